@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the benchmarks read these variables
+# What every benchmark loads. It works in a scratch folder that any user can use.
+set -euo pipefail
+
+BENCH=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+PROGRAMS=$BENCH/../tests/programs
+RUNTIMES=${SONDE_RUNTIMES:-${XDG_CACHE_HOME:-$HOME/.cache}/sonde/runtimes}
+WORK=$(mktemp -d)
+SONDE=$WORK/sonde
+AS_USER=(env)
+((EUID)) || AS_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups env "HOME=$WORK")
+unset DEBUGINFOD_URLS
+started=()
+missed=0
+
+finish() {
+	local status=$?
+	end_started
+	rm -rf "$WORK"
+	exit $((status || missed))
+}
+
+end_started() {
+	((${#started[@]} == 0)) || kill -KILL "${started[@]}" 2>/dev/null || true
+	started=()
+}
+
+trap finish EXIT
+chmod 777 "$WORK"
+cp "$SONDE_BUILD/sonde" "$SONDE"
+cd "$WORK"
+
+# start COMMAND...: runs it in the background until it prints "ready". Sets PID, and LOG to its output.
+start() {
+	LOG=$(mktemp "$WORK/output.XXXXXX")
+	"$@" >"$LOG" 2>&1 &
+	PID=$!
+	disown "$PID"
+	started+=("$PID")
+	until grep -q '^ready' "$LOG"; do
+		kill -0 "$PID"
+		sleep 0.05
+	done
+}
+
+# median_ms RUNS COMMAND...: its median wall time, after one run to warm the caches.
+median_ms() {
+	hyperfine --shell=none --ignore-failure --warmup 1 --runs "$1" --export-json times.json \
+		"$(printf '%q ' "${@:2}")" >/dev/null 2>&1
+	jq '.results[0].median * 1e5 | round / 100' times.json
+}
+
+# peak_mib COMMAND...: its peak resident memory.
+peak_mib() {
+	/usr/bin/time -f %M -o peak.txt "$@" >/dev/null 2>&1 || true
+	tail -n 1 peak.txt | jq '. / 1024 * 10 | round / 10'
+}
+
+ratio() {
+	jq -n "$1 / $2 * 100 | round / 100"
+}
+
+# goal LABEL VALUE OPERATOR BOUND [NOTE]: prints a figure beside its goal.
+goal() {
+	local verdict=ok
+	jq -en "$2 $3 $4" >/dev/null || verdict=MISSED missed=1
+	printf '%-58s %8s  (goal %s %s) %-6s %s\n' "$1" "$2" "$3" "$4" "$verdict" "${5-}"
+}

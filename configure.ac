@@ -1,0 +1,67 @@
+AC_PREREQ([2.69])
+AC_INIT([sonde], [0.1.0])
+AC_CONFIG_SRCDIR([src/base/error.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_SYS_LARGEFILE
+AC_CHECK_TOOL([OBJDUMP], [objdump])
+m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkg-config])])
+PKG_PROG_PKG_CONFIG
+
+dnl Everything missing is named at the end, so that one round of installing is enough.
+missing=
+AC_DEFUN([SONDE_MISSING], [missing="$missing
+  $1 (Debian package $2)"])
+
+dnl SONDE_LIBRARY(pkg-config name, Debian package, [minimum version])
+AC_DEFUN([SONDE_LIBRARY], [
+  AC_MSG_CHECKING([for $1])
+  PKG_CHECK_EXISTS([$1 m4_ifval([$3], [>= $3])], [
+    AC_MSG_RESULT([yes])
+    DEPENDENCY_CFLAGS="$DEPENDENCY_CFLAGS $($PKG_CONFIG --cflags $1)"
+    DEPENDENCY_LIBS="$DEPENDENCY_LIBS $($PKG_CONFIG --libs $1)"
+  ], [AC_MSG_RESULT([no]); SONDE_MISSING([$1[]m4_ifval([$3], [ $3 or later])], [$2])])])
+
+dnl SONDE_LATE_LIBRARY(link name, header, Debian package, macro): one that is loaded on first use.
+AC_DEFUN([SONDE_LATE_LIBRARY], [
+  soname=$($OBJDUMP -p "$($CC $LDFLAGS -print-file-name=lib$1.so)" 2>/dev/null |
+    awk '$[]1 == "SONAME" { print $[]2 }')
+  AC_CHECK_HEADER([$2], [], [soname=])
+  AS_IF([test -z "$soname"], [SONDE_MISSING([lib$1], [$3])])
+  AC_DEFINE_UNQUOTED([$4], ["$soname"], [The name to load lib$1 by.])])
+
+SONDE_LIBRARY([libdw], [libdw-dev], [0.188])
+SONDE_LIBRARY([libelf], [libelf-dev], [0.188])
+SONDE_LIBRARY([libunwind-ptrace], [libunwind-dev])
+SONDE_LIBRARY([libunwind-generic], [libunwind-dev])
+SONDE_LIBRARY([readline], [libreadline-dev])
+SONDE_LIBRARY([jansson], [libjansson-dev], [2.11])
+SONDE_LIBRARY([libseccomp], [libseccomp-dev])
+SONDE_LIBRARY([libzstd], [libzstd-dev])
+SONDE_LIBRARY([zlib], [zlib1g-dev])
+SONDE_LIBRARY([libprotobuf-c], [libprotobuf-c-dev])
+SONDE_LATE_LIBRARY([capstone], [capstone/capstone.h], [libcapstone-dev], [CAPSTONE_SONAME])
+SONDE_LATE_LIBRARY([archive], [archive.h], [libarchive-dev], [ARCHIVE_SONAME])
+SONDE_LATE_LIBRARY([debuginfod], [elfutils/debuginfod.h], [libdebuginfod-dev], [DEBUGINFOD_SONAME])
+AC_CHECK_LIB([iberty], [cplus_demangle], [DEPENDENCY_LIBS="$DEPENDENCY_LIBS -liberty"],
+  [SONDE_MISSING([libiberty], [libiberty-dev])])
+AC_CHECK_HEADER([uthash.h], [], [SONDE_MISSING([uthash], [uthash-dev])])
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [SONDE_MISSING([protoc-c], [protobuf-c-compiler])])
+AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
+AS_IF([test -z "$SCDOC"], [SONDE_MISSING([scdoc], [scdoc])])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([install these first, or run ./quickstart:$missing])])
+AC_SUBST([DEPENDENCY_CFLAGS])
+AC_SUBST([DEPENDENCY_LIBS])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
+  [AC_MSG_WARN([make check needs cmocka (Debian package libcmocka-dev)])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,12 @@
+/* Telling a program's own code from the libraries and runtimes under it. */
+#pragma once
+
+#include "inspect/look.h"
+
+struct own_frame {
+	const struct frame *frame;       /* NULL for an empty stack */
+	const struct location *location; /* the link of its chain that is meant; may be NULL */
+};
+
+/* The innermost frame of the program's own code, or the nearest thing to it. */
+struct own_frame own_code_top(const struct look *look, const struct trace *trace);

@@ -1,0 +1,69 @@
+/* Opening and reading files. */
+#include "base/file.h"
+
+#include "base/vector.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#define READ_CHUNK 16384
+
+int file_open_regular(int dir, const char *path)
+{
+	/* Merely opening a device can act on it. O_PATH pins the file without opening it. */
+	SCOPED(fd_drop) int pinned = openat(dir, path, O_PATH | O_CLOEXEC);
+	struct stat status;
+	char again[32];
+
+	if (pinned < 0 || fstat(pinned, &status) != 0)
+		return -1;
+	if (!S_ISREG(status.st_mode)) {
+		errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+		return -1;
+	}
+	snprintf(again, sizeof(again), "/proc/self/fd/%d", pinned);
+	return open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+char *file_read_all(int dir, const char *path, size_t limit, size_t *size)
+{
+	SCOPED(fd_drop) int fd = file_open_regular(dir, path);
+	SCOPED(vector_drop) VECTOR(char) text = { 0 };
+
+	if (fd < 0)
+		return NULL;
+	for (ssize_t got = 1; got > 0; text.count += (size_t)got) {
+		if (text.count > limit) {
+			errno = EFBIG;
+			return NULL;
+		}
+		vector_reserve(&text, READ_CHUNK);
+		got = TEMP_FAILURE_RETRY(
+			read(fd, text.items + text.count, text.capacity - text.count - 1));
+		if (got < 0)
+			return NULL;
+	}
+	text.items[text.count] = '\0';
+	if (size)
+		*size = text.count;
+	return TAKE(text.items);
+}
+
+ssize_t file_read_short(int dir, const char *path, char *buffer, size_t capacity)
+{
+	SCOPED(fd_drop) int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, buffer, capacity - 1);
+
+	buffer[MAX(length, 0)] = '\0';
+	return length;
+}
+
+char *file_read_link(int dir, const char *path)
+{
+	char text[PATH_MAX];
+	ssize_t length = readlinkat(dir, path, text, sizeof(text));
+
+	return length < 0 ? NULL : xmemdup(text, (size_t)length, (size_t)length + 1);
+}

@@ -1,0 +1,38 @@
+/* Opening and reading files whose names or contents are untrusted. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdio.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+/*
+ * Opens path, relative to dir or AT_FDCWD, for reading only if it is a regular file: a device or a
+ * FIFO is never opened. Gives the descriptor, or -1 with errno (EINVAL or EISDIR if not regular).
+ */
+int file_open_regular(int dir, const char *path);
+
+/*
+ * A whole regular file, /proc's included, with a NUL after it. The caller frees it. NULL with
+ * errno on failure, which is EFBIG past limit bytes. size may be NULL.
+ */
+char *file_read_all(int dir, const char *path, size_t limit, size_t *size);
+
+/* A short /proc file in one read, NUL-terminated. Gives its length, or -1 with errno. */
+ssize_t file_read_short(int dir, const char *path, char *buffer, size_t capacity);
+
+/* A symbolic link's text, which the caller frees, or NULL with errno. */
+char *file_read_link(int dir, const char *path);
+
+static inline void fd_drop(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+static inline void stream_drop(FILE **stream)
+{
+	if (*stream)
+		fclose(*stream);
+}

@@ -1,0 +1,33 @@
+/*
+ * Allocation and scope cleanup.
+ *
+ * The x* allocators (libiberty's) end the program when memory runs out, which is safe for a
+ * target: the kernel resumes whatever sonde held. So a size that comes from a target must be
+ * checked against a limit before it gets here.
+ */
+#pragma once
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/libiberty.h>
+
+#define SCOPED(fn) __attribute__((cleanup(fn)))
+#define UNUSED __attribute__((unused))
+#define PRINTF(fmt, args) __attribute__((format(printf, fmt, args)))
+
+/* For `SCOPED(memory_drop) char *text = ...`. */
+static inline void memory_drop(void *pointer_to_pointer)
+{
+	free(*(void **)pointer_to_pointer);
+}
+
+/* Moves a pointer out of a SCOPED variable. */
+#define TAKE(pointer)                               \
+	({                                          \
+		typeof(pointer) taken_ = (pointer); \
+		(pointer) = NULL;                   \
+		taken_;                             \
+	})

@@ -1,0 +1,56 @@
+/* What lasts from one command to the next: the outputs, the loaded symbols and the target. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "inspect/inspector.h"
+#include "output/sink.h"
+
+enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_VERDICT, EXIT_CUT_SHORT };
+
+struct session {
+	struct sink out, err;
+	bool in_shell;
+	enum exit_status status; /* raised through session_raise_status */
+	struct warnings warnings;
+	size_t warnings_shown;
+
+	struct module_store *modules; /* made before any command runs */
+	struct arguments search;      /* the flags that it was made with */
+
+	char *target_spec;
+	struct target *target; /* NULL if none is open */
+	struct inspector *inspector;
+	uint64_t deadline; /* of the running command, from --timeout */
+
+	/* The last look, and the place in it that the shell has selected. */
+	struct look *look;
+	size_t thread; /* an index into look->threads */
+	size_t frame;  /* as numbered in a printed stack, inlined calls counted */
+
+	char *recording; /* owned: the path of what `sample` last took in the shell, or NULL */
+};
+
+void session_init(struct session *session);
+void session_release(struct session *session);
+
+/* Closes any open target and opens spec: a pid, a core's path, or "-". */
+struct error *session_open(struct session *session, const char *spec);
+void session_close(struct session *session);
+
+/* For opening further targets that share the session's symbols and warnings. */
+struct target_context session_target_context(struct session *session);
+
+/* The options that the shared flags, --thread and --max-frames give. They borrow from args. */
+struct look_options session_look_options(const struct session *session,
+					 const struct arguments *args);
+
+/* Takes a new session->look, keeping the selected thread, and notes if it was cut short. */
+struct error *session_look(struct session *session, const struct look_options *options);
+
+void session_raise_status(struct session *session, enum exit_status status);
+
+/* Prints the warnings not yet shown. command_run does so after every command. */
+void session_show_warnings(struct session *session);
+
+/* Prints err as one line, raises the status to match, and frees it. */
+void session_report(struct session *session, struct error *err);

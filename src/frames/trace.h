@@ -1,0 +1,87 @@
+/* A thread's unwound stack: plain data that outlives its target, though not the module store. */
+#pragma once
+
+#include "arch/registers.h"
+#include "symbols/module.h"
+
+#include <sys/types.h>
+
+/* How a frame was found. */
+enum walker_id {
+	WALKER_REGISTERS,
+	WALKER_HOTSPOT,
+	WALKER_V8,
+	WALKER_PYTHON,
+	WALKER_CFI,
+	WALKER_PROLOGUE,
+	WALKER_LIBUNWIND,
+	WALKER_FP,
+	WALKER_SCAN,
+};
+extern const char *const walker_names[];
+
+/* Why a stack ends. */
+enum trace_end {
+	END_OUTERMOST,
+	END_NO_UNWIND_INFO,
+	END_UNREADABLE_MEMORY,
+	END_CORRUPT_STACK,
+	END_FRAME_LIMIT,
+	END_NO_REGISTERS,
+};
+extern const char *const trace_end_names[];
+
+/* One machine frame, or one frame of an interpreter. */
+struct frame {
+	uint64_t pc, sp;
+	struct module *module; /* NULL outside any ELF image */
+	uint64_t offset;       /* pc as an address in the module's file */
+	/* A runtime's frames get this during the walk, the others when named. NULL if nameless. */
+	const struct location *location;
+	uint8_t walker; /* enum walker_id */
+	bool guessed;   /* found by a search, or after one; or approximate in a runtime */
+	bool is_caller; /* pc is a return address, so the call is at pc - 1 */
+	bool is_signal; /* the kernel's signal trampoline: the next frame was interrupted */
+	bool named_by_runtime;
+};
+
+/* A wait that only the language runtime can explain, such as for a Java monitor. */
+struct runtime_wait {
+	enum {
+		RUNTIME_WAIT_NONE,
+		RUNTIME_WAIT_MONITOR,
+		RUNTIME_WAIT_LOCK,
+		RUNTIME_WAIT_CONDITION,
+		RUNTIME_WAIT_JOIN,
+		RUNTIME_WAIT_SLEEP
+	} kind;
+	uint64_t address;
+	const char *object; /* interned in the location pool's strings; NULL if unknown */
+	pid_t owner_tid;    /* as sonde sees it; 0 if unknown */
+	bool timed;
+};
+
+struct trace {
+	VECTOR(struct frame) frames; /* innermost first */
+	/* One per frame if the walk was asked to keep them, else empty. */
+	VECTOR(struct registers) registers;
+	enum trace_end end;
+	struct runtime_wait wait;
+};
+
+void trace_release(struct trace *trace);
+
+/* Names the frames that no runtime has named. */
+void trace_name(struct trace *trace, enum symbol_level level);
+
+/* The address in the module's file of the instruction that the frame is executing. */
+static inline uint64_t frame_lookup_offset(const struct frame *frame)
+{
+	return frame->offset - frame->is_caller;
+}
+
+/* The innermost function's name, or NULL. */
+static inline const char *frame_function(const struct frame *frame)
+{
+	return frame->location ? frame->location->function : NULL;
+}

@@ -1,0 +1,40 @@
+/* The unwind loop, and the walkers' state for one target. */
+#pragma once
+
+#include "frames/trace.h"
+#include "targets/target.h"
+
+enum unwind_method { UNWIND_AUTO, UNWIND_LIBUNWIND };
+extern const char *const unwind_method_names[];
+
+/* No walk goes further, whatever is asked. */
+#define FRAMES_MAX 2000000
+
+struct unwind_options {
+	enum unwind_method method;
+	size_t max_frames; /* 0 for all */
+	bool keep_registers;
+};
+
+/* What a better capture would add. */
+struct unwind_wants {
+	bool registers;  /* the walk ended or guessed for lack of one */
+	bool more_stack; /* it read past the copy, which holds only if the thread stood still */
+	bool mappings;   /* it met a pc that the address space doesn't know */
+};
+
+struct unwinder;
+
+/* t is borrowed. */
+struct unwinder *unwinder_new(struct target *t);
+void unwinder_free(struct unwinder *unwinder);
+
+/* Call before each look or tick. */
+void unwinder_begin(struct unwinder *unwinder);
+
+/* Replaces the contents of trace, which is zeroed or was used before. */
+struct unwind_wants unwinder_walk(struct unwinder *unwinder, const struct thread_snapshot *thread,
+				  const struct unwind_options *options, struct trace *trace);
+
+/* A language runtime's name for the thread, or NULL. It lives as long as the module store. */
+const char *unwinder_thread_name(struct unwinder *unwinder, const struct thread_snapshot *thread);

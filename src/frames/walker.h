@@ -1,0 +1,91 @@
+/*
+ * What a frame walker implements, and what it may use.
+ *
+ * The loop adds a frame for the current registers, then asks each walker in turn to step to that
+ * frame's caller. A runtime's walker also names the frame, and may add more.
+ */
+#pragma once
+
+#include "frames/trace.h"
+#include "targets/target.h"
+
+/* One thread's walk. Walkers read it, and change it only through the walk_* functions. */
+struct walk {
+	struct target *target;
+	const struct arch *arch;
+	const struct thread_snapshot *thread;
+	struct trace *trace;
+	struct registers registers; /* of the current frame */
+	size_t current;             /* its index in the trace */
+	size_t max_frames;
+	bool keep_registers;
+	bool read_past_copy; /* the walk needed more of the stack than the snapshot holds */
+};
+
+enum step {
+	STEP_STEPPED, /* the caller is filled in */
+	STEP_NOT_MINE,
+	STEP_OUTERMOST,
+	STEP_NEEDS_REGISTERS, /* a rule needs one that is unknown; later walkers may do without */
+	STEP_FAILED,          /* ends the walk, for the caller's `failure` */
+};
+
+/* What a step found. It starts with no register known and every flag false. */
+struct caller {
+	struct registers registers; /* at least pc and sp */
+	bool interrupted;           /* pc is exact and no return address, as above a signal frame */
+	bool switched_stack;        /* sp need not have risen */
+	bool guessed;
+	enum trace_end failure;
+};
+
+/* Only step or finish is required. */
+struct walker {
+	enum walker_id id;
+	/*
+	 * The state for one target, or NULL if the walker has nothing to do there; it is asked
+	 * again when the set of images changes. Every look pays for this, so a refusal must be
+	 * quick.
+	 */
+	void *(*open)(struct target *t);
+	void (*close)(void *state);
+	/* A new look or tick starts: forget whatever the target may have changed. */
+	void (*begin)(void *state);
+	enum step (*step)(void *state, struct walk *walk, struct caller *caller);
+	/* The walk has ended: merge in frames, resume it across a gap, or set the trace's wait. */
+	void (*finish)(void *state, struct walk *walk);
+	/* The runtime's name for a thread, interned in the location pool's strings, or NULL. */
+	const char *(*thread_name)(void *state, const struct thread_snapshot *thread);
+};
+
+extern const struct walker hotspot_walker, v8_walker, python_walker, jit_map_walker, cfi_walker,
+	prologue_walker, libunwind_walker, fp_walker, scan_walker;
+
+static inline struct frame *walk_frame(const struct walk *walk)
+{
+	return &walk->trace->frames.items[walk->current];
+}
+
+/* Reads from the copied stack where that covers the address, else from the target. */
+bool walk_read(struct walk *walk, uint64_t address, void *buffer, size_t size);
+bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *out);
+
+/* Gives the current frame a runtime's names, and credits it to that walker. */
+void walk_name_frame(struct walk *walk, enum walker_id walker, const struct location *location);
+
+/*
+ * Inserts a frame at index, with no registers; its module and offset are filled from its pc.
+ * At the frame limit the outermost frame gives way, and false says that it was this one.
+ */
+bool walk_insert_frame(struct walk *walk, size_t index, struct frame frame);
+
+/* From finish: drops the frames from index on, and walks on from caller, credited to walker. */
+void walk_resume(struct walk *walk, size_t index, enum walker_id walker,
+		 const struct caller *caller);
+
+/* Shorthand for a step that fails. */
+static inline enum step step_failed(struct caller *caller, enum trace_end failure)
+{
+	caller->failure = failure;
+	return STEP_FAILED;
+}

@@ -1,0 +1,47 @@
+/* Looking at a target: capture, unwind, capture again where needed, name. Decides on stopping. */
+#pragma once
+
+#include "frames/unwinder.h"
+#include "inspect/look.h"
+
+enum stop_policy { STOP_AUTO, STOP_ALL, STOP_NEVER };
+extern const char *const stop_policy_names[];
+
+struct look_options {
+	enum symbol_level symbols;
+	enum stop_policy stop;
+	struct unwind_options unwind;
+	uint64_t deadline;
+	const char *const *threads; /* --thread selectors, ending with NULL; NULL for all */
+	bool list_modules;
+	/* Stop a sleeper for its other registers and thread pointer, where that does it no harm. */
+	bool want_all_registers;
+};
+
+/* Keeps the walkers' caches from one look to the next. */
+struct inspector {
+	struct target *target; /* borrowed */
+	struct unwinder *unwinder;
+};
+
+struct inspector *inspector_new(struct target *t);
+void inspector_free(struct inspector *inspector);
+
+static inline void inspector_drop(struct inspector **inspector)
+{
+	inspector_free(*inspector);
+}
+
+/* Looks at every selected thread. The caller owns *out. A bad thread costs only its own frames. */
+struct error *inspector_look(struct inspector *inspector, const struct look_options *options,
+			     struct look **out);
+
+/*
+ * The same for just these threads, whose snapshot.tid is set and which are otherwise zeroed or
+ * were looked at before. It leaves the address space as it is unless a stack calls for a refresh.
+ */
+void inspector_look_again(struct inspector *inspector, const struct look_options *options,
+			  struct look_thread *const *threads, size_t count);
+
+/* Whether stopping a thread that was seen asleep can't make its call return or start afresh. */
+bool stop_is_harmless(struct target *t, const struct thread_snapshot *thread);

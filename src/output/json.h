@@ -1,0 +1,32 @@
+/* The conventions that every JSON document shares, over Jansson. */
+#pragma once
+
+#include "base/warnings.h"
+#include "output/sink.h"
+
+#include <jansson.h>
+
+/* A string with any invalid UTF-8 replaced by U+FFFD; null for NULL. */
+json_t *json_text(const char *text);
+
+/* A hex string. */
+json_t *json_address(uint64_t address);
+
+/* null for 0, which is how unknown ids and lines are held. */
+json_t *json_known(int64_t number);
+
+json_t *json_warnings(const struct warnings *warnings);
+
+/* Writes value on one line, ends the line and releases value. */
+void json_print(struct sink *sink, json_t *value);
+
+/*
+ * For a document with an array too large to build. The first writes the members of head and opens
+ * the array; the caller writes its items, with commas between; the last closes it, writes the
+ * members of tail and ends the line. Each releases its object, which must not be empty.
+ */
+void json_open_array(struct sink *sink, json_t *head, const char *key);
+void json_close_array(struct sink *sink, json_t *tail);
+
+/* The text of value, which it releases. The caller frees the text. */
+char *json_render(json_t *value);

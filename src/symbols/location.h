@@ -1,0 +1,38 @@
+/* Names for a place in code, in any language. */
+#pragma once
+
+#include "base/map.h"
+
+enum language { LANGUAGE_NATIVE, LANGUAGE_JAVA, LANGUAGE_JAVASCRIPT, LANGUAGE_PYTHON };
+extern const char *const language_names[];
+
+/*
+ * One source-level frame. A machine frame has a chain of them, innermost first: each that has a
+ * caller was inlined into it, and the caller's line is that of the call.
+ */
+struct location {
+	const char *function; /* NULL if unknown */
+	const char *file;     /* NULL if unknown */
+	const struct location *caller;
+	uint32_t line;      /* 0 if unknown */
+	uint16_t language;  /* enum language */
+	uint16_t generated; /* true for a runtime's own glue, which text output folds away */
+};
+
+/* Keeps one copy of each distinct location and string, so that equal ones compare by address. */
+struct location_pool {
+	struct map locations, strings;
+};
+
+/* The pool's copy of location, and of its strings. Its caller must be in the pool already. */
+const struct location *location_intern(struct location_pool *pool, struct location location);
+
+void location_pool_free(struct location_pool *pool);
+
+/* The function that holds the code: the end of the chain. */
+static inline const struct location *location_outermost(const struct location *location)
+{
+	while (location && location->caller)
+		location = location->caller;
+	return location;
+}

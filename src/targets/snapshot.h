@@ -1,0 +1,59 @@
+/* What was captured of one thread at one instant. */
+#pragma once
+
+#include "arch/arch.h"
+#include "base/vector.h"
+
+#include <sys/types.h>
+
+enum thread_state {
+	THREAD_UNKNOWN,
+	THREAD_RUNNING,
+	THREAD_SLEEPING,
+	THREAD_DISK,
+	THREAD_STOPPED,
+	THREAD_ZOMBIE,
+};
+extern const char *const thread_state_names[];
+
+/* The scheduler's counters. While they stand still, a thread that was seen asleep hasn't run. */
+struct run_token {
+	uint64_t cpu_ns, ready_ns, switches;
+};
+
+/* Where the registers came from. */
+enum register_source {
+	SOURCE_NONE,    /* there are none */
+	SOURCE_ASLEEP,  /* /proc: only pc, sp and the call's arguments */
+	SOURCE_SAMPLED, /* a perf event */
+	SOURCE_STOPPED, /* ptrace */
+	SOURCE_SAVED,   /* a core or a recording */
+};
+
+struct stack_copy {
+	uint64_t start;
+	size_t size;
+	uint8_t *bytes; /* owned; NULL in a core, whose memory stands still */
+};
+
+#define THREAD_NAME_SIZE 64
+
+struct thread_snapshot {
+	pid_t tid;
+	char name[THREAD_NAME_SIZE]; /* empty if unknown */
+	enum thread_state state;
+	bool gone; /* it ended before it could be captured */
+	enum register_source source;
+	struct registers registers;
+	uint64_t thread_pointer; /* 0 if unknown */
+	struct system_call call;
+	struct stack_copy stack;
+	struct run_token token;
+	bool cpu_known; /* whether token.cpu_ns is */
+	bool disturbed; /* a stop cut a call short */
+	uint64_t paused_ns;
+	char *kernel_frames; /* owned: function names, innermost first, one per line; or NULL */
+};
+
+/* Frees what the snapshot owns. */
+void snapshot_release(struct thread_snapshot *thread);

@@ -1,0 +1,209 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # the tests read these variables
+# What every test file loads: building and starting targets, making cores, reading sonde's JSON.
+
+bats_require_minimum_version 1.5.0
+
+TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+PROGRAMS=$TESTS/programs
+SONDE_BUILD=${SONDE_BUILD:-$TESTS/../build}
+SONDE=${SONDE:-$SONDE_BUILD/sonde}
+RUNTIMES=${SONDE_RUNTIMES:-${XDG_CACHE_HOME:-$HOME/.cache}/sonde/runtimes}
+unset DEBUGINFOD_URLS
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+	end_started
+}
+
+sonde() {
+	"$SONDE" "$@"
+}
+
+# need COMMAND...: skips the test where one is not installed.
+need() {
+	local command
+	for command; do
+		command -v "$command" >/dev/null || skip "$command is not installed"
+	done
+}
+
+need_root() {
+	((EUID == 0)) || skip "needs root"
+}
+
+# compile SOURCE [FLAG...]: prints the path of that build of tests/programs/SOURCE, made once.
+# The default is -O2 -g -pthread with gcc or g++; COMPILER names another.
+compile() {
+	local source=$PROGRAMS/$1 compiler=gcc key out
+	[[ $1 == *.cc ]] && compiler=g++
+	compiler=${COMPILER:-$compiler}
+	key=$(cat "$source" "$PROGRAMS"/*.h <(echo "$compiler $source $*") | cksum)
+	out=$SONDE_BUILD/test-programs/${key%% *}/$(basename "${1%.*}")
+	if [[ ! -e $out ]]; then
+		mkdir -p "${out%/*}"
+		"$compiler" -O2 -g -pthread "$source" "${@:2}" -o "$out.$$" >&2 || return
+		mv "$out.$$" "$out"
+	fi
+	echo "$out"
+}
+
+# line_of SOURCE TEXT: the number of the first line of tests/programs/SOURCE that holds TEXT.
+line_of() {
+	grep -nF -m 1 -- "$2" "$PROGRAMS/$1" | cut -d: -f1 | grep .
+}
+
+# wait_until COMMAND...: polls until it succeeds, and fails the test if it never does.
+wait_until() {
+	local give_up=$((SECONDS + 120))
+	until "$@"; do
+		((SECONDS < give_up)) || {
+			echo "gave up waiting for: $*" >&2
+			return 1
+		}
+		sleep 0.02
+	done
+}
+
+# spawn COMMAND...: runs it in the background until the test ends. Sets PID, and LOG to its output.
+spawn() {
+	LOG=$(mktemp "$BATS_TEST_TMPDIR/output.XXXXXX")
+	(
+		ulimit -c unlimited 2>/dev/null
+		exec setsid "$@"
+	) >"$LOG" 2>&1 </dev/null 3>&- &
+	PID=$!
+	disown "$PID"
+	echo "$PID" >>"$BATS_TEST_TMPDIR/started"
+}
+
+# start COMMAND...: spawn, then wait for the line "ready".
+start() {
+	spawn "$@"
+	wait_until ready_or_ended
+	grep -q '^ready' "$LOG" || {
+		cat "$LOG" >&2
+		return 1
+	}
+}
+
+ready_or_ended() {
+	grep -q '^ready' "$LOG" || has_ended "$PID"
+}
+
+has_ended() {
+	! grep -qsE '^State:\s+[^ZX[:space:]]' /proc/"$1"/task/*/status
+}
+
+all_asleep() {
+	! grep -qsE '^State:\s+R' /proc/"$1"/task/*/status
+}
+
+# start_asleep COMMAND...: start, then wait until no thread runs.
+start_asleep() {
+	start "$@"
+	wait_until all_asleep "$PID"
+}
+
+# Ends what this test spawned, by process group, so that children go too.
+end_started() {
+	local pid
+	[[ -e $BATS_TEST_TMPDIR/started ]] || return 0
+	while read -r pid; do
+		kill -KILL -- "-$pid" 2>/dev/null || true
+	done <"$BATS_TEST_TMPDIR/started"
+	: >"$BATS_TEST_TMPDIR/started"
+	[[ -z ${USER_DIR-} ]] || rm -rf "$USER_DIR"
+}
+
+# tid_of NAME [PID]: the id of the first thread with that name.
+tid_of() {
+	grep -lxF -- "$1" /proc/"${2:-$PID}"/task/*/comm | head -n 1 | cut -d/ -f5 | grep .
+}
+
+need_kernel_cores() {
+	[[ $(</proc/sys/kernel/core_pattern) == core && $(ulimit -Hc) == unlimited ]] ||
+		skip "the kernel does not write cores to ./core here"
+}
+
+# collect_core FILE: waits for $PID to die, and moves the kernel's core of it to FILE.
+collect_core() {
+	wait_until has_ended "$PID"
+	if [[ -e core.$PID ]]; then mv "core.$PID" "$1"; else mv core "$1"; fi
+}
+
+# kernel_core FILE: ends $PID with SIGABRT, for the kernel's core of it.
+kernel_core() {
+	need_kernel_cores
+	kill -ABRT "$PID"
+	collect_core "$1"
+}
+
+# crash_core FILE COMMAND...: runs a program that crashes by itself.
+crash_core() {
+	need_kernel_cores
+	spawn "${@:2}"
+	collect_core "$1"
+}
+
+# gdb_core FILE: gdb's core of $PID, which runs on.
+gdb_core() {
+	need gdb
+	gdb -q -nx -batch -iex 'set debuginfod enabled off' -readnever -p "$PID" \
+		-ex "gcore $1" >gcore.log 2>&1
+	[[ -s $1 ]]
+}
+
+# unprivileged [FILE...]: moves to USER_DIR, which an ordinary user can use, with copies of sonde and
+# the FILEs. "${AS_USER[@]}" COMMAND then runs as that user.
+unprivileged() {
+	USER_DIR=$(mktemp -d)
+	chmod 777 "$USER_DIR"
+	cp "$SONDE" "$@" "$USER_DIR"
+	cd "$USER_DIR" || return
+	AS_USER=(env)
+	((EUID)) || AS_USER=(setpriv --reuid=65534 --regid=65534 --clear-groups env "HOME=$USER_DIR")
+}
+
+# functions [THREAD]: from `stacks --json` on stdin, that thread's functions, innermost first, on
+# one line. THREAD is a name or an id; the default is the first.
+functions() {
+	jq -r --arg thread "${1-}" '
+		first(.threads[] | select($thread == "" or .name == $thread or "\(.tid)" == $thread))
+		| [.frames[].function // "??"] | join(" ")'
+}
+
+# Assertions that say what they saw.
+equal() {
+	[[ $1 == "$2" ]] || {
+		printf 'expected: %s\n   found: %s\n' "$2" "$1" >&2
+		return 1
+	}
+}
+
+contains() {
+	[[ $1 == *"$2"* ]] || {
+		printf 'expected to contain: %s\nfound: %s\n' "$2" "$1" >&2
+		return 1
+	}
+}
+
+lacks() {
+	[[ $1 != *"$2"* ]] || {
+		printf 'expected not to contain: %s\nfound: %s\n' "$2" "$1" >&2
+		return 1
+	}
+}
+
+# holds FILTER [JQ-OPTION...]: the JSON on stdin makes the filter true.
+holds() {
+	local json
+	json=$(cat)
+	if [[ -z $json ]] || ! jq -e "${@:2}" "$1" <<<"$json" >/dev/null; then
+		printf 'does not hold: %s\nof: %s\n' "$1" "${json:0:6000}" >&2
+		return 1
+	fi
+}
