@@ -4,8 +4,12 @@
 #include "targets/target.h"
 
 /*
- * Serves CAPTURE_SAMPLE: arms all the threads at once, and gives each that yields a sample by the
- * deadline its registers, its stack and SOURCE_SAMPLED. Returns at once where perf is forbidden.
+ * Serves CAPTURE_SAMPLE: arms the threads together, and gives each that yields a sample its
+ * registers, its stack and SOURCE_SAMPLED. Returns at once where perf is forbidden.
+ *
+ * The wait lasts as long as was left until the deadline, and at most a quarter of a second. It
+ * starts once the threads are armed, since the first perf event on an idle machine takes the kernel
+ * some tens of milliseconds. A thread that falls asleep isn't waited for: peek at it again.
  */
 void process_sample_threads(const struct arch *arch, const struct capture_request *request,
 			    struct thread_snapshot *const *threads, size_t count);
