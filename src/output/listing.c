@@ -80,7 +80,9 @@ void listing_print(struct sink *sink, const struct listing_view *view)
 {
 	const struct location *shown = NULL;
 
-	vector_each(row, &view->listing->rows) {
+	for (size_t i = 0; i < view->listing->rows.count; i++) {
+		const struct listing_row *row = &view->listing->rows.items[i];
+
 		if (row->location && row->location->file && row->location->line) {
 			print_source(sink, view, row, shown);
 			shown = row->location;
@@ -94,7 +96,8 @@ json_t *listing_json(const struct listing_view *view)
 	const struct listing *listing = view->listing;
 	json_t *rows = json_array();
 
-	vector_each(row, &listing->rows) {
+	for (size_t i = 0; i < listing->rows.count; i++) {
+		const struct listing_row *row = &listing->rows.items[i];
 		const struct location *at = row->location ?: &(struct location){ 0 };
 
 		json_array_append_new(
