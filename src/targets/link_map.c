@@ -1,0 +1,53 @@
+/* The dynamic loader's list: DT_DEBUG, then r_debug, then a chain of link_map. */
+#include "targets/link_map.h"
+
+#include <elf.h>
+
+#define DYNAMIC_ENTRIES_MAX 4096
+#define LIBRARIES_MAX 10000
+
+/* The public members of each structure, a word apiece. */
+enum { DYNAMIC_TAG, DYNAMIC_VALUE, DYNAMIC_WORDS };
+enum { DEBUG_VERSION, DEBUG_FIRST, DEBUG_BREAKPOINT, DEBUG_STATE, DEBUG_LOADER, DEBUG_WORDS };
+enum { LINK_BIAS, LINK_NAME, LINK_DYNAMIC, LINK_NEXT, LINK_PREVIOUS, LINK_WORDS };
+
+static bool read_words(struct target *t, uint64_t address, uint64_t *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!target_read_word(t, address + i * t->info.arch->word_size, &words[i]))
+			return false;
+	return true;
+}
+
+static uint64_t find_first_link(struct target *t, uint64_t dynamic)
+{
+	uint64_t entry[DYNAMIC_WORDS], debug[DEBUG_WORDS];
+
+	for (size_t i = 0; i < DYNAMIC_ENTRIES_MAX; i++) {
+		uint64_t address = dynamic + i * DYNAMIC_WORDS * t->info.arch->word_size;
+
+		if (!read_words(t, address, entry, DYNAMIC_WORDS) || entry[DYNAMIC_TAG] == DT_NULL)
+			break;
+		if (entry[DYNAMIC_TAG] == DT_DEBUG &&
+		    read_words(t, entry[DYNAMIC_VALUE], debug, DEBUG_WORDS))
+			return debug[DEBUG_FIRST];
+	}
+	return 0;
+}
+
+struct link_map_list link_map_read(struct target *t, uint64_t dynamic)
+{
+	struct link_map_list list = { 0 };
+	uint64_t link[LINK_WORDS];
+	uint64_t previous = 0;
+
+	/* Each link must point back to the one before it, which no cycle can keep up. */
+	for (uint64_t address = find_first_link(t, dynamic);
+	     address && list.count < LIBRARIES_MAX && read_words(t, address, link, LINK_WORDS) &&
+	     link[LINK_PREVIOUS] == previous;
+	     previous = address, address = link[LINK_NEXT])
+		vector_push(&list, (struct link_map_entry){ .bias = link[LINK_BIAS],
+							    .name = link[LINK_NAME],
+							    .dynamic = link[LINK_DYNAMIC] });
+	return list;
+}
