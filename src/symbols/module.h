@@ -85,6 +85,16 @@ Dwarf *module_dwarf(struct module *module);
 /* The compilation unit, or its split unit, that holds the code at address. */
 bool module_unit_at(struct module *module, uint64_t address, Dwarf_Die *unit);
 
+/*
+ * Visits every unit, a split one in its skeleton's place, until visit is false. Use this rather
+ * than ask libdw for split units: it would open any path that the debug info names.
+ */
+void module_each_unit(struct module *module, bool (*visit)(void *context, Dwarf_Die *unit),
+		      void *context);
+
+/* Says that SYMBOLS_FULL will be asked of the module: its debug info inflates meanwhile. */
+void module_prefetch(struct module *module);
+
 struct symbol {
 	const char *name; /* demangled, without a version */
 	uint64_t address, size;
@@ -96,6 +106,10 @@ bool module_symbol_at(struct module *module, uint64_t address, struct symbol *ou
 
 /* A defined symbol of .dynsym or .symtab, by its name in the table. Builds no index. */
 bool module_anchor(struct module *module, const char *name, struct symbol *out);
+
+/* Visits every symbol that module_anchor can find, in each version, until visit is false. */
+void module_each_anchor(struct module *module,
+			bool (*visit)(void *context, const struct symbol *symbol), void *context);
 
 /* Visits the defined symbols of the fullest table, names as in the table, until visit is false. */
 void module_each_symbol(struct module *module,

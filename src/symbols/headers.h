@@ -1,0 +1,30 @@
+/* The ELF header and program headers of either class, read from a file or a target's memory. */
+#pragma once
+
+#include "base/vector.h"
+#include "symbols/build_id.h"
+
+#include <gelf.h>
+
+struct headers {
+	uint8_t word_size; /* 4 or 8 */
+	uint16_t machine;
+	uint64_t sections_offset, sections_size; /* of the section header table */
+	VECTOR(GElf_Phdr) segments;
+};
+
+/* False unless a little-endian executable or library starts there. */
+bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct headers *out);
+void headers_drop(struct headers *headers);
+
+/* The first segment of a type, or NULL. */
+const GElf_Phdr *headers_find(const struct headers *headers, uint32_t type);
+
+/* The bias of an image whose ELF header lies at start. */
+uint64_t headers_bias(const struct headers *headers, uint64_t start);
+
+/* Whether two images are laid out alike, as two copies of one build are. */
+bool headers_agree(const struct headers *a, const struct headers *b);
+
+/* Finds the build id among the contents of a note segment or section. */
+bool build_id_from_notes(struct cursor notes, uint64_t alignment, struct build_id *out);
