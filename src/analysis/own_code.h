@@ -8,5 +8,8 @@ struct own_frame {
 	const struct location *location; /* the link of its chain that is meant; may be NULL */
 };
 
-/* The innermost frame of the program's own code, or the nearest thing to it. */
+/* The innermost frame of the program's own code, or the nearest thing to it. look may be NULL. */
 struct own_frame own_code_top(const struct look *look, const struct trace *trace);
+
+/* The same, among the frames from index first on. */
+struct own_frame own_code_from(const struct look *look, const struct trace *trace, size_t first);

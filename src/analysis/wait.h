@@ -26,6 +26,12 @@ enum wait_kind {
 };
 extern const char *const wait_kind_names[];
 
+/* What the thread is doing with the object, where the kind leaves that open. */
+enum wait_access { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE, ACCESS_CONNECT, ACCESS_OPEN };
+
+/* Why the owner of a lock will never release it. */
+enum owner_fate { OWNER_PRESENT, OWNER_EXITED, OWNER_LOST_IN_FORK };
+
 /* Its strings live as long as the module store, and equal ones compare by address. */
 struct wait {
 	enum wait_kind kind;
@@ -36,6 +42,12 @@ struct wait {
 	uint64_t address;           /* 0 if none */
 	const char *object;         /* NULL if unknown */
 	pid_t owner_pid, owner_tid; /* 0 if unknown */
+	enum owner_fate owner_fate;
+	enum wait_access access;
+	bool has_descriptor;
+	int descriptor;
+	bool held_by_readers;
+	const char *stalled_loop; /* the event loop whose callback is waiting, or NULL */
 };
 
 /* Caches what many threads share, such as descriptors, until it is freed. */
@@ -43,7 +55,29 @@ struct wait_decoder;
 
 struct wait_decoder *wait_decoder_new(struct target *t, enum symbol_level level);
 void wait_decoder_free(struct wait_decoder *decoder);
+
+static inline void wait_decoder_drop(struct wait_decoder **decoder)
+{
+	wait_decoder_free(*decoder);
+}
+
+/* Call before each later look or tick: forgets owners and descriptors, and keeps what code is. */
+void wait_decoder_begin(struct wait_decoder *decoder);
+
+/* Finds the owners that the target's own memory tells of. The trace need not be named. */
 struct wait wait_decode(struct wait_decoder *decoder, const struct look_thread *thread);
 
-/* One per thread of the look, in its order. The caller frees the array. */
+/*
+ * One per thread of the look, in its order, with the owners in other processes too: of file locks,
+ * pipes and children. The caller frees the array.
+ */
 struct wait *waits_decode(struct target *t, const struct look *look);
+
+/*
+ * The kind and idleness of a wait that is known only by the names in its stack. The kernel's frames
+ * may come first, with no module. WAIT_OTHER, and blocked, where the names don't tell.
+ */
+struct wait wait_from_trace(const struct trace *trace);
+
+/* Whether that kind of wait is for work to arrive, unless it is made in a loop's callback. */
+bool wait_kind_is_idle(enum wait_kind kind);

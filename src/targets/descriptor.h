@@ -1,9 +1,7 @@
 /* What a file descriptor of a process refers to. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "targets/sockets.h"
 
 enum descriptor_kind { DESCRIPTOR_FILE, DESCRIPTOR_PIPE, DESCRIPTOR_SOCKET, DESCRIPTOR_OTHER };
 
@@ -14,4 +12,14 @@ struct descriptor {
 };
 
 /* Describes descriptor fd of the live thread tid. False if it is closed or can't be read. */
-bool descriptor_describe(pid_t tid, int fd, struct descriptor *out);
+bool descriptor_describe(struct socket_table *sockets, pid_t tid, int fd, struct descriptor *out);
+
+/* The file behind a descriptor. Descriptors of any two processes compare by this. */
+struct file_identity {
+	uint64_t device, inode;
+	unsigned type; /* S_IFIFO and the like; 0 for an anonymous inode */
+};
+
+/* Of the file that path, relative to dir, leads to. Never waits for a file system's server. */
+bool file_identify(int dir, const char *path, struct file_identity *out);
+bool descriptor_identify(pid_t tid, int fd, struct file_identity *out);
