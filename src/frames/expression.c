@@ -102,18 +102,18 @@ static void branch(struct machine *m, const Dwarf_Op *op)
 }
 
 /* The base type that a typed operation names. */
-static struct operand type_of(struct machine *m, Dwarf_Attribute *attribute, const Dwarf_Op *op)
+static struct operand type_of(struct machine *m, const Dwarf_Op *op)
 {
 	struct operand type = word(m, 0);
 	Dwarf_Die die;
 
-	require(m, dwarf_getlocation_die(attribute, op, &die) == 0 && operand_of_type(&die, &type));
+	require(m, dwarf_getlocation_die(m->context->attribute, op, &die) == 0 && operand_of_type(&die, &type));
 	return type;
 }
 
 static void convert(struct machine *m, const Dwarf_Op *op, bool keep_bits)
 {
-	struct operand like = op->number ? type_of(m, m->context->attribute, op) : word(m, 0);
+	struct operand like = op->number ? type_of(m, op) : word(m, 0);
 	struct operand from = pop(m), result = operand_like(like, from.bits);
 
 	if (keep_bits || require(m, operand_convert(from, like, &result)))
@@ -122,7 +122,7 @@ static void convert(struct machine *m, const Dwarf_Op *op, bool keep_bits)
 
 static void push_typed_constant(struct machine *m, const Dwarf_Op *op)
 {
-	struct operand like = type_of(m, m->context->attribute, op);
+	struct operand like = type_of(m, op);
 	Dwarf_Attribute constant;
 	Dwarf_Block block = { 0 };
 
@@ -165,7 +165,7 @@ static void push_entry_value(struct machine *m, const Dwarf_Op *op)
 	if (ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31)
 		number = ops->atom - DW_OP_reg0;
 	else if (ops->atom == DW_OP_regval_type || ops->atom == DW_OP_GNU_regval_type)
-		like = type_of(m, &inner, ops);
+		like = type_of(m, ops);
 	else if (!require(m, ops->atom == DW_OP_regx))
 		return;
 	report(m, context->hooks->entry_value(context->context, NULL, number, &value));
@@ -210,8 +210,6 @@ static void run_hook(struct machine *m, const Dwarf_Op *op)
 /* Those that refer to the debug information around the expression. */
 static bool run_typed(struct machine *m, const Dwarf_Op *op)
 {
-	Dwarf_Attribute *attribute = m->context->attribute;
-
 	switch (op->atom) {
 	case DW_OP_addrx:
 	case DW_OP_GNU_addr_index:
@@ -227,11 +225,11 @@ static bool run_typed(struct machine *m, const Dwarf_Op *op)
 		return true;
 	case DW_OP_regval_type:
 	case DW_OP_GNU_regval_type:
-		push(m, operand_like(type_of(m, attribute, op), read_register(m, op->number)));
+		push(m, operand_like(type_of(m, op), read_register(m, op->number)));
 		return true;
 	case DW_OP_deref_type:
 	case DW_OP_GNU_deref_type:
-		load(m, type_of(m, attribute, op), op->number);
+		load(m, type_of(m, op), op->number);
 		return true;
 	case DW_OP_convert:
 	case DW_OP_GNU_convert:
