@@ -30,6 +30,14 @@ char *symbol_undecorate(const char *name)
 	return plain;
 }
 
+char *symbol_undecorate_go(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	return dot && strcmp(dot, ".abi0") == 0 ? xstrndup(name, (size_t)(dot - name)) :
+						  xstrdup(name);
+}
+
 struct demangling {
 	VECTOR(char) text;
 	jmp_buf too_long;

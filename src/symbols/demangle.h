@@ -6,3 +6,6 @@
  * clones and parts (.cold, .isra.0, .llvm.123). The caller frees it.
  */
 char *symbol_undecorate(const char *name);
+
+/* Likewise in a Go program, whose names have dots and numbers as written: only .abi0 is added. */
+char *symbol_undecorate_go(const char *name);

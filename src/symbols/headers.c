@@ -4,7 +4,7 @@
 #define SEGMENTS_MAX 1024
 #define NOTES_MAX 4096
 
-static GElf_Phdr parse_segment(struct cursor *c, size_t word)
+GElf_Phdr headers_decode_segment(struct cursor *c, size_t word)
 {
 	GElf_Phdr segment = { .p_type = cursor_u32(c) };
 
@@ -54,7 +54,7 @@ bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct he
 	if (read(context, start + table_offset, table, size) != size)
 		return false;
 	for (c = cursor_over(table, size); c.left;)
-		vector_push(&headers.segments, parse_segment(&c, word));
+		vector_push(&headers.segments, headers_decode_segment(&c, word));
 	*out = headers;
 	return true;
 }

@@ -17,6 +17,9 @@ struct headers {
 bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct headers *out);
 void headers_drop(struct headers *headers);
 
+/* One program header, of the class with that word size. */
+GElf_Phdr headers_decode_segment(struct cursor *c, size_t word);
+
 /* The first segment of a type, or NULL. */
 const GElf_Phdr *headers_find(const struct headers *headers, uint32_t type);
 

@@ -1,5 +1,6 @@
 /* Naming an address: its function and, from DWARF, its line and the calls inlined there. */
 #include "symbols/function_name.h"
+#include "symbols/go_table.h"
 #include "symbols/paths.h"
 #include "symbols/units.h"
 
@@ -66,38 +67,51 @@ static char *full_path(struct unit *unit, const char *file)
  */
 static bool is_rejoined_part(Dwarf_Die *call, Dwarf_Die *holder)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Word line, column;
+	int line, column;
 
 	return function_declaration(call).addr == function_declaration(holder).addr &&
-	       !dwarf_formudata(dwarf_attr_integrate(call, DW_AT_decl_line, &attribute), &line) &&
-	       !dwarf_formudata(dwarf_attr_integrate(call, DW_AT_decl_column, &attribute),
-				&column) &&
-	       number_attribute(call, DW_AT_call_line, 0) == line &&
-	       number_attribute(call, DW_AT_call_column, 0) == column;
+	       dwarf_decl_line(call, &line) == 0 && dwarf_decl_column(call, &column) == 0 &&
+	       number_attribute(call, DW_AT_call_line, 0) == (uint64_t)line &&
+	       number_attribute(call, DW_AT_call_column, 0) == (uint64_t)column;
+}
+
+/* scope, or the one that it is really a part of. */
+static struct scope *as_written(const struct unit *unit, struct scope *scope)
+{
+	for (struct scope *holder; scope && (holder = scopes_parent(unit->scopes, scope)) &&
+				   is_rejoined_part(&scope->die, &holder->die);)
+		scope = holder;
+	return scope;
+}
+
+static struct scope *innermost_scope(struct unit *unit, uint64_t address)
+{
+	if (!unit->scopes)
+		unit->scopes = scopes_read(&unit->die);
+	return scopes_find(unit->scopes, address);
 }
 
 static const struct location *describe(const struct lookup *lookup, struct scope *scope,
 				       struct position position)
 {
 	struct unit *unit = lookup->unit;
-	struct scope *holder = scope ? scopes_parent(unit->scopes, scope) : NULL;
-
-	if (holder && is_rejoined_part(&scope->die, &holder->die))
-		return describe(lookup, holder, position);
-
 	SCOPED(memory_drop) char *file = full_path(unit, position.file);
 	struct location location = { .function = lookup->symbol,
 				     .file = file,
 				     .line = position.line };
 
-	if (holder)
-		location.caller = describe(lookup, holder, position_of_call(unit, &scope->die));
-	if (scope)
+	scope = as_written(unit, scope);
+	if (scope) {
+		struct scope *holder = scopes_parent(unit->scopes, scope);
+
 		location.function = function_name(lookup->module, &unit->die, &scope->die,
 						  holder ? NULL : lookup->symbol);
-	if (!location.function && !location.file && !location.caller && !scope)
+		if (holder)
+			location.caller =
+				describe(lookup, holder, position_of_call(unit, &scope->die));
+	} else if (!location.function && !location.file) {
 		return NULL;
+	}
 	return location_intern(&lookup->module->store->locations, location);
 }
 
@@ -105,22 +119,22 @@ static const struct location *locate(struct module *module, uint64_t address,
 				     enum symbol_level level)
 {
 	struct symbol symbol = { 0 };
+	struct go_place go;
 
 	module_symbol_at(module, address, &symbol);
 
 	struct unit *unit = level == SYMBOLS_FULL ? units_find(module, address) : NULL;
+	struct location location = { .function = symbol.name };
 
-	if (unit) {
-		if (!unit->scopes)
-			unit->scopes = scopes_read(&unit->die);
+	if (unit)
 		return describe(&(struct lookup){ module, unit, symbol.name },
-				scopes_find(unit->scopes, address),
-				position_of_code(unit, address));
+				innermost_scope(unit, address), position_of_code(unit, address));
+	if (module->is_go && go_table_find(module->image, address, &go)) {
+		location.function = go.function;
+		location.file = level == SYMBOLS_FULL ? go.file : NULL;
+		location.line = location.file ? go.line : 0;
 	}
-	if (!symbol.name)
-		return NULL;
-	return location_intern(&module->store->locations,
-			       (struct location){ .function = symbol.name });
+	return location.function ? location_intern(&module->store->locations, location) : NULL;
 }
 
 const struct location *module_locate(struct module *module, uint64_t address,
@@ -138,4 +152,16 @@ const struct location *module_locate(struct module *module, uint64_t address,
 	if (added)
 		*cached = locate(module, address, level);
 	return *cached;
+}
+
+bool module_scope_at(struct module *module, uint64_t address, size_t depth, Dwarf_Die *out)
+{
+	struct unit *unit = module_dwarf(module) ? units_find(module, address) : NULL;
+	struct scope *scope = unit ? innermost_scope(unit, address) : NULL;
+
+	for (; scope && depth; depth--)
+		scope = scopes_parent(unit->scopes, as_written(unit, scope));
+	if (scope)
+		*out = scope->die;
+	return scope;
 }

@@ -85,6 +85,9 @@ Dwarf *module_dwarf(struct module *module);
 /* The compilation unit, or its split unit, that holds the code at address. */
 bool module_unit_at(struct module *module, uint64_t address, Dwarf_Die *unit);
 
+/* The DIE of the function or inlined call at that depth of module_locate's full chain. */
+bool module_scope_at(struct module *module, uint64_t address, size_t depth, Dwarf_Die *out);
+
 /*
  * Visits every unit, a split one in its skeleton's place, until visit is false. Use this rather
  * than ask libdw for split units: it would open any path that the debug info names.

@@ -31,6 +31,7 @@ struct module {
 	struct symbol_index *symbols;
 	struct units *units;
 	struct map located[SYMBOLS_FULL + 1]; /* const struct location *, by address */
+	bool is_go; /* known once there is a symbol index */
 	bool tried_debug, tried_eh_frame, tried_dwarf;
 };
 
@@ -56,9 +57,6 @@ Dwarf *module_naming_dwarf(struct module *module);
 
 /* debug_info.c: where that DWARF comes from, or NULL. */
 struct elf_image *module_dwarf_image(struct module *module);
-
-/* symbol_index.c: a symbol's name as the source has it, which lives as long as the store. */
-const char *module_source_name(struct module *module, const char *name);
 
 void symbol_index_free(struct symbol_index *index);
 void source_cache_free(struct map *sources);

@@ -63,6 +63,7 @@ static struct symbol_index *open_table(struct module *module)
 	struct symbol_index *index = module->symbols = xcalloc(1, sizeof(*index));
 	void **userdata;
 
+	module->is_go = module->image && image_section(module->image, ".go.buildinfo");
 	index->image = fullest_image(module);
 	index->dwfl = index->image ? dwfl_begin(&callbacks) : NULL;
 	if (!index->dwfl)
@@ -159,11 +160,10 @@ static size_t obscurity(const struct entry *entry)
 	       is_obsolete + 20 * (strncmp(name, "__GI_", 5) == 0);
 }
 
-const char *module_source_name(struct module *module, const char *name)
+static const char *source_name(struct module *module, const char *name)
 {
-	/* Go's names are dotted as written, so nothing in them is a compiler's suffix. */
-	bool is_go = module->image && image_section(module->image, ".note.go.buildid");
-	SCOPED(memory_drop) char *plain = is_go ? xstrdup(name) : symbol_undecorate(name);
+	SCOPED(memory_drop) char *plain =
+		module->is_go ? symbol_undecorate_go(name) : symbol_undecorate(name);
 	SCOPED(memory_drop) char *demangled = symbol_demangle(plain);
 
 	return map_intern(&module->store->locations.strings, demangled ? demangled : plain);
@@ -187,7 +187,7 @@ bool module_symbol_at(struct module *module, uint64_t address, struct symbol *ou
 	if (!best.symbol.name)
 		return false;
 	*out = best.symbol;
-	out->name = module_source_name(module, best.symbol.name);
+	out->name = source_name(module, best.symbol.name);
 	if (out->type == STT_NOTYPE)
 		out->type = STT_FUNC;
 	return true;
