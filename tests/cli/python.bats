@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq and inner shells expand their own variables
+# CPython's frames, against Python's own tracebacks.
+
+load helpers
+load runtimes
+
+PYTHON=/usr/bin/python3
+
+# Every parked thread's Python frames in TARGET are as Python gave them, and none is a guess.
+matches_python() {
+	sonde stacks --json "$@" >stacks.json
+	equal "$(frames_in python <stacks.json | jq -cS "del(.[\"$PID\"])")" "$(jq -cS . expected.json)"
+	holds 'all(.threads[]; .end == "outermost")
+		and all(.threads[].frames[] | select(.language == "python"); .guessed | not)' <stacks.json
+}
+
+# The frames of the callback lie on the two sides of libc's qsort, and main is under them all.
+is_interleaved() {
+	holds 'any(.threads[]; [.frames[].function // "??"] | join(" ")
+		| test("park .*_PyEval_EvalFrameDefault .* compare .*qsort.* callback Thread.run "))' <stacks.json
+	contains "$(functions "$PID" <stacks.json)" "park <module> _PyEval_EvalFrameDefault"
+}
+
+check_python() {
+	need "$1"
+	start_asleep "$1" "$PROGRAMS/parked.py"
+	matches_python "$PID"
+	is_interleaved
+	sonde dump -o small.core "$PID"
+	matches_python small.core
+	freeze
+	matches_python "$PID"
+	kill -CONT "$PID"
+	wait_until all_asleep "$PID"
+	kernel_core kernel.core
+	matches_python kernel.core
+	is_interleaved
+}
+
+@test "the system's Python: live, in a dump, frozen and in a core" {
+	check_python "$PYTHON"
+}
+
+@test "Python 3.13" {
+	check_python "$RUNTIMES/python-3.13/bin/python3"
+}
+
+@test "Python 3.14" {
+	check_python "$RUNTIMES/python-3.14/bin/python3"
+}
+
+@test "the Pythons that SONDE_PYTHONS names" {
+	[[ ${SONDE_PYTHONS-} ]] || skip "SONDE_PYTHONS names no further interpreters"
+	for python in $SONDE_PYTHONS; do
+		check_python "$python"
+	done
+}
+
+@test "a program that embeds libpython" {
+	need "$PYTHON-config"
+	echo 'int Py_BytesMain(int, char **); int main(int n, char **v) { return Py_BytesMain(n, v); }' >host.c
+	# shellcheck disable=SC2046 # it prints several flags
+	gcc host.c -o host $("$PYTHON-config" --embed --libs) || skip "libpython is not installed"
+	check_python ./host
+}
+
+@test "Python frames are named at every symbol level" {
+	need "$PYTHON"
+	start_asleep "$PYTHON" "$PROGRAMS/parked.py"
+	matches_python --symbols none "$PID"
+	matches_python --symbols basic "$PID"
+}
+
+@test "a deep recursion is whole, or cut at the frame limit" {
+	need "$PYTHON"
+	start_asleep "$PYTHON" "$PROGRAMS/parked.py" 20000
+	matches_python --max-frames 0 "$PID"
+	sonde stacks --json --max-frames 100 "$PID" | holds '
+		[.threads[] | select(.end == "frame-limit") | .frames[-1].function] == ["recurse"]'
+}
+
+@test "Python in a pid namespace, live and in a core written from outside" {
+	need "$PYTHON"
+	start_contained "$PYTHON" -c "$(<"$PROGRAMS/parked.py")"
+	for target in "$PID" outside.core; do
+		[[ $target == "$PID" ]] || gdb_core "$target"
+		sonde stacks --json "$target" | frames_in python |
+			holds '[$expected[0][]] - [.[]] == []' --slurpfile expected expected.json
+	done
+}
+
+@test "a busy thread shows only real calls: guessed while it runs, certain when frozen" {
+	need "$PYTHON"
+	start "$PYTHON" "$PROGRAMS/busy.py"
+	local calls='[.threads[0].frames[] | select(.language == "python")]'
+	local real='map(.function) | join(" ") | test("^(((leaf )?key )?step )?spin <module>$")'
+	looks 20 | holds "map($calls | select(. != [])) | length >= 15 and all($real and all(.guessed))" -s
+	frozen_looks 20 | holds "map($calls | select(. != [])) | length >= 18 and all($real and all(.guessed | not))" -s
+}
+
+@test "sample keeps Python frames" {
+	need "$PYTHON"
+	start "$PYTHON" "$PROGRAMS/busy.py"
+	sonde sample --duration 1s -o busy.sonde "$PID"
+	sonde report --format folded busy.sonde >profile.txt
+	grep -q ';<module>;spin;step;.*key' profile.txt
+}
+
+@test "an unknown version gives a warning and native frames" {
+	cat >future.c <<-'EOF'
+		#include <stdio.h>
+		#include <unistd.h>
+		char _PyRuntime[4096] = "xdebugpy";
+		const unsigned long Py_Version = 0x036300f0;
+		int main(void) { puts("ready"); fflush(stdout); pause(); }
+	EOF
+	gcc future.c -o future
+	start_asleep ./future
+	sonde stacks --json "$PID" | holds '(.warnings[0] | .code == "unknown-runtime"
+		and (.message | contains("3.99"))) and any(.threads[0].frames[]; .function == "main")'
+}
+
+@test "a list of frames that loops gives a warning and native frames" {
+	local python=$RUNTIMES/python-3.13/bin/python3
+	need "$python"
+	# The frame object points at the frame, whose second word is its caller.
+	start_asleep "$python" -c 'if True:
+		import ctypes, sys, time
+		frame = ctypes.c_uint64.from_address(id(sys._getframe()) + 24).value
+		ctypes.c_uint64.from_address(frame + 8).value = frame
+		print("ready", flush=True)
+		time.sleep(3600)'
+	sonde stacks --json "$PID" | holds '.warnings[0].code == "runtime-unreadable"
+		and .threads[0].end == "outermost" and all(.threads[0].frames[]; .language == "native")'
+}
