@@ -21,37 +21,57 @@ GElf_Phdr headers_decode_segment(struct cursor *c, size_t word)
 	return segment;
 }
 
+bool headers_decode_file(struct cursor bytes, GElf_Ehdr *out)
+{
+	const uint8_t *ident = cursor_take(&bytes, EI_NIDENT);
+
+	if (!ident || memcmp(ident, ELFMAG, SELFMAG) != 0)
+		return false;
+	memcpy(out->e_ident, ident, EI_NIDENT);
+	unsigned word_size = headers_word_size(out);
+
+	out->e_type = cursor_u16(&bytes);
+	out->e_machine = cursor_u16(&bytes);
+	out->e_version = cursor_u32(&bytes);
+	out->e_entry = cursor_uint(&bytes, word_size);
+	out->e_phoff = cursor_uint(&bytes, word_size);
+	out->e_shoff = cursor_uint(&bytes, word_size);
+	out->e_flags = cursor_u32(&bytes);
+	out->e_ehsize = cursor_u16(&bytes);
+	out->e_phentsize = cursor_u16(&bytes);
+	out->e_phnum = cursor_u16(&bytes);
+	out->e_shentsize = cursor_u16(&bytes);
+	out->e_shnum = cursor_u16(&bytes);
+	out->e_shstrndx = cursor_u16(&bytes);
+	return !bytes.failed;
+}
+
 bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct headers *out)
 {
 	uint8_t raw[sizeof(Elf64_Ehdr)];
 	struct cursor c = cursor_over(raw, read(context, start, raw, sizeof(raw)));
+	GElf_Ehdr file;
 
-	if (!cursor_take(&c, EI_NIDENT) || memcmp(raw, ELFMAG, SELFMAG) != 0 ||
-	    raw[EI_DATA] != ELFDATA2LSB ||
+	if (!headers_decode_file(c, &file) || raw[EI_DATA] != ELFDATA2LSB ||
 	    (raw[EI_CLASS] != ELFCLASS32 && raw[EI_CLASS] != ELFCLASS64))
 		return false;
 
-	struct headers headers = { .word_size = raw[EI_CLASS] == ELFCLASS64 ? 8 : 4 };
-	size_t word = headers.word_size;
-	uint16_t type = cursor_u16(&c);
+	size_t word = headers_word_size(&file);
+	struct headers headers = { .word_size = word,
+				   .machine = file.e_machine,
+				   .entry = file.e_entry,
+				   .segments_offset = file.e_phoff,
+				   .sections_offset = file.e_shoff,
+				   .sections_size = (uint64_t)file.e_shentsize * file.e_shnum };
 
-	headers.machine = cursor_u16(&c);
-	cursor_take(&c, 4 + word); /* e_version, e_entry */
-	uint64_t table_offset = cursor_uint(&c, word);
-	headers.sections_offset = cursor_uint(&c, word);
-	cursor_take(&c, 4 + 2); /* e_flags, e_ehsize */
-	size_t entry_size = cursor_u16(&c);
-	size_t count = cursor_u16(&c);
-	headers.sections_size = cursor_u16(&c);
-	headers.sections_size *= cursor_u16(&c);
-	if (c.failed || (type != ET_EXEC && type != ET_DYN) || !count || count > SEGMENTS_MAX ||
-	    entry_size != (word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr)))
+	if ((file.e_type != ET_EXEC && file.e_type != ET_DYN) || !file.e_phnum ||
+	    file.e_phnum > SEGMENTS_MAX || file.e_phentsize != headers_segment_size(word))
 		return false;
 
-	size_t size = count * entry_size;
+	size_t size = (size_t)file.e_phnum * file.e_phentsize;
 	SCOPED(memory_drop) void *table = xmalloc(size);
 
-	if (read(context, start + table_offset, table, size) != size)
+	if (read(context, start + file.e_phoff, table, size) != size)
 		return false;
 	for (c = cursor_over(table, size); c.left;)
 		vector_push(&headers.segments, headers_decode_segment(&c, word));

@@ -9,6 +9,7 @@
 struct headers {
 	uint8_t word_size; /* 4 or 8 */
 	uint16_t machine;
+	uint64_t entry, segments_offset;
 	uint64_t sections_offset, sections_size; /* of the section header table */
 	VECTOR(GElf_Phdr) segments;
 };
@@ -16,6 +17,19 @@ struct headers {
 /* False unless a little-endian executable or library starts there. */
 bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct headers *out);
 void headers_drop(struct headers *headers);
+
+/* False unless the bytes hold a whole ELF header. Its fields are read as little-endian. */
+bool headers_decode_file(struct cursor bytes, GElf_Ehdr *out);
+
+static inline unsigned headers_word_size(const GElf_Ehdr *file)
+{
+	return file->e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+}
+
+static inline size_t headers_segment_size(size_t word)
+{
+	return word == 4 ? sizeof(Elf32_Phdr) : sizeof(Elf64_Phdr);
+}
 
 /* One program header, of the class with that word size. */
 GElf_Phdr headers_decode_segment(struct cursor *c, size_t word);
