@@ -6,6 +6,8 @@
 
 #define AARCH64_CALL_NUMBER_REGISTER 8
 #define AARCH64_SVC "\x01\x00\x00\xd4"
+#define X86_64_XMM0 17
+#define FXSAVE_XMM_OFFSET 160
 #define X86_SYSCALL "\x0f\x05"
 #define X86_INT_80 "\xcd\x80"
 
@@ -30,10 +32,21 @@ static uint64_t i386_thread_pointer(struct cursor note)
 	return 0;
 }
 
+/* Their low halves, which is where a float or a double lies. */
+static void decode_xmm(struct cursor values, struct registers *registers)
+{
+	for (unsigned number = X86_64_XMM0; number < REGISTER_MAX && values.left >= 16; number++) {
+		registers_set(registers, number, cursor_u64(&values));
+		cursor_u64(&values);
+	}
+}
+
 void arch_decode_thread_note(const struct arch *arch, uint32_t type, struct cursor note,
 			     struct kernel_registers *thread)
 {
-	if (arch == &arch_i386 && type == NT_386_TLS) {
+	if (arch == &arch_x86_64 && type == NT_FPREGSET) {
+		decode_xmm(cursor_at(note, FXSAVE_XMM_OFFSET), &thread->registers);
+	} else if (arch == &arch_i386 && type == NT_386_TLS) {
 		thread->thread_pointer = i386_thread_pointer(note);
 	} else if (arch == &arch_aarch64 && type == NT_ARM_TLS) {
 		thread->thread_pointer = cursor_u64(&note);

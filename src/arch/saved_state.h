@@ -6,7 +6,7 @@
 /* How many bytes of code, on each side of pc, arch_settle_call looks at. */
 #define CALL_SITE_REACH 4
 
-/* Takes in one of the "LINUX" notes that follow a thread's NT_PRSTATUS. */
+/* Takes in one of the notes that follow a thread's NT_PRSTATUS. */
 void arch_decode_thread_note(const struct arch *arch, uint32_t type, struct cursor note,
 			     struct kernel_registers *thread);
 

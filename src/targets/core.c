@@ -27,18 +27,30 @@ static size_t read_segment(struct core *core, uint64_t address, void *buffer, si
 			      MIN(size, segment->saved - skip));
 }
 
+size_t core_read_module_file(void *module, uint64_t offset, void *buffer, size_t size)
+{
+	struct cursor bytes = module_file_bytes(module, offset);
+
+	size = MIN(size, bytes.left);
+	if (size)
+		memcpy(buffer, bytes.at, size);
+	return size;
+}
+
 /*
  * Only what the file asks to have mapped read-only. The mapping's protection doesn't tell: the
  * loader writes relocations and then takes the permission away.
  */
-static bool is_constant(struct module *module, uint64_t address)
+static bool is_constant(struct module *module, uint64_t address, uint64_t file_offset)
 {
 	Elf *elf = module_elf(module);
-	GElf_Phdr header;
+	GElf_Phdr load;
 
-	for (int i = 0; elf && gelf_getphdr(elf, i, &header); i++)
-		if (header.p_type == PT_LOAD && address - header.p_vaddr < header.p_filesz)
-			return !(header.p_flags & PF_W);
+	for (int i = 0; elf && gelf_getphdr(elf, i, &load); i++)
+		if (load.p_type == PT_LOAD && !(load.p_flags & PF_W) &&
+		    address >= PAGE_DOWN(load.p_vaddr) &&
+		    address < PAGE_UP(load.p_vaddr + load.p_filesz))
+			return address - load.p_vaddr == file_offset - load.p_offset;
 	return false;
 }
 
@@ -51,16 +63,13 @@ static size_t read_module(struct core *core, uint64_t address, void *buffer, siz
 	if (core->loading_image || !mapping || (mapping->protection & PROT_WRITE))
 		return 0;
 	const struct image *image = address_space_image_at(space, address);
+	uint64_t offset = mapping->offset + (address - mapping->start);
 
-	if (!image || !is_constant(image->module, address - image->bias))
+	if (!image || !is_constant(image->module, address - image->bias, offset))
 		return 0;
-	struct cursor bytes = module_bytes(image->module, address - image->bias);
-
 	/* The next page may be in the core again. */
-	size = MIN(MIN(size, bytes.left), PAGE_BYTES - address % PAGE_BYTES);
-	if (size)
-		memcpy(buffer, bytes.at, size);
-	return size;
+	return core_read_module_file(image->module, offset, buffer,
+				     MIN(size, PAGE_BYTES - address % PAGE_BYTES));
 }
 
 static size_t read_pieces(struct core *core, uint64_t address, uint8_t *buffer, size_t size,

@@ -1,15 +1,16 @@
 /* The core back end's state, and the steps that fill it. Private to the back end. */
 #pragma once
 
+#include "symbols/headers.h"
 #include "targets/core_file.h"
-#include "targets/elf_headers.h"
+#include "targets/pages.h"
 
 /* Limits, far above real use. doc/cores.md states them. */
 #define CORE_THREADS_MAX 200000
 #define CORE_SEGMENTS_MAX 2000000 /* and as many mappings */
 #define CORE_NOTES_MAX 8000000
 #define CORE_NOTE_BYTES_MAX (64 << 20)
-#define CORE_ALL_NOTE_BYTES_MAX (256 << 20) /* of the kinds that sonde reads */
+#define CORE_ALL_NOTE_BYTES_MAX (512 << 20) /* of the kinds that sonde reads */
 
 /* Memory from start to end, of which the first `saved` bytes lie at offset in the core. */
 struct core_segment {
@@ -69,3 +70,6 @@ const struct core_segment *core_segment_at(const struct core *core, uint64_t add
 
 /* A read_memory_fn over a struct core, for only the memory that the core itself holds. */
 size_t core_read_saved(void *context, uint64_t address, void *buffer, size_t size);
+
+/* A read_memory_fn over a struct module, by offset in its file. */
+size_t core_read_module_file(void *module, uint64_t offset, void *buffer, size_t size);

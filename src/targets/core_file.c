@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "targets/core_unpack.h"
-#include "targets/elf_headers.h"
+#include "targets/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>

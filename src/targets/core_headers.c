@@ -71,12 +71,12 @@ static struct error *read_file_header(struct core *core, GElf_Ehdr *header)
 		return err;
 	size_t size = core_file_read(core->file, 0, bytes, sizeof(bytes));
 
-	if (!elf_header_decode(cursor_over(bytes, size), header))
+	if (!headers_decode_file(cursor_over(bytes, size), header))
 		return refuse_bytes(core, bytes, size);
 	bool big_endian = header->e_ident[EI_DATA] == ELFDATA2MSB;
 	uint16_t type = big_endian ? bswap_16(header->e_type) : header->e_type;
 	uint16_t machine = big_endian ? bswap_16(header->e_machine) : header->e_machine;
-	unsigned word_size = elf_word_size(header);
+	unsigned word_size = headers_word_size(header);
 
 	if (type != ET_CORE)
 		return error_new(ERROR_UNSUPPORTED,
@@ -85,7 +85,7 @@ static struct error *read_file_header(struct core *core, GElf_Ehdr *header)
 	core->target.info.arch = big_endian ? NULL : arch_for_elf(machine, word_size);
 	if (!core->target.info.arch)
 		return refuse_machine(machine, word_size, big_endian);
-	if (header->e_phentsize != elf_program_header_size(word_size))
+	if (header->e_phentsize != headers_segment_size(word_size))
 		return error_new(ERROR_CORRUPT, "the core's file header is damaged; copy it again");
 	return NULL;
 }
@@ -103,7 +103,7 @@ static bool read_program_header(struct core *core, const GElf_Ehdr *header, uint
 	struct cursor entry =
 		cursor_over(bytes, core_file_read(core->file, offset, bytes, header->e_phentsize));
 
-	*out = elf_program_header_decode(&entry, elf_word_size(header));
+	*out = headers_decode_segment(&entry, headers_word_size(header));
 	return !entry.failed;
 }
 
@@ -113,7 +113,7 @@ static struct error *count_segments(struct core *core, const GElf_Ehdr *header, 
 	*count = header->e_phnum;
 	if (*count != PN_XNUM)
 		return NULL;
-	uint64_t offset = end_of(header->e_shoff, SECTION_INFO_OFFSET(elf_word_size(header)));
+	uint64_t offset = end_of(header->e_shoff, SECTION_INFO_OFFSET(headers_word_size(header)));
 	uint32_t info;
 	GElf_Phdr notes;
 	struct error *err = core_file_reach(core->file, end_of(offset, sizeof(info)));

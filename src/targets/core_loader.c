@@ -9,15 +9,7 @@
 
 #include <limits.h>
 
-static size_t read_module_file(void *module, uint64_t offset, void *buffer, size_t size)
-{
-	struct cursor bytes = cursor_at(module_file_bytes(module, 0), offset);
-
-	size = MIN(size, bytes.left);
-	if (size)
-		memcpy(buffer, bytes.at, size);
-	return size;
-}
+#define IMAGE_SEGMENTS_MAX 64
 
 static struct module *find_file(struct core *core, const char *path, bool is_main)
 {
@@ -25,18 +17,18 @@ static struct module *find_file(struct core *core, const char *path, bool is_mai
 			     &(struct module_origin){ .path = path, .is_main = is_main });
 }
 
-static void name_loads(struct core *core, const char *path, const struct image_layout *layout,
+static void name_loads(struct core *core, const char *path, struct headers *headers,
 		       uint64_t bias)
 {
-	for (const GElf_Phdr *load = layout->loads; load < layout->loads + layout->load_count;
-	     load++)
-		core_name_mapping(core,
-				  (struct mapping){
-					  .start = PAGE_DOWN(bias + load->p_vaddr),
-					  .end = PAGE_UP(bias + load->p_vaddr + load->p_filesz),
-					  .offset = PAGE_DOWN(load->p_offset),
-					  .path = path,
-				  });
+	vector_each(load, &headers->segments)
+		if (load->p_type == PT_LOAD)
+			core_name_mapping(
+				core, (struct mapping){
+					      .start = PAGE_DOWN(bias + load->p_vaddr),
+					      .end = PAGE_UP(bias + load->p_vaddr + load->p_filesz),
+					      .offset = PAGE_DOWN(load->p_offset),
+					      .path = path,
+				      });
 }
 
 /* For an image of which nothing is known but where it starts and one address inside it. */
@@ -57,35 +49,43 @@ static void name_roughly(struct core *core, const char *path, uint64_t start, ui
 	}
 }
 
-static bool is_for_this_machine(const struct core *core, const struct image_layout *layout)
+static bool is_for_this_machine(const struct core *core, const struct headers *headers)
 {
-	return arch_for_elf(layout->header.e_machine, elf_word_size(&layout->header)) ==
-	       core->target.info.arch;
+	return arch_for_elf(headers->machine, headers->word_size) == core->target.info.arch;
+}
+
+/* The address in memory of the image's dynamic section, or 0. */
+static uint64_t dynamic_address(const struct headers *headers, uint64_t bias)
+{
+	const GElf_Phdr *dynamic = headers_find(headers, PT_DYNAMIC);
+
+	return dynamic ? bias + dynamic->p_vaddr : 0;
 }
 
 static void warn_of_mismatch(struct core *core, struct module *module, const char *option)
 {
-	warnings_add(core->target.warnings, "module-mismatch",
-		     "%s is not laid out as the file that ran, so its names are not used; "
-		     "supply the right one with %s",
-		     module_path(module), option);
+	warnings_add(
+		core->target.warnings, "file-mismatch",
+		"mismatch: %s is not laid out as the file that ran, so its names are not used; "
+		"supply the right one with %s",
+		module_file_path(module), option);
 }
 
 static void name_library(struct core *core, const char *path, const struct link_map_entry *entry)
 {
-	struct image_layout layout;
+	SCOPED(headers_drop) struct headers headers = { 0 };
 
-	if (image_layout_read(core_read_saved, core, entry->bias, &layout)) {
-		name_loads(core, path, &layout, entry->bias);
+	if (headers_read(core_read_saved, core, entry->bias, &headers)) {
+		name_loads(core, path, &headers, entry->bias);
 		return;
 	}
 	struct module *module = find_file(core, path, false);
 
-	if (!image_layout_read(read_module_file, module, 0, &layout))
+	if (!headers_read(core_read_module_file, module, 0, &headers))
 		name_roughly(core, path, entry->bias, entry->dynamic);
-	else if (is_for_this_machine(core, &layout) &&
-		 entry->bias + layout.dynamic.p_vaddr == entry->dynamic)
-		name_loads(core, path, &layout, entry->bias);
+	else if (is_for_this_machine(core, &headers) &&
+		 dynamic_address(&headers, entry->bias) == entry->dynamic)
+		name_loads(core, path, &headers, entry->bias);
 	else
 		warn_of_mismatch(core, module, "--sysroot");
 }
@@ -133,33 +133,39 @@ static char *executable_path(struct core *core)
 	return xstrdup(core->command && *core->command ? core->command : "executable");
 }
 
+/* Whether a file's headers fit what the kernel told the program of its own. */
+static bool fits_auxv(struct core *core, const struct headers *headers, uint64_t bias)
+{
+	uint64_t start = target_auxv(&core->target, AT_PHDR) - headers->segments_offset;
+
+	return is_for_this_machine(core, headers) && headers_bias(headers, start) == bias &&
+	       headers->segments.count == target_auxv(&core->target, AT_PHNUM);
+}
+
 void core_follow_loader(struct core *core)
 {
 	struct target *t = &core->target;
-	uint64_t headers = target_auxv(t, AT_PHDR), entry = target_auxv(t, AT_ENTRY);
+	uint64_t start = PAGE_DOWN(target_auxv(t, AT_PHDR)), entry = target_auxv(t, AT_ENTRY);
 	SCOPED(memory_drop) char *path = executable_path(core);
+	SCOPED(headers_drop) struct headers headers = { 0 };
 	struct executable executable = { 0 };
-	struct image_layout layout;
 
-	if (!headers)
+	if (!start)
 		return;
-	if (!image_layout_read(core_read_saved, core, PAGE_DOWN(headers), &layout)) {
+	if (!headers_read(core_read_saved, core, start, &headers)) {
 		executable.module = find_file(core, path, true);
-		if (!image_layout_read(read_module_file, executable.module, 0, &layout)) {
-			name_roughly(core, path, PAGE_DOWN(headers), entry);
+		if (!headers_read(core_read_module_file, executable.module, 0, &headers)) {
+			name_roughly(core, path, start, entry);
 			return;
 		}
 	}
-	executable.bias = entry - layout.header.e_entry;
-	if (executable.module &&
-	    (!is_for_this_machine(core, &layout) ||
-	     layout.header.e_phnum != target_auxv(t, AT_PHNUM) ||
-	     executable.bias + layout.base + layout.header.e_phoff != headers)) {
+	executable.bias = entry - headers.entry;
+	if (executable.module && !fits_auxv(core, &headers, executable.bias)) {
 		warn_of_mismatch(core, executable.module, "--exe");
 		return;
 	}
-	name_loads(core, path, &layout, executable.bias);
-	executable.dynamic = executable.bias + layout.dynamic.p_vaddr;
-	if (layout.dynamic.p_type)
+	name_loads(core, path, &headers, executable.bias);
+	executable.dynamic = dynamic_address(&headers, executable.bias);
+	if (executable.dynamic)
 		name_libraries(core, &executable);
 }

@@ -27,6 +27,18 @@ static void name_segment(struct core *core, uint64_t auxv_type, const char *name
 							  .path = name });
 }
 
+/* As the image asks for the page at an address in its file. */
+static int loaded_protection(struct headers *headers, uint64_t address)
+{
+	int protection = PROT_NONE;
+
+	vector_each(load, &headers->segments)
+		if (load->p_type == PT_LOAD && address >= PAGE_DOWN(load->p_vaddr) &&
+		    address < load->p_vaddr + load->p_memsz)
+			protection = elf_flags_protection(load->p_flags);
+	return protection;
+}
+
 /*
  * Sets the protections of one file's consecutive mappings. gcore writes no segment for a mapping
  * that it leaves out, so those come from the image's own headers. Without the headers, a file that
@@ -34,24 +46,19 @@ static void name_segment(struct core *core, uint64_t auxv_type, const char *name
  */
 static void set_protections(struct core *core, struct mapping *run, size_t count)
 {
-	struct image_layout layout;
-	bool has_layout =
-		count > 1 && image_layout_read(core_read_saved, core, run->start, &layout);
+	SCOPED(headers_drop) struct headers headers = { 0 };
+	bool has_headers = count > 1 && headers_read(core_read_saved, core, run->start, &headers);
+	uint64_t bias = headers_bias(&headers, run->start);
 
 	for (struct mapping *mapping = run; mapping < run + count; mapping++) {
 		const struct core_segment *segment = core_segment_at(core, mapping->start);
 
-		if (segment) {
+		if (segment)
 			mapping->protection = segment->protection;
-		} else if (has_layout) {
-			const GElf_Phdr *load = image_layout_load_at(
-				&layout, mapping->start - run->start + layout.base);
-
-			mapping->protection =
-				load ? elf_flags_protection(load->p_flags) : PROT_NONE;
-		} else {
+		else if (has_headers)
+			mapping->protection = loaded_protection(&headers, mapping->start - bias);
+		else
 			mapping->protection = count > 1 ? PROT_READ | PROT_EXEC : PROT_READ;
-		}
 	}
 }
 

@@ -8,10 +8,7 @@
 #include <signal.h>
 
 #define PRSTATUS_SIGNAL_OFFSET 12
-#define PRPSINFO_NAME_SIZE 16
-#define PRPSINFO_COMMAND_SIZE 80
 #define AUXV_BYTES_MAX 4096
-#define DELETED_SUFFIX " (deleted)"
 
 struct note {
 	char owner[8];
@@ -168,14 +165,14 @@ static struct error *take_standard_note(struct note_reader *reader, uint32_t typ
 	return NULL;
 }
 
-/* Most of the notes' bytes are vector registers, which are never read. */
+/* Most of the notes' bytes are wide vector registers, which are never read. */
 static bool is_standard_and_wanted(const struct note *note)
 {
 	uint32_t type = note->type;
 
 	if (strcmp(note->owner, "CORE") == 0)
 		return type == NT_PRSTATUS || type == NT_PRPSINFO || type == NT_SIGINFO ||
-		       type == NT_AUXV || type == NT_FILE;
+		       type == NT_AUXV || type == NT_FPREGSET || type == NT_FILE;
 	return strcmp(note->owner, "LINUX") == 0 &&
 	       (type == NT_386_TLS || type == NT_ARM_TLS || type == NT_ARM_SYSTEM_CALL ||
 		type == NT_ARM_PAC_MASK);

@@ -96,26 +96,13 @@ static struct error *with_remedy(struct error *cause)
 			 err->message);
 }
 
-static struct error *create_output(struct sparse_file *output)
-{
-	const char *directory = getenv("TMPDIR");
-
-	/* /tmp is often held in memory, which a large core would exhaust. */
-	if (!directory || !*directory)
-		directory = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-	struct error *err = sparse_file_create(directory, output);
-
-	sparse_file_hide(output);
-	return with_remedy(err);
-}
-
 struct error *unpacker_open(int input, const struct target_context *context,
 			    struct sparse_file *output, struct unpacker **out)
 {
 	static const char *const names[] = { ARCHIVE_FUNCTIONS(LIBRARY_NAME) NULL };
 	SCOPED(memory_drop) struct unpacker *unpacker = xcalloc(1, sizeof(*unpacker));
-	struct error *err =
-		library_load(ARCHIVE_SONAME, names, &unpacker->api) ?: create_output(output);
+	struct error *err = library_load(ARCHIVE_SONAME, names, &unpacker->api)
+				    ?: with_remedy(sparse_file_create_scratch(output));
 
 	if (err)
 		return err;

@@ -1,30 +1,8 @@
-/*
- * The notes that `sonde dump` adds to a standard core; doc/cores.md gives their layout. A later
- * release may add types, and fields at the end of a note, without raising the version.
- */
+/* Reading the notes that `sonde dump` adds to a standard core. Private to the core back end. */
 #pragma once
 
 #include "targets/core.h"
-
-#define DUMP_NOTE_OWNER "SONDE"
-#define DUMP_VERSION 1
-
-/* gdb goes by a note's type whatever its owner, so these stay clear of the standard ones. */
-enum dump_note_type {
-	DUMP_NOTE_PROCESS = 0x534e4401,
-	DUMP_NOTE_THREAD,
-	DUMP_NOTE_MAPPING,
-	DUMP_NOTE_DESCRIPTOR,
-	DUMP_NOTE_OWN_ID,
-};
-
-enum {
-	DUMP_THREAD_IN_CALL = 1,
-	DUMP_THREAD_CPU_KNOWN = 2,
-	DUMP_THREAD_DISTURBED = 4,
-	DUMP_THREAD_HAS_RUN = 8
-};
-enum { DUMP_MAPPING_DELETED = 1, DUMP_MAPPING_SHARED = 2 };
+#include "targets/dump_format.h"
 
 struct dumped_thread {
 	struct thread_snapshot snapshot; /* less the registers' values */

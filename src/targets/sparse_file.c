@@ -3,7 +3,7 @@
 
 #include "base/duration.h"
 #include "base/file.h"
-#include "targets/elf_headers.h"
+#include "targets/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,11 +27,24 @@ struct error *sparse_file_create(const char *directory, struct sparse_file *out)
 	return out->fd < 0 ? error_from_errno(errno, "making a file in %s", directory) : NULL;
 }
 
-void sparse_file_hide(struct sparse_file *file)
+static void remove_stand_in(struct sparse_file *file)
 {
 	if (file->stand_in)
 		unlink(file->stand_in);
 	free(TAKE(file->stand_in));
+}
+
+struct error *sparse_file_create_scratch(struct sparse_file *out)
+{
+	const char *directory = getenv("TMPDIR");
+
+	/* /tmp is often held in memory, which a large core would exhaust. */
+	if (!directory || !*directory)
+		directory = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+	struct error *err = sparse_file_create(directory, out);
+
+	remove_stand_in(out);
+	return err;
 }
 
 static bool disk_is_nearly_full(struct sparse_file *file)
@@ -112,7 +125,7 @@ struct error *sparse_file_publish(struct sparse_file *file, const char *path)
 
 void sparse_file_release(struct sparse_file *file)
 {
-	sparse_file_hide(file);
+	remove_stand_in(file);
 	fd_drop(&file->fd);
 	file->fd = -1;
 }

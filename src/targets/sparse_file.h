@@ -15,8 +15,8 @@ struct sparse_file {
 /* Makes a file of mode 0600 in directory. Release it whether or not this succeeds. */
 struct error *sparse_file_create(const char *directory, struct sparse_file *out);
 
-/* Removes any stand-in name at once, for a file that will never be published. */
-void sparse_file_hide(struct sparse_file *file);
+/* The same in the temporary folder, for a file that will never be published. */
+struct error *sparse_file_create_scratch(struct sparse_file *out);
 
 /* Writes where nothing was written before. Fails rather than take the last of the disk. */
 struct error *sparse_file_write(struct sparse_file *file, uint64_t offset, const void *bytes,

@@ -1,0 +1,145 @@
+/* Gathering what a dump holds. */
+#include "analysis/dump.h"
+
+#include "analysis/wait.h"
+#include "base/duration.h"
+#include "targets/link_map.h"
+
+#include <limits.h>
+
+#define RED_ZONE_BYTES 128
+#define FRAME_BYTES_MAX (8 << 20)
+
+/* Above a finished walk lie the thread's own data. Above any other, the rest of its stack. */
+#define ABOVE_OUTERMOST_BYTES (8 << 10)
+#define ABOVE_UNFINISHED_BYTES (256 << 10)
+
+/* A fresh inspector, since the caches of one that has looked before would hide its reads. */
+static struct error *look_and_explain(struct target *t, const struct look_options *options,
+				      struct look **out)
+{
+	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(t);
+	struct error *err = inspector_look(inspector, options, out);
+
+	if (!err)
+		free(waits_decode(t, *out));
+	return err;
+}
+
+/* Keeps whole frames, and not just the words that the walk read, for their variables. */
+static void keep_stack(struct page_log *log, const struct trace *trace)
+{
+	for (size_t i = 0; i < trace->frames.count; i++) {
+		const struct frame *frame = &trace->frames.items[i];
+		const struct mapping *mapping =
+			address_space_mapping_at(log->target.space, frame->sp);
+		uint64_t size = trace->end == END_OUTERMOST ? ABOVE_OUTERMOST_BYTES
+							    : ABOVE_UNFINISHED_BYTES;
+
+		if (!mapping)
+			continue;
+		if (i + 1 < trace->frames.count && frame[1].sp - frame->sp <= FRAME_BYTES_MAX)
+			size = frame[1].sp - frame->sp;
+		page_log_keep(log, MAX(frame->sp - RED_ZONE_BYTES, mapping->start),
+			      MIN(frame->sp + size, mapping->end));
+	}
+}
+
+/*
+ * A thread that was never stopped has no known frame pointer, and gdb can't do without one. The
+ * first frame that needed it was stepped some other way, which showed where it must point.
+ */
+static uint64_t deduce_frame_pointer(const struct arch *arch, const struct trace *trace)
+{
+	if (arch->return_address != arch->pc)
+		return 0;
+	for (size_t i = 0; i + 1 < trace->registers.count; i++) {
+		const struct frame *caller = &trace->frames.items[i + 1];
+
+		if (registers_has(&trace->registers.items[i], arch->fp))
+			break;
+		if (caller->walker == WALKER_PROLOGUE || caller->walker == WALKER_SCAN)
+			return caller->sp - 2 * arch->word_size;
+	}
+	return 0;
+}
+
+static size_t read_logged(void *t, uint64_t address, void *buffer, size_t size)
+{
+	return target_read_some(t, address, buffer, size);
+}
+
+static void keep_loader_list(struct target *t, uint64_t dynamic)
+{
+	SCOPED(vector_drop) struct link_map_list list = link_map_read(t, dynamic);
+
+	vector_each(entry, &list)
+		free(target_read_string(t, entry->name, PATH_MAX));
+}
+
+/* Reading an image's headers keeps the pages that hold its build id. */
+static void keep_headers(struct page_log *log)
+{
+	struct target *t = &log->target;
+	const struct image *executable = target_main_image(t);
+	struct loaded_headers headers;
+	size_t position = 0;
+
+	for (const struct image *image;
+	     (image = address_space_next_image(t->space, "", &position));)
+		if (loaded_headers_read(read_logged, t, image->first.start, &headers) &&
+		    image == executable && headers.dynamic)
+			keep_loader_list(t, headers.dynamic);
+}
+
+/* An image that no file will stand for later: the vdso, a deleted library, a memfd. */
+static void keep_fileless_images(struct page_log *log)
+{
+	struct address_space *space = log->target.space;
+	size_t count;
+	const struct mapping *mappings = address_space_mappings(space, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct mapping *mapping = &mappings[i];
+
+		if (mapping->path && (mapping->deleted || mapping->path[0] != '/') &&
+		    mapping->image && mapping->image->has_code &&
+		    address_space_image_at(space, mapping->start))
+			page_log_keep(log, mapping->start, mapping->end);
+	}
+}
+
+struct error *dump_gather(struct page_log *log, const struct look_options *options,
+			  struct look **out)
+{
+	struct look_options how = *options;
+	SCOPED(look_drop) struct look *look = NULL;
+	SCOPED(look_drop) struct look *replay = NULL;
+
+	/* A wait is told by the names of its frames, but never by their lines. */
+	how.symbols = SYMBOLS_BASIC;
+	how.unwind = (struct unwind_options){ .method = how.unwind.method, .keep_registers = true };
+	how.want_all_registers = true;
+	struct error *err = look_and_explain(&log->target, &how, &look);
+
+	if (err)
+		return err;
+	page_log_freeze(log, look->time);
+	vector_each(thread, &look->threads)
+		page_log_add_thread(log, &thread->snapshot)->deduced_fp =
+			deduce_frame_pointer(look->info.arch, &thread->trace);
+	vector_each(thread, &look->threads)
+		keep_stack(log, &thread->trace);
+
+	/* Reading a core takes paths that reading a process doesn't, so go down those too. */
+	how.unwind.keep_registers = false;
+	how.deadline = DEADLINE_NEVER;
+	err = look_and_explain(&log->target, &how, &replay);
+	if (err)
+		return err;
+	page_log_check_threads(log);
+	keep_headers(log);
+	keep_fileless_images(log);
+	*out = TAKE(look);
+	return NULL;
+}
