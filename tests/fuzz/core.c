@@ -36,7 +36,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct warnings warnings = { 0 };
 	/* core.seeds puts the seeds' programs here. */
-	struct module_search search = { .sysroot = "core.root" };
+	const char *const folders[] = { "core.root", NULL };
+	struct module_search search = { .sysroot = folders[0], .debug_dirs = folders };
 	struct target_context context = { .modules = module_store_new(&search, &warnings),
 					  .warnings = &warnings,
 					  .deadline = DEADLINE_NEVER };
