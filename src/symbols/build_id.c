@@ -38,6 +38,15 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
 }
 
+bool build_id_from_bytes(struct cursor bytes, struct build_id *out)
+{
+	if (!bytes.left || bytes.left > BUILD_ID_MAX)
+		return false;
+	*out = (struct build_id){ .size = (uint8_t)bytes.left };
+	memcpy(out->bytes, bytes.at, bytes.left);
+	return true;
+}
+
 bool build_id_from_notes(struct cursor notes, uint64_t alignment, struct build_id *out)
 {
 	size_t unit = alignment == 8 ? 8 : 4, total = notes.left;
@@ -49,14 +58,11 @@ bool build_id_from_notes(struct cursor notes, uint64_t alignment, struct build_i
 		const char *name = cursor_take(&notes, name_size);
 
 		cursor_take(&notes, (notes.left - total) % unit);
-		const void *bytes = cursor_take(&notes, size);
+		struct cursor bytes = cursor_slice(&notes, size);
 
-		if (name && bytes && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
-		    memcmp(name, ELF_NOTE_GNU, name_size) == 0 && size && size <= BUILD_ID_MAX) {
-			*out = (struct build_id){ .size = (uint8_t)size };
-			memcpy(out->bytes, bytes, size);
+		if (name && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
+		    memcmp(name, ELF_NOTE_GNU, name_size) == 0 && build_id_from_bytes(bytes, out))
 			return true;
-		}
 		cursor_take(&notes, (notes.left - total) % unit);
 	}
 	return false;

@@ -20,16 +20,10 @@ struct elf_image *module_dwarf_image(struct module *module)
 	return has_debug_frame(module->image) ? module->image : NULL;
 }
 
-static void attach_dwz(struct module *module, const struct elf_image *image, struct cursor link)
+static void attach_dwz(struct module *module, const struct elf_image *image, const char *name,
+		       const struct build_id *id)
 {
-	const char *name = cursor_string(&link);
-	struct build_id id = { .size = (uint8_t)link.left };
-
-	if (!name || !link.left || link.left > BUILD_ID_MAX)
-		return;
-	memcpy(id.bytes, link.at, link.left);
-
-	struct elf_image *dwz = module_find_dwz(module, image, name, &id);
+	struct elf_image *dwz = module_find_dwz(module, image, name, id);
 
 	if (dwz)
 		dwarf_file_set_dwz(module->dwarf, dwz);
@@ -38,7 +32,7 @@ static void attach_dwz(struct module *module, const struct elf_image *image, str
 			module, "missing-debug-file",
 			"%s (build id %s), which holds part of the debug info of %s, is missing, "
 			"so some names are too; supply it with --debug-dir DIR or --debuginfod",
-			name, build_id_format(&id).text, module->path);
+			name, build_id_format(id).text, module->path);
 }
 
 static struct dwarf_file *open_dwarf(struct module *module)
@@ -47,11 +41,12 @@ static struct dwarf_file *open_dwarf(struct module *module)
 
 	module->tried_dwarf = true;
 	if (image) {
-		struct cursor dwz_link =
-			image_section_bytes(image, image_section(image, ".gnu_debugaltlink"));
+		struct build_id dwz_id;
+		const char *dwz_name = image_dwz_link(image, &dwz_id);
 
 		module->dwarf = dwarf_file_open(image);
-		attach_dwz(module, image, dwz_link);
+		if (dwz_name)
+			attach_dwz(module, image, dwz_name, &dwz_id);
 	}
 	return module->dwarf;
 }

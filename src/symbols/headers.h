@@ -43,5 +43,8 @@ uint64_t headers_bias(const struct headers *headers, uint64_t start);
 /* Whether two images are laid out alike, as two copies of one build are. */
 bool headers_agree(const struct headers *a, const struct headers *b);
 
+/* False if there are no bytes, or too many. */
+bool build_id_from_bytes(struct cursor bytes, struct build_id *out);
+
 /* Finds the build id among the contents of a note segment or section. */
 bool build_id_from_notes(struct cursor notes, uint64_t alignment, struct build_id *out);

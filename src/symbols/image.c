@@ -24,6 +24,25 @@ static struct cursor slice(const struct elf_image *image, uint64_t offset, uint6
 	return cursor_slice(&rest, MIN(size, rest.left));
 }
 
+/* DWARF 5's .debug_sup, which a supplementary file and those that use it all have. */
+static const char *read_debug_sup(const struct elf_image *image, struct cursor *checksum)
+{
+	struct cursor c = image_section_bytes(image, image_section(image, ".debug_sup"));
+
+	cursor_take(&c, 2 + 1); /* version, is_supplementary */
+	const char *name = cursor_string(&c);
+	*checksum = cursor_slice(&c, cursor_u8(&c));
+	return name;
+}
+
+const char *image_dwz_link(const struct elf_image *image, struct build_id *id)
+{
+	struct cursor c = image_section_bytes(image, image_section(image, ".gnu_debugaltlink"));
+	const char *name = cursor_string(&c) ?: read_debug_sup(image, &c);
+
+	return name && name[0] && build_id_from_bytes(c, id) ? name : NULL;
+}
+
 /* Sections come first: in a separate debug file the segments' offsets may be stale. */
 static void find_build_id(struct elf_image *image)
 {
@@ -39,6 +58,13 @@ static void find_build_id(struct elf_image *image)
 		    build_id_from_notes(slice(image, segment->p_offset, segment->p_filesz),
 					segment->p_align, &image->build_id))
 			return;
+
+	/* A supplementary file names no other, and its checksum serves as its build id. */
+	struct cursor checksum;
+	const char *name = read_debug_sup(image, &checksum);
+
+	if (name && !name[0])
+		build_id_from_bytes(checksum, &image->build_id);
 }
 
 struct elf_image *image_adopt(uint8_t *mapping, size_t size)

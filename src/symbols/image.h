@@ -44,6 +44,9 @@ Elf_Scn *image_section(const struct elf_image *image, const char *name);
 /* A section's bytes as the file stores them; failed for NULL. */
 struct cursor image_section_bytes(const struct elf_image *image, Elf_Scn *section);
 
+/* The path and build id of the file that dwz moved shared DWARF to; NULL if there is none. */
+const char *image_dwz_link(const struct elf_image *image, struct build_id *id);
+
 bool image_has_dwarf(const struct elf_image *image);
 
 /* False for a separate debug file, whose segments are empty. */

@@ -150,14 +150,26 @@ static void sort_table(struct symbol_index *index)
 		extend_unsized(index);
 }
 
-/* Among aliases the public name wins: read, not __read, __libc_read or __GI___libc_read. */
+/*
+ * Among aliases the public name wins: read, not __read, __libc_read or __GI___libc_read; and then
+ * the shorter, which is the better known: raise, not gsignal.
+ */
 static size_t obscurity(const struct entry *entry)
 {
-	const char *name = entry->symbol.name, *version = strchr(name, '@');
-	bool is_obsolete = version && version[1] != '@';
+	const char *name = entry->symbol.name, *version = strchrnul(name, '@');
+	const size_t weightiest_first[] = {
+		!entry->symbol.size,
+		entry->is_local,
+		strncmp(name, "__GI_", 5) == 0,
+		strspn(name, "_"),
+		version[0] && version[1] != '@', /* an obsolete version */
+		(size_t)(version - name),
+	};
+	size_t total = 0;
 
-	return 1000 * !entry->symbol.size + 100 * entry->is_local + 2 * MIN(strspn(name, "_"), 9) +
-	       is_obsolete + 20 * (strncmp(name, "__GI_", 5) == 0);
+	for (size_t i = 0; i < ARRAY_SIZE(weightiest_first); i++)
+		total = total << 5 | MIN(weightiest_first[i], 31);
+	return total;
 }
 
 static const char *source_name(struct module *module, const char *name)
