@@ -1,4 +1,4 @@
-/* Names for a module's GOT slots and PLT entries, read from its dynamic relocations. */
+/* Reading a module's dynamic relocations. */
 #include "symbols/imports.h"
 
 #include <gelf.h>
@@ -52,27 +52,38 @@ static bool relocation_at(const struct section *section, int index, GElf_Rela *o
 	return true;
 }
 
+/* The name of a symbol table's entry, or NULL past its end. */
+static const char *symbol_at(Elf *elf, Elf_Scn *table, uint64_t index, GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(table, &header) ||
+	    !gelf_getsym(elf_getdata(table, NULL), (int)index, symbol))
+		return NULL;
+	return elf_strptr(elf, header.sh_link, symbol->st_name);
+}
+
+static const char *relocation_symbol(Elf *elf, const struct section *section,
+				     const GElf_Rela *relocation)
+{
+	GElf_Sym symbol;
+
+	return symbol_at(elf, elf_getscn(elf, section->header.sh_link),
+			 GELF_R_SYM(relocation->r_info), &symbol);
+}
+
 static char *relocation_name(struct module *module, const struct section *section,
 			     const GElf_Rela *relocation)
 {
-	Elf *elf = module_elf(module);
-	Elf_Scn *table = elf_getscn(elf, section->header.sh_link);
+	const char *name = relocation_symbol(module_elf(module), section, relocation);
 	uint64_t addend = (uint64_t)relocation->r_addend;
 	struct symbol own;
-	GElf_Shdr header;
-	GElf_Sym symbol;
 
+	if (name && *name)
+		return symbol_demangle(name) ?: xstrdup(name);
 	/* One with no symbol refers to the module itself, as for an ifunc. */
-	if (GELF_R_SYM(relocation->r_info) == 0)
-		return module_symbol_at(module, addend, &own) && own.address == addend
-			       ? xstrdup(own.name)
-			       : NULL;
-	if (!gelf_getshdr(table, &header) ||
-	    !gelf_getsym(elf_getdata(table, NULL), (int)GELF_R_SYM(relocation->r_info), &symbol))
-		return NULL;
-	const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-
-	return name ? symbol_demangle(name) ?: xstrdup(name) : NULL;
+	return module_symbol_at(module, addend, &own) && own.address == addend ? xstrdup(own.name)
+									       : NULL;
 }
 
 char *import_at_slot(struct module *module, uint64_t address)
@@ -135,4 +146,55 @@ char *import_at_stub(struct module *module, struct decoder *decoder, uint64_t ad
 	if (step.flow == FLOW_JUMP && step.memory)
 		return import_at_slot(module, step.memory);
 	return import_at_slot(module, slot_by_position(module_elf(module), &plt, address));
+}
+
+bool module_exports(struct module *module, const char *name)
+{
+	Elf *elf = module_elf(module);
+	const char *found;
+	GElf_Sym symbol;
+
+	for (struct section section = { 0 }; next_section(elf, &section);)
+		for (uint64_t i = 0; section.header.sh_type == SHT_DYNSYM &&
+				     (found = symbol_at(elf, section.scn, i, &symbol));
+		     i++)
+			if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT &&
+			    symbol.st_shndx != SHN_UNDEF && strcmp(found, name) == 0)
+				return true;
+	return false;
+}
+
+static bool find_relocation(struct module *module, const char *name, bool is_copy,
+			    uint64_t *address)
+{
+	Elf *elf = module_elf(module);
+	GElf_Rela relocation;
+	GElf_Ehdr header;
+
+	if (!gelf_getehdr(elf, &header))
+		return false;
+	/* i386 numbers these two as x86-64 does. */
+	uint64_t type = header.e_machine == EM_AARCH64
+				? (is_copy ? R_AARCH64_COPY : R_AARCH64_GLOB_DAT)
+				: (is_copy ? R_X86_64_COPY : R_X86_64_GLOB_DAT);
+
+	for (struct section section = { 0 }; next_section(elf, &section);)
+		for (int i = 0; relocation_at(&section, i, &relocation); i++)
+			if (GELF_R_TYPE(relocation.r_info) == type &&
+			    strcmp(relocation_symbol(elf, &section, &relocation) ?: "", name) ==
+				    0) {
+				*address = relocation.r_offset;
+				return true;
+			}
+	return false;
+}
+
+bool import_slot_of(struct module *module, const char *name, uint64_t *address)
+{
+	return find_relocation(module, name, false, address);
+}
+
+bool import_copy_of(struct module *module, const char *name, uint64_t *address)
+{
+	return find_relocation(module, name, true, address);
 }

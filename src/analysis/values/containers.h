@@ -1,0 +1,10 @@
+/* Seeing through the standard library's strings, vectors and smart pointers to what they hold. */
+#pragma once
+
+#include "analysis/values/value.h"
+
+/* The characters of a string or the elements of a vector, as an array. False for other types. */
+bool container_contents(struct focus *focus, struct value container, struct value *out);
+
+/* The plain pointer in a unique_ptr or a shared_ptr. False for other types. */
+bool smart_pointer_target(struct focus *focus, struct value owner, struct value *out);

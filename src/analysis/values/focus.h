@@ -1,0 +1,93 @@
+/* The frame from which a program's data is looked at, and the memory as that frame saw it. */
+#pragma once
+
+#include "inspect/look.h"
+#include "symbols/data/catalog.h"
+#include "symbols/data/frame_scope.h"
+#include "targets/remote.h"
+
+/* Why there is no value to show. */
+enum absence {
+	PRESENT,
+	ABSENT_OPTIMIZED_OUT,
+	ABSENT_REGISTER,  /* the look didn't capture the one that is needed */
+	ABSENT_NOT_SAVED, /* a register that the frame's call has overwritten */
+	ABSENT_UNREADABLE,
+	ABSENT_STALE, /* on a part of the stack that wasn't copied, and the thread has run since */
+	ABSENT_GUESSED_FRAME,
+	ABSENT_FRAME_NOT_SET_UP,
+	ABSENT_SYNTHETIC_POINTER,
+	ABSENT_UNALLOCATED, /* a thread-local of a library that the thread hasn't used */
+	ABSENT_INCOMPLETE_TYPE,
+	ABSENT_UNSUPPORTED,
+};
+extern const char *const absence_names[];
+
+/* What is learnt of a target's debug information, kept for as long as the target is open. */
+struct catalog *target_catalog_new(struct target *t);
+void target_catalog_free(struct catalog *catalog);
+
+/* Steps through the images, the executable's first. Start with *position at 0. */
+const struct image *target_next_image(struct target *t, size_t *position);
+
+/* A source-level frame: a machine frame, and a depth along its chain of inlined calls. */
+struct frame_place {
+	const struct look_thread *thread;
+	size_t frame, depth;
+};
+
+/* The frame with that number in a printed stack. False if the stack is shorter. */
+bool frame_place_find(const struct look_thread *thread, size_t number, struct frame_place *out);
+
+/* How many frames a printed stack has. */
+size_t frame_place_count(const struct look_thread *thread);
+
+static inline const struct frame *frame_place_frame(const struct frame_place *place)
+{
+	return &place->thread->trace.frames.items[place->frame];
+}
+
+/* NULL if the frame is nameless. */
+const struct location *frame_place_location(const struct frame_place *place);
+
+/* The image that holds the frame's code, or NULL. */
+const struct image *frame_place_image(const struct frame_place *place, struct target *t);
+
+/* The registers that are certain to be the frame's. */
+struct registers frame_place_registers(const struct frame_place *place, const struct arch *arch);
+
+/* Why a register isn't among them. */
+enum absence frame_place_register_absence(const struct frame_place *place, const struct arch *arch,
+					  unsigned number);
+
+struct focus {
+	struct target *target;
+	struct catalog *catalog;
+	struct frame_place place; /* its thread is NULL if there is no frame */
+	struct remote memory;
+	VECTOR(void *) allocations;
+	struct error *error; /* the first thing that was wrong with an expression */
+};
+
+struct focus focus_on(struct target *t, struct catalog *catalog, struct frame_place place);
+
+/* Ends the life of every value and reading that was made through it. */
+void focus_release(struct focus *focus);
+
+/* Zeroed memory that lasts until then. */
+void *focus_allocate(struct focus *focus, size_t size);
+
+/* Hands allocated memory over, to last as long. It may be NULL. */
+void *focus_keep(struct focus *focus, void *memory);
+
+void focus_fail(struct focus *focus, const char *fmt, ...) PRINTF(2, 3);
+
+/* The frame's blocks. False if it has no debug information. */
+bool frame_place_scope(const struct frame_place *place, struct frame_scope *out);
+
+/* Reads the thread's stack as it was at the look, and other memory as it is now. */
+enum absence focus_read(struct focus *focus, uint64_t address, void *buffer, size_t size);
+enum absence focus_read_uint(struct focus *focus, uint64_t address, size_t size, uint64_t *out);
+
+/* "name" or "name+0x10" for an address inside a symbol, else NULL. */
+const char *focus_symbol(struct focus *focus, uint64_t address);
