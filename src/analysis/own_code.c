@@ -156,7 +156,7 @@ struct own_frame own_code_from(const struct look *look, const struct trace *trac
 			enum rank rank = rank_of(&program, frame, location);
 
 			if (!best.frame || rank > best_rank) {
-				best = (struct own_frame){ frame, location };
+				best = (struct own_frame){ frame, location, rank == RANK_OWN };
 				best_rank = rank;
 			}
 			if (rank == RANK_OWN)

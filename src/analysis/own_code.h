@@ -6,6 +6,7 @@
 struct own_frame {
 	const struct frame *frame;       /* NULL for an empty stack */
 	const struct location *location; /* the link of its chain that is meant; may be NULL */
+	bool is_own;                     /* false if it is only the nearest thing */
 };
 
 /* The innermost frame of the program's own code, or the nearest thing to it. look may be NULL. */

@@ -49,7 +49,7 @@ char *wait_name_object(const struct wait *wait)
 	return xasprintf("%s%s", noun[0] ? "a " : "", noun);
 }
 
-static void write_action(FILE *out, const struct wait *wait)
+static void add_action(struct text *out, const struct wait *wait)
 {
 	static const char *const verbs[] = {
 		[ACCESS_READ] = "is reading",
@@ -60,75 +60,72 @@ static void write_action(FILE *out, const struct wait *wait)
 	SCOPED(memory_drop) char *object = wait_name_object(wait);
 
 	if (wait->kind == WAIT_SLEEP)
-		fputs("sleeps", out);
+		text_add(out, "sleeps");
 	else if (wait->kind == WAIT_POLL && object[0])
-		fprintf(out, "polls %s", object);
+		text_add(out, "polls %s", object);
 	else if (wait->kind == WAIT_POLL)
-		fprintf(out, "waits for events in %s", wait->syscall ?: "a poll");
+		text_add(out, "waits for events in %s", wait->syscall ?: "a poll");
 	else if (wait->kind == WAIT_ACCEPT)
-		fprintf(out, "waits for a connection on %s", object);
+		text_add(out, "waits for a connection on %s", object);
 	else if (wait->kind == WAIT_JOIN)
-		fprintf(out, "waits for %s to end", object);
+		text_add(out, "waits for %s to end", object);
 	else if (wait->kind == WAIT_RWLOCK && wait->access)
-		fprintf(out, "waits to %s %s", wait->access == ACCESS_READ ? "read" : "write",
-			object);
+		text_add(out, "waits to %s %s", wait->access == ACCESS_READ ? "read" : "write",
+			 object);
 	else if (wait->access)
-		fprintf(out, "%s %s", verbs[wait->access], object);
+		text_add(out, "%s %s", verbs[wait->access], object);
 	else if (wait->kind == WAIT_OTHER || wait->kind == WAIT_FILE)
-		fprintf(out, "waits in %s%s%s", wait->syscall ?: "the kernel",
-			wait->object ? " on " : "", wait->object ?: "");
+		text_add(out, "waits in %s%s%s", wait->syscall ?: "the kernel",
+			 wait->object ? " on " : "", wait->object ?: "");
 	else
-		fprintf(out, "waits for %s", object);
+		text_add(out, "waits for %s", object);
 }
 
-static void write_lock_owner(FILE *out, const struct wait *wait)
+static void add_lock_owner(struct text *out, const struct wait *wait)
 {
 	if (wait->owner_fate == OWNER_LOST_IN_FORK)
-		fprintf(out, ", held by %d of the parent process when it forked", wait->owner_tid);
+		text_add(out, ", held by %d of the parent process when it forked", wait->owner_tid);
 	else if (wait->owner_fate == OWNER_EXITED && wait->owner_tid)
-		fprintf(out, ", held by %d, which is gone", wait->owner_tid);
+		text_add(out, ", held by %d, which is gone", wait->owner_tid);
 	else if (wait->owner_fate == OWNER_EXITED)
-		fputs(", held by a thread that is gone", out);
+		text_add(out, ", held by a thread that is gone");
 	else if (wait->owner_tid)
-		fprintf(out, ", held by %d", wait->owner_tid);
+		text_add(out, ", held by %d", wait->owner_tid);
 	else if (wait->held_by_readers)
-		fputs(", held for reading, owner unknown", out);
+		text_add(out, ", held for reading, owner unknown");
 	else
-		fputs(", owner unknown", out);
+		text_add(out, ", owner unknown");
 }
 
-static void write_owner(FILE *out, const struct wait *wait)
+static void add_owner(struct text *out, const struct wait *wait)
 {
 	enum wait_kind kind = wait->kind;
 
 	if (kind == WAIT_FILE_LOCK && wait->owner_pid)
-		fprintf(out, ", held by process %d", wait->owner_pid);
+		text_add(out, ", held by process %d", wait->owner_pid);
 	else if ((kind == WAIT_PIPE || kind == WAIT_SOCKET) && wait->owner_pid)
-		fprintf(out, ", whose other end process %d holds", wait->owner_pid);
+		text_add(out, ", whose other end process %d holds", wait->owner_pid);
 	else if (kind == WAIT_MUTEX || kind == WAIT_RWLOCK || kind == WAIT_MONITOR ||
 		 kind == WAIT_FILE_LOCK || (kind == WAIT_FUTEX && !wait->idle))
-		write_lock_owner(out, wait);
+		add_lock_owner(out, wait);
 }
 
 char *wait_describe(const struct wait *wait)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out = wait->kind == WAIT_NONE ? NULL : open_memstream(&text, &size);
+	struct text text = { 0 };
 
-	if (!out)
+	if (wait->kind == WAIT_NONE)
 		return NULL;
-	write_action(out, wait);
-	write_owner(out, wait);
+	add_action(&text, wait);
+	add_owner(&text, wait);
 	if (wait->timeout_ns)
-		fprintf(out, wait->kind == WAIT_SLEEP ? " for %s" : " (timeout %s)",
-			duration_format(wait->timeout_ns).text);
+		text_add(&text, wait->kind == WAIT_SLEEP ? " for %s" : " (timeout %s)",
+			 duration_format(wait->timeout_ns).text);
 	else if (wait->timed && wait->kind != WAIT_SLEEP)
-		fputs(" (with a timeout)", out);
+		text_add(&text, " (with a timeout)");
 	if (wait->stalled_loop)
-		fprintf(out, ", holding up the %s event loop", wait->stalled_loop);
-	fclose(out);
-	return text;
+		text_add(&text, ", holding up the %s event loop", wait->stalled_loop);
+	return text_take(&text);
 }
 
 json_t *wait_json(const struct wait *wait)
@@ -154,21 +151,44 @@ json_t *wait_json(const struct wait *wait)
 	return object;
 }
 
+char *own_frame_name(struct own_frame own)
+{
+	if (own.location && own.location->function)
+		return xstrdup(own.location->function);
+	if (own.frame->module)
+		return xasprintf("%s+0x%" PRIx64, module_file_name(own.frame->module),
+				 own.frame->offset);
+	return xasprintf("0x%" PRIx64, own.frame->pc);
+}
+
+/* "table.c:88", which the caller frees, or NULL. */
+static char *name_source(const struct location *location)
+{
+	if (!location || !location->file)
+		return NULL;
+	if (!location->line)
+		return xstrdup(lbasename(location->file));
+	return xasprintf("%s:%u", lbasename(location->file), location->line);
+}
+
+void own_frame_add(struct text *text, struct own_frame own)
+{
+	SCOPED(memory_drop) char *name = own_frame_name(own);
+	SCOPED(memory_drop) char *source = name_source(own.location);
+
+	text_add(text, "%s", name);
+	if (source)
+		text_add(text, " (%s)", source);
+}
+
 void own_frame_print(struct sink *sink, struct own_frame own)
 {
-	const struct location *location = own.location;
-
 	if (!own.frame)
 		return;
-	if (location && location->function)
-		sink_print(sink, STYLE_FUNCTION, "%s", location->function);
-	else if (own.frame->module)
-		sink_print(sink, STYLE_FUNCTION, "%s+0x%" PRIx64,
-			   module_file_name(own.frame->module), own.frame->offset);
-	else
-		sink_print(sink, STYLE_FUNCTION, "0x%" PRIx64, own.frame->pc);
-	if (location && location->file)
-		sink_print(sink, STYLE_SOURCE, "  %s", lbasename(location->file));
-	if (location && location->file && location->line)
-		sink_print(sink, STYLE_SOURCE, ":%u", location->line);
+	SCOPED(memory_drop) char *name = own_frame_name(own);
+	SCOPED(memory_drop) char *source = name_source(own.location);
+
+	sink_print(sink, STYLE_FUNCTION, "%s", name);
+	if (source)
+		sink_print(sink, STYLE_SOURCE, "  %s", source);
 }

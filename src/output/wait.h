@@ -4,6 +4,7 @@
 #include "analysis/own_code.h"
 #include "analysis/wait.h"
 #include "output/json.h"
+#include "output/text.h"
 
 /* "waits for mutex table_lock, held by 4711", which the caller frees; NULL for WAIT_NONE. */
 char *wait_describe(const struct wait *wait);
@@ -16,3 +17,9 @@ json_t *wait_json(const struct wait *wait);
 
 /* "flush_table  table.c:88", or the module and offset of a frame without a name. */
 void own_frame_print(struct sink *sink, struct own_frame own);
+
+/* The same within a sentence: "flush_table (table.c:88)". own.frame must be set. */
+void own_frame_add(struct text *text, struct own_frame own);
+
+/* Just the function, or what stands in for it. The caller frees it. */
+char *own_frame_name(struct own_frame own);
