@@ -34,8 +34,8 @@ char *symbol_undecorate_go(const char *name)
 {
 	const char *dot = strrchr(name, '.');
 
-	return dot && strcmp(dot, ".abi0") == 0 ? xstrndup(name, (size_t)(dot - name)) :
-						  xstrdup(name);
+	return dot && strcmp(dot, ".abi0") == 0 ? xstrndup(name, (size_t)(dot - name))
+						: xstrdup(name);
 }
 
 struct demangling {

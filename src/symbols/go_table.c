@@ -15,8 +15,8 @@ struct table {
 
 static bool read_table(const struct elf_image *image, struct table *out)
 {
-	Elf_Scn *section = image_section(image, ".gopclntab") ?:
-				   image_section(image, ".data.rel.ro.gopclntab");
+	Elf_Scn *section = image_section(image, ".gopclntab")
+				   ?: image_section(image, ".data.rel.ro.gopclntab");
 	struct cursor whole = image_section_bytes(image, section), c = whole;
 	struct cursor *parts[] = { &out->names, &out->unit_files, &out->files, &out->values,
 				   &out->functions };
@@ -98,7 +98,8 @@ static void describe(const struct table *table, struct cursor record, uint64_t i
 
 	if (record.failed || is_inlined || file < 0 || line <= 0)
 		return;
-	out->file = string_at(table->files, word_at(table->unit_files, first_file + (uint64_t)file));
+	out->file =
+		string_at(table->files, word_at(table->unit_files, first_file + (uint64_t)file));
 	out->line = (uint32_t)line;
 }
 
@@ -109,17 +110,19 @@ bool go_table_find(const struct elf_image *image, uint64_t address, struct go_pl
 	if (!read_table(image, &table))
 		return false;
 
-	/* The functions are (start, offset of record) pairs in order, and then the last one's end. */
+	/* The functions are (start, offset of record) pairs in order, and then the last one's end.
+	 */
 	uint64_t into_text = address - table.text, low = 0, high = table.function_count;
 
-	if (into_text < word_at(table.functions, 0) || into_text >= word_at(table.functions, 2 * high))
+	if (into_text < word_at(table.functions, 0) ||
+	    into_text >= word_at(table.functions, 2 * high))
 		return false;
 	while (high - low > 1) {
 		uint64_t middle = low + (high - low) / 2;
 
 		*(word_at(table.functions, 2 * middle) <= into_text ? &low : &high) = middle;
 	}
-	describe(&table, cursor_at(table.functions, word_at(table.functions, 2 * low + 1)), into_text,
-		 out);
+	describe(&table, cursor_at(table.functions, word_at(table.functions, 2 * low + 1)),
+		 into_text, out);
 	return out->function && out->function[0];
 }

@@ -10,6 +10,7 @@
 #include "symbols/location.h"
 
 #include <elfutils/libdw.h>
+#include <time.h>
 
 enum symbol_level { SYMBOLS_NONE, SYMBOLS_BASIC, SYMBOLS_FULL };
 extern const char *const symbol_level_names[];
@@ -118,6 +119,15 @@ void module_each_anchor(struct module *module,
 void module_each_symbol(struct module *module,
 			bool (*visit)(void *context, const struct symbol *symbol), void *context);
 
+/* Where a module's names come from. Each member is NULL if there is no such thing. */
+struct module_sources {
+	const char *symbols; /* "symtab", "minidebuginfo", "gopclntab" or "dynsym" */
+	const char *symbols_path, *dwarf_path; /* "[memory]" for a copy from the target */
+};
+
+/* Finds the files, but reads neither symbols nor DWARF. */
+struct module_sources module_sources(struct module *module);
+
 /* The names of the instruction at address, cached. NULL if nothing is known at that level. */
 const struct location *module_locate(struct module *module, uint64_t address,
 				     enum symbol_level level);
@@ -127,3 +137,6 @@ char *symbol_demangle(const char *name);
 
 /* A line of a source file, without its line end, through --source-map and a cache; or NULL. */
 const char *source_line(struct module_store *store, const char *file, uint32_t line);
+
+/* When that file was last modified, in seconds since the epoch; 0 if it cannot be had. */
+time_t source_modified(struct module_store *store, const char *file);

@@ -9,10 +9,12 @@
 
 struct source {
 	char *text; /* NULL if the file cannot be had */
+	size_t size;
+	time_t modified;
 	VECTOR(const char *) lines;
 };
 
-static char *read_source(const char *root, const char *path, size_t *size)
+static bool read_source(const char *root, const char *path, struct source *out)
 {
 	SCOPED(fd_drop) int fd = path_open_in_root(root, path);
 	SCOPED(memory_drop) char *again = xasprintf("/proc/self/fd/%d", fd);
@@ -21,8 +23,10 @@ static char *read_source(const char *root, const char *path, size_t *size)
 	/* The files of /proc pass for regular, and reading some consumes them; they have no size.
 	 */
 	if (fd < 0 || fstat(fd, &status) != 0 || !status.st_size || status.st_size > SOURCE_MAX)
-		return NULL;
-	return file_read_all(AT_FDCWD, again, SOURCE_MAX, size);
+		return false;
+	out->text = file_read_all(AT_FDCWD, again, SOURCE_MAX, &out->size);
+	out->modified = out->text ? status.st_mtime : 0;
+	return out->text;
 }
 
 /* file with OLD replaced by NEW, if OLD is the whole of it or of its leading directories. */
@@ -44,23 +48,21 @@ static char *apply_map(const char *map, const char *file)
 	return file[length] == '/' ? path_join(replacement, file + length + 1) : NULL;
 }
 
-static char *find_source(const struct module_store *store, const char *file, size_t *size)
+static bool find_source(const struct module_search *search, const char *file, struct source *out)
 {
-	char *text = NULL;
-
-	for (const char *const *map = store->search.source_maps; !text && *map; map++) {
+	for (const char *const *map = search->source_maps; *map; map++) {
 		SCOPED(memory_drop) char *mapped = apply_map(*map, file);
 
-		text = mapped ? read_source(NULL, mapped, size) : NULL;
+		if (mapped && read_source(NULL, mapped, out))
+			return true;
 	}
-	if (!text && store->search.sysroot)
-		text = read_source(store->search.sysroot, file, size);
-	return text ? text : read_source(NULL, file, size);
+	return (search->sysroot && read_source(search->sysroot, file, out)) ||
+	       read_source(NULL, file, out);
 }
 
-static void split_lines(struct source *source, size_t size)
+static void split_lines(struct source *source)
 {
-	char *line = source->text, *end = line + size;
+	char *line = source->text, *end = line + source->size;
 
 	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		line += strlen(BYTE_ORDER_MARK);
@@ -78,23 +80,27 @@ static void split_lines(struct source *source, size_t size)
 		vector_push(&source->lines, line);
 }
 
-const char *source_line(struct module_store *store, const char *file, uint32_t line)
+static const struct source *obtain_source(struct module_store *store, const char *file)
 {
 	bool added;
-	size_t size;
-
-	if (!file || !line)
-		return NULL;
-
 	struct source *source =
 		map_obtain(&store->sources, file, strlen(file), sizeof(*source), &added);
 
-	if (added) {
-		source->text = find_source(store, file, &size);
-		if (source->text)
-			split_lines(source, size);
-	}
-	return line <= source->lines.count ? source->lines.items[line - 1] : NULL;
+	if (added && find_source(&store->search, file, source))
+		split_lines(source);
+	return source;
+}
+
+const char *source_line(struct module_store *store, const char *file, uint32_t line)
+{
+	const struct source *source = file && line ? obtain_source(store, file) : NULL;
+
+	return source && line <= source->lines.count ? source->lines.items[line - 1] : NULL;
+}
+
+time_t source_modified(struct module_store *store, const char *file)
+{
+	return file ? obtain_source(store, file)->modified : 0;
 }
 
 void source_cache_free(struct map *sources)

@@ -31,7 +31,7 @@ struct module {
 	struct symbol_index *symbols;
 	struct units *units;
 	struct map located[SYMBOLS_FULL + 1]; /* const struct location *, by address */
-	bool is_go; /* known once there is a symbol index */
+	bool is_go;                           /* known once there is a symbol index */
 	bool tried_debug, tried_eh_frame, tried_dwarf;
 };
 

@@ -174,8 +174,8 @@ static size_t obscurity(const struct entry *entry)
 
 static const char *source_name(struct module *module, const char *name)
 {
-	SCOPED(memory_drop) char *plain =
-		module->is_go ? symbol_undecorate_go(name) : symbol_undecorate(name);
+	SCOPED(memory_drop)
+	char *plain = module->is_go ? symbol_undecorate_go(name) : symbol_undecorate(name);
 	SCOPED(memory_drop) char *demangled = symbol_demangle(plain);
 
 	return map_intern(&module->store->locations.strings, demangled ? demangled : plain);
@@ -214,6 +214,29 @@ void module_each_symbol(struct module *module,
 	for (int i = 1; i < index->count; i++)
 		if (read_entry(index, i, &entry) && !visit(context, &entry.symbol))
 			return;
+}
+
+static const char *table_kind(const struct elf_image *image)
+{
+	if (image_section(image, ".symtab"))
+		return "symtab";
+	if (image_section(image, ".gnu_debugdata"))
+		return "minidebuginfo";
+	if (image_section(image, ".go.buildinfo"))
+		return "gopclntab";
+	return headers_find(&image->headers, PT_DYNAMIC) ? "dynsym" : NULL;
+}
+
+struct module_sources module_sources(struct module *module)
+{
+	const struct elf_image *table = fullest_image(module), *dwarf = module_dwarf_image(module);
+	struct module_sources sources = { .symbols = table ? table_kind(table) : NULL };
+
+	if (sources.symbols)
+		sources.symbols_path = table->path ? table->path : "[memory]";
+	if (dwarf && image_has_dwarf(dwarf))
+		sources.dwarf_path = dwarf->path;
+	return sources;
 }
 
 void symbol_index_free(struct symbol_index *index)
