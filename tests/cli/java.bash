@@ -1,0 +1,124 @@
+# shellcheck shell=bash
+# What the Java tests share: choosing a JDK, starting its programs, and comparing with jcmd.
+
+# use_jdk VERSION: sets JDK to its home, or skips the test.
+use_jdk() {
+	VERSION=$1
+	[[ $(uname -m) == x86_64 ]] || skip "sonde reads JVMs only on x86_64"
+	for JDK in "$RUNTIMES/openjdk-$1/lib/jvm" "/usr/lib/jvm/java-$1-openjdk-amd64"; do
+		[[ -x $JDK/bin/javac ]] && return
+	done
+	skip "JDK $1 is not installed; ./quickstart installs it where micromamba is present"
+}
+
+# classes NAME: prints the folder of that JDK's build of tests/programs/NAME.java, made once.
+classes() {
+	local key out options=(-J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -encoding UTF-8)
+	key=$(cat "$PROGRAMS/$1.java" "$JDK/release" | cksum)
+	out=$SONDE_BUILD/test-programs/java-${key%% *}
+	if [[ ! -e $out ]]; then
+		mkdir -p "$out.$$"
+		cp "$PROGRAMS/$1.java" "$out.$$"
+		if ((VERSION == 21)); then
+			# The foreign-function API was a preview then, and had another name for this.
+			sed -i s/allocateFrom/allocateArray/ "$out.$$/$1.java"
+			options+=(--enable-preview --release 21)
+		fi
+		"$JDK/bin/javac" "${options[@]}" "$out.$$/$1.java" >&2 || return
+		mv -T "$out.$$" "$out"
+	fi
+	echo "$out"
+}
+
+# java_command [JVM-OPTION...] NAME [ARGUMENT...]: sets JAVA to the command for a small JVM.
+java_command() {
+	JAVA=(env MALLOC_ARENA_MAX=2 "$JDK/bin/java" -Xmx32m -Xbatch -XX:CompressedClassSpaceSize=32m
+		-XX:+PerfDisableSharedMem --enable-native-access=ALL-UNNAMED)
+	((VERSION != 21)) || JAVA+=(--enable-preview)
+	while [[ $1 == -* ]]; do
+		JAVA+=("$1")
+		shift
+	done
+	JAVA+=(-cp "$(classes "$1")" "$@")
+}
+
+start_java() {
+	java_command "$@"
+	start "${JAVA[@]}"
+}
+
+# A JVM's cores are large, so they go as soon as the test ends.
+teardown() {
+	end_started
+	rm -f "$BATS_TEST_TMPDIR"/core* "/tmp/.java_pid${PID-}"
+}
+
+# jcmd_frames: "TID METHOD FILE:LINE" for each Java frame of $PID, as the JVM itself tells it.
+jcmd_frames() {
+	"$JDK/bin/jcmd" -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC "$PID" Thread.print >jcmd.txt
+	python3 - <<'PYTHON' | sort -s -n -k 1,1
+import re
+# The JVM prints a character beyond 16 bits as two surrogates.
+text = open("jcmd.txt", encoding="utf-8", errors="surrogatepass").read()
+text = text.encode("utf-16", "surrogatepass").decode("utf-16").split("\nFound one Java-level")[0]
+for line in text.splitlines():
+    if line.startswith('"'):
+        nid = re.search(r" nid=(\w+)", line)
+        tid = nid and int(nid[1], 0)
+    elif tid and (frame := re.fullmatch(r"\tat (.*)\((?:[^/]*/)?(.*)\)", line)):
+        print(tid, frame[1], frame[2] if ":" in frame[2] else "-")
+PYTHON
+}
+
+# sonde_frames: the same from `stacks --json` on stdin.
+sonde_frames() {
+	jq -r '.threads | sort_by(.tid)[] | .tid as $tid | .frames[] | select(.language == "java")
+		| "\($tid) \(.function) \(if .line then "\(.file):\(.line)" else "-" end)"'
+}
+
+# matches_expected TARGET: its Java frames are those in expected.txt, and every stack is whole.
+matches_expected() {
+	sonde stacks --json --symbols basic "$1" >stacks.json
+	sonde_frames <stacks.json | diff expected.txt - >&2 || return
+	holds 'all(.warnings[]?; .code != "unreadable-jvm") and all(.threads[]
+		| select(any(.frames[]; .language == "java")); .end == "outermost")' <stacks.json
+}
+
+# Whether two answers of jcmd in a row agree, which they do once the threads have settled.
+jcmd_is_steady() {
+	[[ ! -e expected.txt ]] || mv expected.txt previous.txt
+	jcmd_frames >expected.txt
+	[[ -s expected.txt ]] && cmp -s expected.txt previous.txt
+}
+
+# matches_jcmd: live. Leaves expected.txt and stacks.json.
+matches_jcmd() {
+	wait_until jcmd_is_steady
+	matches_expected "$PID"
+}
+
+all_stopped() {
+	! grep -qsE '^State:\s+[^T[:space:]]' /proc/"$PID"/task/*/status
+}
+
+# matches_jcmd_everywhere: live, frozen, from sonde's dump and from the kernel's core, which ends it.
+matches_jcmd_everywhere() {
+	matches_jcmd
+	kill -STOP "$PID"
+	wait_until all_stopped
+	matches_expected "$PID"
+	kill -CONT "$PID"
+	sonde dump -o core.small "$PID"
+	matches_expected core.small
+	kernel_core core.full
+	matches_expected core.full
+}
+
+# in_order TEXT WORD...: the words are among those of TEXT, in that order.
+in_order() {
+	local rest=" $1 " word
+	for word in "${@:2}"; do
+		contains "$rest" " $word " || return
+		rest=" ${rest#*" $word "}"
+	done
+}
