@@ -11,6 +11,16 @@ struct arch_register {
 	const char *name;
 	int8_t kernel_slot; /* its word in the kernel's general register set */
 	int8_t perf_bit;    /* its bit in perf's sample_regs_user */
+	int8_t signal_slot; /* its word in a signal frame's saved context */
+};
+
+#define TRAMPOLINE_CODE_MAX 9
+
+/* Code that a signal handler returns to, which many C libraries give no unwind rule. */
+struct arch_trampoline {
+	uint8_t code[TRAMPOLINE_CODE_MAX];
+	uint8_t code_size;       /* 0 ends a list */
+	uint16_t context_offset; /* from sp to the saved registers */
 };
 
 /* Sizes of, and offsets in, the notes of a core. */
@@ -38,6 +48,7 @@ struct arch {
 	uint32_t audit_arch; /* names its system call table */
 
 	struct arch_notes notes;
+	struct arch_trampoline trampolines[3];
 	const struct instruction_set *instructions;
 };
 

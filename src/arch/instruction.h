@@ -29,7 +29,6 @@ struct instruction {
 	uint64_t memory; /* the address of a pc-relative or absolute memory operand, else 0 */
 	enum stack_effect stack_effect;
 	int64_t stack_delta;
-	int pushed, popped;              /* the DWARF register, or -1 */
 	const char *mnemonic, *operands; /* valid until the decoder's next use */
 };
 

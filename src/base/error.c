@@ -68,6 +68,19 @@ struct error *error_wrap(struct error *cause, const char *fmt, ...)
 	return cause;
 }
 
+struct error *error_advise(struct error *err, const char *fmt, ...)
+{
+	va_list args;
+
+	if (!err)
+		return NULL;
+	va_start(args, fmt);
+	SCOPED(memory_drop) char *remedy = xvasprintf(fmt, args);
+	va_end(args);
+	err->message = reconcat(err->message, err->message, "; ", remedy, NULL);
+	return err;
+}
+
 void error_free(struct error *err)
 {
 	if (err)

@@ -28,6 +28,9 @@ struct error *error_from_errno(int number, const char *fmt, ...) PRINTF(2, 3);
 /* Puts "FMT: " before the message and returns cause. NULL stays NULL. */
 struct error *error_wrap(struct error *cause, const char *fmt, ...) PRINTF(2, 3);
 
+/* Puts "; FMT" after the message and returns err. NULL stays NULL. */
+struct error *error_advise(struct error *err, const char *fmt, ...) PRINTF(2, 3);
+
 void error_free(struct error *err);
 
 static inline void error_drop(struct error **err)

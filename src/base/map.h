@@ -33,9 +33,10 @@ void map_free(struct map *map);
 /* A copy of text that lives as long as the map, and is the same for equal texts. NULL for NULL. */
 const char *map_intern(struct map *map, const char *text);
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): type and variable names take none */
+/* NOLINTBEGIN(bugprone-macro-parentheses): type and variable names take none */
 #define map_each(type, value, map) \
 	for (type *value = map_first(map); value; value = map_next(value))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void *map_find_u64(const struct map *map, uint64_t key)
 {

@@ -15,7 +15,7 @@
 
 /* Declares `item`, a pointer to each in turn. */
 #define vector_each(item, v) \
-	for (typeof((v)->items) item = (v)->items; item && item < (v)->items + (v)->count; item++)
+	for (typeof(&*(v)->items) item = (v)->items; item && item < (v)->items + (v)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define vector_item_size(v) sizeof(typeof(*(v)->items))

@@ -17,9 +17,15 @@ struct walk {
 	struct trace *trace;
 	struct registers registers; /* of the current frame */
 	size_t current;             /* its index in the trace */
+	const struct site *site;    /* what is known of its pc */
+	struct unwinder *unwinder;
+	struct sites *sites;
+	struct code *code;
 	size_t max_frames;
 	bool keep_registers;
 	bool read_past_copy; /* the walk needed more of the stack than the snapshot holds */
+	bool lacked_registers, met_unknown_pc;
+	bool guessing; /* a guess was made, on which all later frames rest */
 };
 
 enum step {

@@ -7,9 +7,17 @@
 enum stop_policy { STOP_AUTO, STOP_ALL, STOP_NEVER };
 extern const char *const stop_policy_names[];
 
+/* How to get the stack of a thread that is running. */
+enum running_policy {
+	RUNNING_GENTLY, /* look again, then take a perf sample, and only then stop it */
+	RUNNING_STOP,   /* at once, since waiting for it to sleep would bias a profile */
+	RUNNING_LEAVE,  /* not at all */
+};
+
 struct look_options {
 	enum symbol_level symbols;
 	enum stop_policy stop;
+	enum running_policy running;
 	struct unwind_options unwind;
 	uint64_t deadline;
 	const char *const *threads; /* --thread selectors, ending with NULL; NULL for all */
@@ -22,6 +30,7 @@ struct look_options {
 struct inspector {
 	struct target *target; /* borrowed */
 	struct unwinder *unwinder;
+	bool has_looked;
 };
 
 struct inspector *inspector_new(struct target *t);

@@ -1,19 +1,9 @@
-/* The conventions that every JSON document shares, over Jansson. */
+/* Writing JSON documents, one to a line. */
 #pragma once
 
+#include "base/json.h"
 #include "base/warnings.h"
 #include "output/sink.h"
-
-#include <jansson.h>
-
-/* A string with any invalid UTF-8 replaced by U+FFFD; null for NULL. */
-json_t *json_text(const char *text);
-
-/* A hex string. */
-json_t *json_address(uint64_t address);
-
-/* null for 0, which is how unknown ids and lines are held. */
-json_t *json_known(int64_t number);
 
 json_t *json_warnings(const struct warnings *warnings);
 

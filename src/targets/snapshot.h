@@ -51,6 +51,7 @@ struct thread_snapshot {
 	struct run_token token;
 	bool cpu_known; /* whether token.cpu_ns is */
 	bool disturbed; /* a stop cut a call short */
+	bool restarted; /* a stop made a call start afresh, with its whole timeout */
 	uint64_t paused_ns;
 	char *kernel_frames; /* owned: function names, innermost first, one per line; or NULL */
 };

@@ -32,13 +32,20 @@ struct target_info {
 enum capture_way {
 	CAPTURE_PEEK,   /* name, state and call; registers and stack only if it is asleep */
 	CAPTURE_SAMPLE, /* registers and stack of a running thread, through a perf event */
-	CAPTURE_STOP,   /* every register, with the given threads all stopped at once */
+	CAPTURE_STOP,   /* every register, through a brief ptrace stop */
+};
+
+struct snapshot_list {
+	struct thread_snapshot *items;
+	size_t count, capacity;
 };
 
 struct capture_request {
 	enum capture_way way;
 	size_t stack_limit; /* the most bytes of each stack to copy */
 	uint64_t deadline;  /* when to stop waiting for a thread */
+	bool together;      /* STOP holds all the threads at one instant, rather than each alone */
+	struct snapshot_list *latecomers; /* if not NULL, gets the others alive at that instant */
 };
 
 struct tid_list {
@@ -48,7 +55,10 @@ struct tid_list {
 
 struct target;
 
-/* Those after read may be NULL. Callers use the target_* functions, which state the contracts. */
+/*
+ * Those after read may be NULL. Callers use the target_* functions, which state the contracts.
+ * close frees the back end's struct; target_close has by then freed what struct target owns.
+ */
 struct target_ops {
 	void (*close)(struct target *t);
 	struct error *(*list_threads)(struct target *t, struct tid_list *tids);
@@ -70,7 +80,7 @@ struct target {
 	struct warnings *warnings;    /* borrowed */
 	VECTOR(uint8_t) auxv;         /* owned: the auxiliary vector as the kernel gives it */
 	uint64_t pointer_tag_bits;    /* to clear in a return address (pointer authentication) */
-	char *root;                   /* owned: a live process's root directory under /proc */
+	char *root;                   /* owned: a live process's root under /proc, if it isn't ours */
 };
 
 /* What every back end borrows. */

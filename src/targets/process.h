@@ -1,0 +1,60 @@
+/* The live-process back end's own state, shared by its files. Private to targets/. */
+#pragma once
+
+#include "targets/target.h"
+
+struct process {
+	struct target target;
+	int tasks;        /* /proc/PID/task */
+	int memory;       /* mem, of the image that the mappings describe */
+	pid_t living_tid; /* whose /proc files serve: the main thread's are empty once it exits */
+	uint64_t opened_at;
+	bool in_other_pid_namespace;
+	struct socket_table sockets;
+	struct map own_ids; /* of pid_t, by inner id */
+};
+
+static inline struct process *process_of(struct target *t)
+{
+	return (struct process *)t;
+}
+
+/* A short file of /proc/PID/task/TID, as file_read_short gives it. */
+ssize_t process_read_task_file(const struct process *process, pid_t tid, const char *name,
+			       char *buffer, size_t capacity);
+
+/* The text after "FIELD:" in the contents of a status file, or "". */
+const char *process_status_field(const char *status, const char *field);
+
+/* Replaces the address space's mappings with those in the text of a maps file, which it cuts up. */
+void process_parse_maps(struct address_space *space, char *text);
+
+/* Names the rule that keeps us from the process. */
+struct error *process_explain_refusal(pid_t pid);
+
+/* Serves CAPTURE_PEEK. Safe on several threads at once. */
+void process_peek_thread(struct process *process, struct thread_snapshot *thread,
+			 size_t stack_limit);
+void process_peek_threads(struct process *process, const struct capture_request *request,
+			  struct thread_snapshot *const *threads, size_t count);
+
+/* Copies the stack from the snapshot's sp. */
+void process_copy_stack(struct process *process, struct thread_snapshot *thread, size_t limit);
+
+enum thread_state process_thread_state(const struct process *process, pid_t tid);
+bool process_has_run(struct target *t, const struct thread_snapshot *thread);
+
+/* Serves CAPTURE_STOP. */
+void process_stop_threads(struct process *process, const struct capture_request *request,
+			  struct thread_snapshot *const *threads, size_t count);
+
+/* What a stop did to the call that a thread was found leaving. */
+enum call_fate {
+	CALL_FINISHED,    /* by itself, or there was none */
+	CALL_RESUMES,     /* the kernel will restart it unseen */
+	CALL_RESTARTABLE, /* it failed with EINTR having done nothing, and may be restarted */
+	CALL_CUT_SHORT,
+};
+
+enum call_fate process_call_fate(struct process *process, pid_t tid,
+				 const struct kernel_registers *stopped);

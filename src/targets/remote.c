@@ -1,0 +1,62 @@
+/* Reading a target through a cache of pages. */
+#include "targets/remote.h"
+
+#define PAGE_BYTES 4096
+#define PAGES_MAX 8192
+
+struct page {
+	size_t size; /* how much could be read */
+	uint8_t bytes[PAGE_BYTES];
+};
+
+static const struct page *page_at(struct remote *remote, uint64_t start)
+{
+	bool added;
+
+	if (map_count(&remote->pages) >= PAGES_MAX)
+		map_free(&remote->pages);
+
+	struct page *page = map_obtain_u64(&remote->pages, start, sizeof(*page), &added);
+
+	if (added)
+		page->size = target_read_some(remote->target, start, page->bytes, PAGE_BYTES);
+	return page;
+}
+
+bool remote_read(struct remote *remote, uint64_t address, void *buffer, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		size_t within = (address + done) % PAGE_BYTES;
+		size_t part = MIN(size - done, PAGE_BYTES - within);
+		const struct page *page = page_at(remote, address + done - within);
+		char *to = (char *)buffer + done;
+
+		/* A recorded stack may start in mid-page, so a short page is not the last word. */
+		if (within + part <= page->size) {
+			memcpy(to, page->bytes + within, part);
+		} else if (!target_read(remote->target, address + done, to, part)) {
+			memset(buffer, 0, size);
+			remote->failed = true;
+			return false;
+		}
+		done += part;
+	}
+	return true;
+}
+
+uint64_t remote_uint(struct remote *remote, uint64_t address, size_t size)
+{
+	uint64_t value = 0;
+
+	if (size > sizeof(value))
+		remote->failed = true;
+	else
+		remote_read(remote, address, &value, size);
+	return le64toh(value);
+}
+
+void remote_forget(struct remote *remote)
+{
+	map_free(&remote->pages);
+	remote->failed = false;
+}

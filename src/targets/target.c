@@ -1,0 +1,166 @@
+/* What is the same for every kind of target. */
+#include "targets/target.h"
+
+#include <elf.h>
+
+const char *const target_kind_names[] = { "process", "core", "sample", NULL };
+
+void target_close(struct target *t)
+{
+	if (!t)
+		return;
+	address_space_free(t->space);
+	vector_free(&t->auxv);
+	free(t->root);
+	t->ops->close(t);
+}
+
+struct error *target_refresh(struct target *t)
+{
+	return t->ops->refresh ? t->ops->refresh(t) : NULL;
+}
+
+struct error *target_list_threads(struct target *t, struct tid_list *tids)
+{
+	tids->count = 0;
+	return t->ops->list_threads(t, tids);
+}
+
+void target_capture(struct target *t, const struct capture_request *request,
+		    struct thread_snapshot *const *threads, size_t count)
+{
+	if (count > 0)
+		t->ops->capture(t, request, threads, count);
+}
+
+bool target_has_run(struct target *t, const struct thread_snapshot *thread)
+{
+	return t->ops->has_run && t->ops->has_run(t, thread);
+}
+
+size_t target_read_some(struct target *t, uint64_t address, void *buffer, size_t size)
+{
+	size = MIN(size, UINT64_MAX - address);
+	return size ? t->ops->read(t, address, buffer, size) : 0;
+}
+
+bool target_read(struct target *t, uint64_t address, void *buffer, size_t size)
+{
+	return target_read_some(t, address, buffer, size) == size;
+}
+
+bool target_read_uint(struct target *t, uint64_t address, size_t size, uint64_t *out)
+{
+	uint64_t value = 0;
+
+	if (size > sizeof(value) || !target_read(t, address, &value, size))
+		return false;
+	*out = le64toh(value);
+	return true;
+}
+
+bool target_read_word(struct target *t, uint64_t address, uint64_t *out)
+{
+	return target_read_uint(t, address, t->info.arch->word_size, out);
+}
+
+char *target_read_string(struct target *t, uint64_t address, size_t limit)
+{
+	enum { CHUNK = 256 };
+	SCOPED(vector_drop) VECTOR(char) text = { 0 };
+
+	for (;;) {
+		size_t wanted = MIN(CHUNK - (address + text.count) % CHUNK, limit - text.count);
+
+		vector_reserve(&text, wanted + 1);
+
+		char *chunk = text.items + text.count;
+		size_t got = target_read_some(t, address + text.count, chunk, wanted);
+
+		text.count += got;
+		chunk[got] = '\0';
+		if (strlen(chunk) < got || text.count == limit)
+			return TAKE(text.items);
+		if (got < wanted)
+			return NULL;
+	}
+}
+
+bool target_descriptor(struct target *t, int fd, struct descriptor *out)
+{
+	return t->ops->descriptor && t->ops->descriptor(t, fd, out);
+}
+
+pid_t target_own_id(struct target *t, pid_t inner_id)
+{
+	return t->ops->own_id ? t->ops->own_id(t, inner_id) : inner_id;
+}
+
+uint64_t target_auxv(const struct target *t, uint64_t type)
+{
+	struct cursor entries = cursor_over(t->auxv.items, t->auxv.count);
+
+	while (!entries.failed) {
+		uint64_t entry_type = cursor_uint(&entries, t->info.arch->word_size);
+		uint64_t value = cursor_uint(&entries, t->info.arch->word_size);
+
+		if (entry_type == type || entry_type == AT_NULL)
+			return entry_type == type ? value : 0;
+	}
+	return 0;
+}
+
+const struct image *target_main_image(struct target *t)
+{
+	return address_space_image_at(t->space, target_auxv(t, AT_ENTRY));
+}
+
+uint64_t image_anchor(const struct image *image, const char *name)
+{
+	struct symbol symbol;
+
+	if (!image || !image->module || !module_anchor(image->module, name, &symbol))
+		return 0;
+	return symbol.address + image->bias;
+}
+
+static size_t read_for_module(void *context, uint64_t address, void *buffer, size_t size)
+{
+	return target_read_some(context, address, buffer, size);
+}
+
+/* Whether memory shows that the mapped file is something other than an ELF image. */
+static bool is_data_file(struct target *t, const struct mapping *first)
+{
+	char magic[SELFMAG];
+
+	return first->offset == 0 && target_read(t, first->start, magic, sizeof(magic)) &&
+	       memcmp(magic, ELFMAG, SELFMAG) != 0;
+}
+
+void target_load_image(struct target *t, struct image *image, struct module_origin origin)
+{
+	const struct mapping *first = &image->first;
+	const struct mapping *entry = address_space_mapping_at(t->space, target_auxv(t, AT_ENTRY));
+	struct loaded_headers headers;
+	bool has_headers =
+		first->offset == 0 && loaded_headers_read(read_for_module, t, first->start, &headers);
+
+	if (!has_headers && is_data_file(t, first))
+		return;
+	origin.path = origin.path ?: first->path;
+	origin.is_main |= entry && entry->image == image;
+	origin.path_is_stale |= first->deleted;
+	if (has_headers) {
+		origin.build_id = headers.build_id.size ? headers.build_id : origin.build_id;
+		origin.read = read_for_module;
+		origin.context = t;
+		origin.start = first->start;
+	}
+	image->module = module_obtain(t->modules, &origin);
+	if (has_headers)
+		image->bias = headers.bias;
+	else if (!module_bias(image->module, first->start, first->offset,
+			      first->protection & PROT_EXEC, &image->bias))
+		image->bias = first->start - first->offset;
+}
