@@ -427,8 +427,7 @@ static struct wait decode_call(struct wait_call *call)
 	bool seen_asleep = thread->state == THREAD_SLEEPING || thread->state == THREAD_DISK;
 
 	if (!thread->call.active)
-		return (struct wait){ .kind = thread->state == THREAD_DISK ? WAIT_OTHER
-									   : WAIT_NONE };
+		return (struct wait){ .kind = seen_asleep ? WAIT_OTHER : WAIT_NONE };
 	for (size_t i = 0; i < CALL_ARGUMENT_COUNT; i++)
 		call->arguments[i] = arch_address(arch, thread->call.arguments[i]);
 	struct known_call known = identify_call(call);

@@ -5,7 +5,6 @@
 #include "targets/family.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/kcmp.h>
 #include <sys/stat.h>
@@ -44,7 +43,6 @@ void holders_release(struct holders *holders)
 	map_free(&holders->processes);
 	vector_free(&holders->all_pids);
 	socket_table_release(&holders->sockets);
-	holders->incomplete = false;
 }
 
 static int compare_inodes(const void *a, const void *b)
@@ -63,10 +61,8 @@ static const struct open_files *files_of(struct holders *holders, pid_t pid)
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
 	DIR *dir = opendir(path);
 
-	if (!dir) {
-		holders->incomplete |= errno != ENOENT;
+	if (!dir)
 		return files;
-	}
 	for (const struct dirent *entry; (entry = readdir(dir));) {
 		struct file_identity file;
 
@@ -107,6 +103,8 @@ static void find_holdings(struct holders *holders, struct descriptor_user waiter
 	else if (!holders->all_pids.count)
 		family_all_processes(&holders->all_pids);
 	vector_each(pid, everywhere ? &holders->all_pids : &relatives) {
+		if (*pid == getpid()) /* what sonde inherited, it holds only for a moment */
+			continue;
 		const struct open_files *files = files_of(holders, *pid);
 		const struct open_file *last = vector_floor(files, inode, file->inode);
 

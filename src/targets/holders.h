@@ -7,7 +7,6 @@
 struct holders {
 	/* Search every process, rather than just the waiter's parent, siblings and children. */
 	bool everywhere;
-	bool incomplete;      /* some process couldn't be searched */
 	struct map processes; /* pid to its open files */
 	struct tid_list all_pids;
 	struct socket_table sockets;

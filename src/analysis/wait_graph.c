@@ -1,0 +1,405 @@
+/* Building the wait-for graph, and proving which of its threads can never go on. */
+#include "analysis/wait_graph.h"
+
+#include "base/duration.h"
+#include "targets/family.h"
+
+#include <unistd.h>
+
+#define PROCESSES_MAX 64
+/* A signal or a runtime's own timer may wake a deadlocked thread just as it is being checked. */
+#define PROOF_ATTEMPTS 5
+#define PROOF_PAUSE_NS (3 * NS_PER_MS)
+
+bool node_is_held_up(const struct node *node)
+{
+	if (node_has_ended(node) || (node->activity.is_busy && !node->is_stuck))
+		return false;
+	return node->thread->snapshot.state == THREAD_STOPPED ||
+	       (node->wait->kind != WAIT_NONE && !node->wait->idle);
+}
+
+struct graph_process *wait_graph_process(const struct wait_graph *graph, pid_t pid)
+{
+	for (size_t i = 0; i < graph->processes.count; i++)
+		if (graph->processes.items[i]->pid == pid)
+			return graph->processes.items[i];
+	return NULL;
+}
+
+static void decode_waits(struct graph_process *process)
+{
+	if (!process->look)
+		return;
+	SCOPED(wait_decoder_drop)
+	struct wait_decoder *decoder =
+		wait_decoder_new(process->inspector->target, process->look->symbols);
+
+	for (struct node *node = process->nodes; node < process->nodes + process->node_count;
+	     node++) {
+		*node->wait = wait_decode(decoder, node->thread);
+		node->next = NULL;
+		node->peers = NULL;
+		node->is_linked = node->is_stuck = false;
+	}
+}
+
+static void add_nodes(struct wait_graph *graph, struct graph_process *process)
+{
+	size_t count = process->node_count = process->look->threads.count;
+
+	process->waits = xcalloc(count, sizeof(*process->waits));
+	process->nodes = xcalloc(count, sizeof(*process->nodes));
+	for (size_t i = 0; i < count; i++) {
+		struct node *node = &process->nodes[i];
+
+		*node = (struct node){ .process = process,
+				       .thread = &process->look->threads.items[i],
+				       .wait = &process->waits[i] };
+		*(struct node **)map_obtain_u64(&graph->nodes, (uint64_t)node_tid(node),
+						sizeof(node), NULL) = node;
+	}
+	decode_waits(process);
+}
+
+static struct error *look_at(struct wait_graph *graph, struct graph_process *process)
+{
+	struct target *t;
+	struct error *err;
+
+	if (process->pid == getpid())
+		return error_new(ERROR_UNSUPPORTED, "it is sonde itself");
+	if ((err = process_open(process->pid, &graph->context, &t)))
+		return err;
+	process->inspector = inspector_new(t);
+	return inspector_look(process->inspector, &graph->options, &process->look);
+}
+
+/* NULL past the limits. */
+static struct graph_process *follow(struct wait_graph *graph, pid_t pid)
+{
+	struct graph_process *process = wait_graph_process(graph, pid);
+	struct kinship kin;
+
+	if (process || !target_is_live(graph->processes.items[0]->inspector->target) ||
+	    graph->processes.count == PROCESSES_MAX || deadline_passed(graph->options.deadline))
+		return process;
+	process = xcalloc(1, sizeof(*process));
+	process->pid = pid;
+	if (family_read(pid, &kin))
+		memcpy(process->name, kin.name, sizeof(process->name));
+	vector_push(&graph->processes, process);
+	SCOPED(error_drop) struct error *err = look_at(graph, process);
+
+	if (err)
+		process->refusal = TAKE(err->message);
+	else
+		add_nodes(graph, process);
+	return process;
+}
+
+static void enqueue(struct node_list *queue, struct node *node)
+{
+	if (!node->is_linked)
+		vector_push(queue, node);
+	node->is_linked = true;
+}
+
+static bool waits_for_ever(const struct node *node)
+{
+	return node->wait->kind != WAIT_NONE && !node->wait->idle && !node->wait->timed &&
+	       !node->is_unproved && !node_has_ended(node);
+}
+
+static bool all_wait_for_ever(const struct graph_process *process)
+{
+	for (size_t i = 0; process && i < process->node_count; i++)
+		if (!waits_for_ever(&process->nodes[i]) && !node_has_ended(&process->nodes[i]))
+			return false;
+	return process && process->node_count;
+}
+
+/* Processes are followed only while all of them could be stuck: one free thread settles it. */
+static void follow_peers(struct wait_graph *graph, const struct tid_list *peers,
+			 struct node_list *queue)
+{
+	for (size_t i = 0; i < peers->count; i++) {
+		const struct graph_process *known = wait_graph_process(graph, peers->items[i]);
+
+		if (known && !all_wait_for_ever(known))
+			return;
+	}
+	for (size_t i = 0; i < peers->count; i++) {
+		struct graph_process *process = follow(graph, peers->items[i]);
+
+		if (!all_wait_for_ever(process))
+			return;
+		for (size_t j = 0; j < process->node_count; j++)
+			enqueue(queue, &process->nodes[j]);
+	}
+}
+
+static void link_nodes(struct wait_graph *graph)
+{
+	struct graph_process *first = graph->processes.items[0];
+	SCOPED(vector_drop) struct node_list queue = { 0 };
+	SCOPED(map_free) struct map followed = { 0 };
+
+	for (size_t i = 0; i < first->node_count; i++)
+		enqueue(&queue, &first->nodes[i]);
+	for (size_t i = 0; i < queue.count; i++) {
+		struct node *node = queue.items[i];
+		struct wait *wait = node->wait;
+		bool added = false;
+
+		node->peers = wait_find_peers(&graph->finder, node->process->inspector->target,
+					      &node->thread->snapshot, wait);
+		if (node->peers)
+			map_obtain_u64(&followed, (uintptr_t)node->peers, 1, &added);
+		if (added)
+			follow_peers(graph, node->peers, &queue);
+		if (!wait->owner_pid || wait->owner_fate != OWNER_PRESENT || node->is_unproved ||
+		    !follow(graph, wait->owner_pid))
+			continue;
+		struct node **owner = map_find_u64(&graph->nodes, (uint64_t)wait->owner_tid);
+
+		if (owner)
+			enqueue(&queue, node->next = *owner);
+	}
+}
+
+/*
+ * Anyone may yet open a named pipe, a signal handler may write to a process's pipe to itself, and
+ * a socket may have a timeout that only its owner can see.
+ */
+static bool only_peers_can_end(const struct node *node)
+{
+	const struct wait *wait = node->wait;
+
+	if (wait->kind == WAIT_PIPE)
+		return wait->object && wait->object[0] != '/' &&
+		       !(node->peers->count == 1 && node->peers->items[0] == node->process->pid);
+	return wait->kind != WAIT_SOCKET;
+}
+
+static bool depends_only_on_stuck(const struct wait_graph *graph, const struct node *node)
+{
+	if (!node->peers)
+		return node->wait->owner_fate != OWNER_PRESENT ||
+		       (node->next && node->next->is_stuck);
+	for (size_t i = 0; i < node->peers->count; i++) {
+		const struct graph_process *peer = wait_graph_process(graph, node->peers->items[i]);
+
+		if (!peer || !peer->node_count || peer->unstuck)
+			return false;
+	}
+	return node->peers->count && only_peers_can_end(node);
+}
+
+/* Starts from every thread that waits without a timeout, and strikes out those that may be woken.
+ */
+static void find_stuck(struct wait_graph *graph, struct node_list *stuck)
+{
+	size_t before;
+
+	stuck->count = 0;
+	vector_each(process, &graph->processes) {
+		(*process)->unstuck = 0;
+		for (size_t i = 0; i < (*process)->node_count; i++) {
+			struct node *node = &(*process)->nodes[i];
+
+			node->is_stuck = node->is_linked && waits_for_ever(node);
+			(*process)->unstuck += !node->is_stuck && !node_has_ended(node);
+			if (node->is_stuck)
+				vector_push(stuck, node);
+		}
+	}
+	do {
+		before = stuck->count;
+		for (size_t i = stuck->count; i-- > 0;) {
+			struct node *node = stuck->items[i];
+
+			if (depends_only_on_stuck(graph, node))
+				continue;
+			node->is_stuck = false;
+			node->process->unstuck++;
+			stuck->items[i] = stuck->items[--stuck->count];
+		}
+	} while (stuck->count < before);
+}
+
+static void relink(struct wait_graph *graph, struct node_list *stuck)
+{
+	peer_finder_release(&graph->finder);
+	vector_each(process, &graph->processes)
+		decode_waits(*process);
+	link_nodes(graph);
+	find_stuck(graph, stuck);
+}
+
+static struct target *target_of(const struct node *node)
+{
+	return node->process->inspector->target;
+}
+
+/* A runtime's walker reads a monitor's owner, so to read that again takes another walk. */
+static void read_monitor_again(const struct wait_graph *graph, struct node *node)
+{
+	struct look_thread again = { .snapshot.tid = node_tid(node) }, *threads[] = { &again };
+	struct look_options options = graph->options;
+
+	options.stop = STOP_NEVER;
+	inspector_look_again(node->process->inspector, &options, threads, 1);
+	node->thread->trace.wait = again.trace.wait;
+	look_thread_release(&again);
+}
+
+/*
+ * The threads were captured one after another, so what they showed may never have held all at once.
+ * It did if every owner is read again while all of them provably sleep. Adds those that didn't to
+ * `doubted`.
+ */
+static void prove(struct wait_graph *graph, struct node_list *stuck, struct node_list *doubted)
+{
+	SCOPED(map_free) struct map peeks = { 0 };
+
+	vector_each(node, stuck) {
+		struct thread_snapshot *peek =
+			map_obtain_u64(&peeks, (uintptr_t)*node, sizeof(*peek), NULL);
+
+		peek->tid = node_tid(*node);
+		threads_peek(target_of(*node), &peek, 1, graph->options.deadline);
+	}
+	vector_each(node, stuck)
+		if ((*node)->thread->trace.wait.kind != RUNTIME_WAIT_NONE)
+			read_monitor_again(graph, *node);
+	relink(graph, stuck);
+	vector_each(node, stuck) {
+		const struct thread_snapshot *peek = map_find_u64(&peeks, (uintptr_t)*node);
+		struct target *t = target_of(*node);
+
+		if (!peek || !same_sleep(t->info.arch, &(*node)->thread->snapshot, peek) ||
+		    target_has_run(t, peek))
+			vector_push(doubted, *node);
+	}
+	map_each(struct thread_snapshot, peek, &peeks)
+		snapshot_release(peek);
+}
+
+static void prove_or_give_up(struct wait_graph *graph, struct node_list *stuck)
+{
+	SCOPED(vector_drop) struct node_list doubted = { 0 };
+
+	for (int attempt = 1; stuck->count; attempt++) {
+		doubted.count = 0;
+		prove(graph, stuck, &doubted);
+		if (!doubted.count || attempt == PROOF_ATTEMPTS ||
+		    deadline_passed(graph->options.deadline))
+			break;
+		clock_sleep_until(clock_now() + PROOF_PAUSE_NS);
+		vector_each(node, &doubted) {
+			(*node)->activity.steady.frame = NULL; /* it points into the old trace */
+			threads_look_again((*node)->process->inspector, &graph->options,
+					   &(*node)->thread, 1);
+		}
+	}
+	vector_each(node, &doubted)
+		(*node)->is_unproved = (*node)->activity.has_moved = true;
+	find_stuck(graph, stuck);
+}
+
+/* Among stuck peers any thread would do; one that waits on another process tells the story best. */
+static struct node *pick_peer_thread(const struct wait_graph *graph, const struct node *waiter)
+{
+	struct node *best = NULL;
+	int best_score = -1;
+
+	for (size_t i = 0; i < waiter->peers->count; i++) {
+		struct graph_process *peer = wait_graph_process(graph, waiter->peers->items[i]);
+
+		for (struct node *node = peer->nodes; node < peer->nodes + peer->node_count;
+		     node++) {
+			int score = 4 * (peer != waiter->process) + 2 * (node->peers != NULL) +
+				    (node != waiter);
+
+			if (node->is_stuck && score > best_score) {
+				best = node;
+				best_score = score;
+			}
+		}
+	}
+	return best;
+}
+
+/* Leaves only the edges that a chain should follow. */
+static void settle_edges(const struct wait_graph *graph, struct graph_process *process)
+{
+	for (struct node *node = process->nodes; node < process->nodes + process->node_count;
+	     node++) {
+		if (node->is_stuck && node->peers)
+			node->next = pick_peer_thread(graph, node);
+		if (!node_is_held_up(node) || (node->next && node_has_ended(node->next)))
+			node->next = NULL;
+		/* An owner that was read while its waiter moved may have exited in good order. */
+		if (node->is_unproved && node->wait->owner_fate != OWNER_PRESENT) {
+			node->wait->owner_fate = OWNER_PRESENT;
+			node->wait->owner_pid = node->wait->owner_tid = 0;
+		}
+	}
+}
+
+void wait_graph_build(struct wait_graph *graph, struct inspector *inspector, struct look *look,
+		      const struct look_options *options, const struct target_context *context)
+{
+	SCOPED(memory_drop)
+	struct activity *activities = activities_watch(inspector, options, look);
+	SCOPED(vector_drop) struct node_list stuck = { 0 };
+	struct graph_process *first = xcalloc(1, sizeof(*first));
+
+	*graph = (struct wait_graph){ .finder.holders.everywhere = true,
+				      .options = *options,
+				      .context = *context };
+	*first = (struct graph_process){ .pid = look->info.pid,
+					 .inspector = inspector,
+					 .look = look };
+	memcpy(first->name, look->info.name, sizeof(first->name));
+	vector_push(&graph->processes, first);
+	add_nodes(graph, first);
+	for (size_t i = 0; i < first->node_count; i++) {
+		struct node *node = &first->nodes[i];
+
+		node->activity = activities[i];
+		if (!target_is_live(inspector->target))
+			node->activity.is_busy = node->wait->kind == WAIT_NONE &&
+						 !node_has_ended(node) &&
+						 node->thread->snapshot.state != THREAD_STOPPED;
+	}
+	link_nodes(graph);
+	find_stuck(graph, &stuck);
+	if (target_is_live(inspector->target))
+		prove_or_give_up(graph, &stuck);
+	vector_each(process, &graph->processes)
+		settle_edges(graph, *process);
+}
+
+void wait_graph_release(struct wait_graph *graph)
+{
+	for (size_t i = 0; i < graph->processes.count; i++) {
+		struct graph_process *process = graph->processes.items[i];
+
+		if (i && process->inspector) {
+			struct target *t = process->inspector->target;
+
+			look_free(process->look);
+			inspector_free(process->inspector);
+			target_close(t);
+		}
+		free(process->refusal);
+		free(process->waits);
+		free(process->nodes);
+		free(process);
+	}
+	vector_free(&graph->processes);
+	map_free(&graph->nodes);
+	peer_finder_release(&graph->finder);
+}
