@@ -77,9 +77,8 @@ void profile_name_thread(struct profile *profile, struct profile_thread *thread,
 struct stack_frames {
 	/*
 	 * Innermost first. Read are module, offset, is_caller, guessed, named_by_runtime and
-	 * location, and pc where there is no module. The profile names a frame that has a module
-	 * and no location, once for each address, so a reader need not. Locations are the store's
-	 * pool's.
+	 * location, which is from the store's pool. The profile names a frame that has a module and
+	 * no location, once for each address, so a reader need not.
 	 */
 	const struct frame *frames;
 	size_t count;
@@ -96,9 +95,9 @@ struct profile_span {
 	struct profile_thread *thread;
 	uint64_t start, duration;
 	enum activity activity;
-	/* NULL if unknown. On-CPU time without a stack is shared out among the thread's samples. */
+	/* NULL if unknown. On-CPU time without a stack is explained by the thread's samples. */
 	const struct profile_stack *stack;
-	/* May be NULL. Read are kind, syscall, address, object and the owner; strings are copied.
+	/* May be NULL. Its strings are copied; its timeout and descriptor are left out.
 	 */
 	const struct wait *wait;
 };

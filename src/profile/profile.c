@@ -1,0 +1,278 @@
+/* Summing spans, samples and branches as a reader gives them. */
+#include "base/duration.h"
+#include "profile/model.h"
+#include "profile/sleeps.h"
+
+#include <stdio.h>
+
+/* Over 140 years. No time or count is taken to be more, so that a few of them can be added. */
+#define AMOUNT_MAX (UINT64_C(1) << 62)
+
+const char *const activity_names[] = { "on-cpu", "ready", "idle", "blocked", "asleep", NULL };
+
+struct profile *profile_new(const struct profile_options *options, struct module_store *modules,
+			    struct warnings *warnings)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+
+	profile->options = *options;
+	profile->modules = modules;
+	profile->warnings = warnings;
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	map_each(struct profile_thread, thread, &profile->threads) {
+		vector_free(&thread->events);
+		vector_free(&thread->spans);
+		vector_free(&thread->samples);
+	}
+	map_free(&profile->texts);
+	map_free(&profile->threads);
+	map_free(&profile->waits);
+	map_free(&profile->costs);
+	map_free(&profile->runs);
+	map_free(&profile->sleeps);
+	map_free(&profile->stacks.sites);
+	map_free(&profile->stacks.stacks);
+	vector_free(&profile->stacks.recent);
+	vector_free(&profile->events);
+	free(profile);
+}
+
+struct profile_facts *profile_facts(struct profile *profile)
+{
+	return &profile->facts;
+}
+
+const struct profile_options *profile_options(const struct profile *profile)
+{
+	return &profile->options;
+}
+
+struct module_store *profile_modules(const struct profile *profile)
+{
+	return profile->modules;
+}
+
+struct warnings *profile_warnings(const struct profile *profile)
+{
+	return profile->warnings;
+}
+
+const char *profile_text(struct profile *profile, const char *text)
+{
+	return map_intern(&profile->texts, text);
+}
+
+struct profile_thread *profile_thread(struct profile *profile, pid_t pid, pid_t tid)
+{
+	bool added;
+	struct profile_thread *thread =
+		map_obtain_u64(&profile->threads, thread_key(pid, tid), sizeof(*thread), &added);
+
+	if (added) {
+		thread->pid = pid;
+		thread->tid = tid;
+		thread->index = (uint32_t)map_count(&profile->threads) - 1;
+	}
+	return thread;
+}
+
+void profile_name_thread(struct profile *profile, struct profile_thread *thread, const char *name)
+{
+	if (name && *name)
+		thread->name = profile_text(profile, name);
+}
+
+static const struct wait *intern_wait(struct profile *profile, const struct wait *wait)
+{
+	struct wait key;
+
+	if (!wait || wait->kind == WAIT_NONE)
+		return NULL;
+	memset(&key, 0, sizeof(key)); /* the padding too */
+	key.kind = wait->kind;
+	key.syscall = profile_text(profile, wait->syscall);
+	key.access = wait->access;
+	key.held_by_readers = wait->held_by_readers;
+	key.address = wait->address;
+	key.object = profile_text(profile, wait->object);
+	key.owner_pid = wait->owner_pid;
+	key.owner_tid = wait->owner_tid;
+	return map_key(map_obtain(&profile->waits, &key, sizeof(key), 0, NULL), NULL);
+}
+
+static struct cost *add_cost(struct profile *profile, const struct cost *more)
+{
+	bool added;
+	struct cost *cost = map_obtain(&profile->costs, more, offsetof(struct cost, amount),
+				       sizeof(*cost), &added);
+
+	if (added) {
+		*cost = *more;
+	} else {
+		cost->amount = MIN(cost->amount + more->amount, AMOUNT_MAX);
+		cost->samples += more->samples;
+	}
+	return cost;
+}
+
+static void extend_timeline(struct profile_thread *thread, struct moment span)
+{
+	struct moment *last = thread->spans.count ? vector_last(&thread->spans) : NULL;
+
+	if (last && last->cost == span.cost && last->start + last->amount == span.start)
+		last->amount += span.amount;
+	else if (!last || last->start + last->amount <= span.start)
+		vector_push(&thread->spans, span);
+}
+
+void profile_add_span(struct profile *profile, const struct profile_span *span)
+{
+	const struct profile_options *options = &profile->options;
+	uint64_t end =
+		MIN(MIN(span->start, AMOUNT_MAX) + MIN(span->duration, AMOUNT_MAX), AMOUNT_MAX);
+	uint64_t start = MAX(span->start, options->from);
+	const struct wait *wait = span->wait;
+	enum activity activity = span->activity;
+
+	if (activity == ACTIVITY_ASLEEP && span->stack) {
+		wait = sleep_from_stack(profile, span->stack);
+		activity = wait->idle ? ACTIVITY_IDLE : ACTIVITY_BLOCKED;
+	}
+	/* Before the time filter, so that a part of a recording is judged as the whole is. */
+	if (wait && wait->kind == WAIT_POLL)
+		span->thread->has_polled = true;
+	profile->facts.duration = MAX(profile->facts.duration, end);
+	end = MIN(end, options->to);
+	if (start >= end)
+		return;
+	const struct cost *cost = add_cost(profile, &(struct cost){
+							    .thread = span->thread,
+							    .stack = span->stack,
+							    .wait = intern_wait(profile, wait),
+							    .event = NO_EVENT,
+							    .activity = activity,
+							    .amount = end - start,
+						    });
+
+	if (options->timeline || (options->lock_holders && profile->facts.has_lock_owners))
+		extend_timeline(span->thread, (struct moment){ start, end - start, cost });
+}
+
+int profile_add_event(struct profile *profile, const char *name)
+{
+	if (profile->events.count == PROFILE_EVENTS_MAX)
+		return -1;
+	vector_append(&profile->events)->name = profile_text(profile, name ?: "unknown");
+	return (int)profile->events.count - 1;
+}
+
+bool profile_wants_sample(const struct profile *profile, UNUSED const struct profile_thread *thread,
+			  uint64_t time)
+{
+	/* A thread may yet take a name that selects it, so only the time rules a sample out. */
+	return time >= profile->options.from && time < profile->options.to;
+}
+
+static void add_to_total(struct event_total *total, const struct profile_sample *sample)
+{
+	total->samples++;
+	total->period = MIN(total->period + MIN(sample->period, AMOUNT_MAX), AMOUNT_MAX);
+	total->duration = MIN(total->duration + MIN(sample->duration, AMOUNT_MAX), AMOUNT_MAX);
+}
+
+void profile_add_sample(struct profile *profile, const struct profile_sample *sample)
+{
+	struct profile_thread *thread = sample->thread;
+	size_t event = (size_t)sample->event;
+	uint64_t period = MIN(sample->period, AMOUNT_MAX);
+
+	if (event >= profile->events.count || sample->time > AMOUNT_MAX)
+		return;
+	profile->facts.duration = MAX(profile->facts.duration, sample->time);
+	if (!profile_wants_sample(profile, thread, sample->time))
+		return;
+	while (thread->events.count <= event)
+		vector_append(&thread->events);
+	add_to_total(&thread->events.items[event], sample);
+	add_to_total(&profile->events.items[event].total, sample);
+	const struct cost *cost = add_cost(profile, &(struct cost){
+							    .thread = thread,
+							    .stack = sample->stack,
+							    .event = sample->event,
+							    .activity = ACTIVITY_ON_CPU,
+							    .amount = period,
+							    .samples = 1,
+						    });
+
+	if (profile->options.timeline)
+		vector_push(&thread->samples, (struct moment){ sample->time, period, cost });
+}
+
+void profile_add_branches(struct profile *profile, struct profile_thread *thread, uint64_t time,
+			  const struct profile_branch *branches, size_t count)
+{
+	if (!profile->options.branches || !profile_wants_sample(profile, thread, time))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_branch *branch = &branches[i];
+		const struct profile_branch *before = i + 1 < count ? branch + 1 : NULL;
+		struct run key = { thread, branch->from_module, 0, branch->from, 0, 0 };
+		bool added;
+
+		if (!branch->from_module || !branch->cycles)
+			continue;
+		if (before && before->to_module == branch->from_module &&
+		    before->to <= branch->from)
+			key.start = before->to;
+		struct run *run = map_obtain(&profile->runs, &key, offsetof(struct run, count),
+					     sizeof(*run), &added);
+
+		if (added)
+			*run = key;
+		run->count++;
+		run->cycles += branch->cycles;
+	}
+}
+
+static struct error *select_threads(struct profile *profile)
+{
+	const char *const *selectors = profile->options.threads;
+
+	map_each(struct profile_thread, thread, &profile->threads) {
+		char id[16];
+
+		snprintf(id, sizeof(id), "%d", thread->tid);
+		thread->name = thread->name ?: profile_text(profile, id);
+		thread->selected = !selectors;
+	}
+	for (; selectors && *selectors; selectors++) {
+		bool found = false;
+
+		map_each(struct profile_thread, thread, &profile->threads)
+			if (thread_selected(*selectors, thread->tid, thread->name))
+				found = thread->selected = true;
+		if (!found)
+			return error_new(ERROR_NOT_FOUND,
+					 "no thread is '%s': a report without --thread lists them",
+					 *selectors);
+	}
+	return NULL;
+}
+
+struct error *profile_finish(struct profile *profile)
+{
+	struct profile_facts *facts = &profile->facts;
+
+	facts->duration = MIN(facts->duration, AMOUNT_MAX);
+	if (profile->options.from && profile->options.from >= facts->duration)
+		return error_new(ERROR_NOT_FOUND, "it lasts only %s: give an earlier --from",
+				 duration_format(facts->duration).text);
+	sleeps_settle(profile);
+	return select_threads(profile);
+}

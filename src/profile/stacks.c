@@ -1,0 +1,192 @@
+/* Keeping one copy of each stack, as a tree, and naming each distinct frame once. */
+#include "profile/model.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+struct site_key {
+	struct module *module;
+	uint64_t address;
+	const struct location *given;
+	uint16_t is_kernel, guessed;
+	uint32_t named_by_runtime;
+};
+
+struct stack_key {
+	const struct profile_stack *caller;
+	const struct profile_site *site;
+	uint64_t is_cut;
+};
+
+struct site_entry {
+	struct profile_site site;
+	struct site_key key;
+};
+
+static char *label_nameless(const struct profile *profile, const struct profile_site *site,
+			    bool is_caller)
+{
+	if (!site->module)
+		return xstrdup(site->is_kernel ? "[kernel]" : "[unknown]");
+	const char *file = lbasename(module_path(site->module));
+
+	if (profile->options.symbols == SYMBOLS_NONE)
+		return xasprintf("%s+%#" PRIx64, file, site->address + is_caller);
+	return *file == '[' ? xstrdup(file) : xasprintf("[%s]", file);
+}
+
+/* The chain with a function in each link. */
+static const struct location *fill_names(struct location_pool *pool, const struct location *chain,
+					 const char *label)
+{
+	SCOPED(vector_drop) VECTOR(struct location) links = { 0 };
+	const struct location *filled = NULL;
+
+	for (; chain; chain = chain->caller)
+		vector_push(&links, *chain);
+	if (links.count == 0)
+		vector_append(&links);
+	while (links.count) {
+		struct location link = links.items[--links.count];
+
+		link.function = link.function ?: filled ? "??" : label;
+		link.caller = filled;
+		filled = location_intern(pool, link);
+	}
+	return filled;
+}
+
+static void name_site(struct profile *profile, struct profile_site *site, const struct frame *frame)
+{
+	enum symbol_level level = profile->options.symbols;
+	const struct location *chain = frame->location;
+	struct location plain;
+
+	if (site->module && !site->named_by_runtime) {
+		if (level == SYMBOLS_NONE)
+			chain = NULL;
+		else if (!chain)
+			chain = module_locate(site->module, site->address, level);
+		if (chain && level == SYMBOLS_BASIC) {
+			plain = (struct location){ .function =
+							   location_outermost(chain)->function };
+			chain = &plain;
+		}
+	}
+	SCOPED(memory_drop) char *label = label_nameless(profile, site, frame->is_caller);
+
+	site->is_nameless = !chain || !location_outermost(chain)->function;
+	site->location = fill_names(module_store_locations(profile->modules), chain, label);
+}
+
+static const struct profile_site *obtain_site(struct profile *profile, const struct site_key *key,
+					      const struct frame *frame)
+{
+	struct map *sites = &profile->stacks.sites;
+	bool added;
+	struct site_entry *entry = map_obtain(sites, key, sizeof(*key), sizeof(*entry), &added);
+
+	if (added) {
+		entry->key = *key;
+		entry->site = (struct profile_site){
+			.module = key->module,
+			.address = key->address,
+			.index = (uint32_t)map_count(sites) - 1,
+			.is_kernel = key->is_kernel,
+			.guessed = key->guessed,
+			.named_by_runtime = key->named_by_runtime,
+		};
+		name_site(profile, &entry->site, frame);
+	}
+	return &entry->site;
+}
+
+static const struct profile_stack *obtain_stack(struct stack_table *table, struct stack_key key)
+{
+	bool added;
+	struct profile_stack *stack =
+		map_obtain(&table->stacks, &key, sizeof(key), sizeof(*stack), &added);
+
+	if (added)
+		*stack = (struct profile_stack){
+			.caller = key.caller,
+			.site = key.site,
+			.index = (uint32_t)map_count(&table->stacks) - 1,
+			.is_cut = key.is_cut,
+			.guessed = key.site->guessed || (key.caller && key.caller->guessed),
+		};
+	return stack;
+}
+
+static struct site_key key_of(const struct frame *frame, bool is_kernel)
+{
+	return (struct site_key){
+		.module = frame->module,
+		/* Without a file there is nothing to look up, and addresses would only split
+		   stacks. */
+		.address = frame->module ? frame_lookup_offset(frame) : 0,
+		.given = frame->location,
+		.is_kernel = is_kernel,
+		.guessed = frame->guessed,
+		.named_by_runtime = frame->named_by_runtime,
+	};
+}
+
+static bool is_same_frame(const struct profile_stack *stack, const struct site_key *key,
+			  bool is_cut)
+{
+	const struct site_entry *entry = (const struct site_entry *)stack->site;
+
+	return stack->is_cut == is_cut && memcmp(&entry->key, key, sizeof(*key)) == 0;
+}
+
+const struct profile_stack *profile_stack(struct profile *profile,
+					  const struct stack_frames *frames)
+{
+	struct stack_table *table = &profile->stacks;
+	const struct profile_stack *stack = NULL;
+
+	for (size_t depth = 0; depth < frames->count; depth++) {
+		size_t position = frames->count - 1 - depth;
+		const struct frame *frame = &frames->frames[position];
+		struct site_key key = key_of(frame, position < frames->kernel_count);
+
+		if (depth >= table->recent.count ||
+		    !is_same_frame(table->recent.items[depth], &key, frames->is_cut)) {
+			struct stack_key step = { stack, obtain_site(profile, &key, frame),
+						  frames->is_cut };
+
+			table->recent.count = depth;
+			vector_push(&table->recent, obtain_stack(table, step));
+		}
+		stack = table->recent.items[depth];
+	}
+	return stack;
+}
+
+void profile_stack_trace(const struct profile_stack *stack, struct trace *trace)
+{
+	trace->frames.count = 0;
+	for (; stack; stack = stack->caller) {
+		const struct profile_site *site = stack->site;
+
+		vector_push(&trace->frames,
+			    (struct frame){
+				    .module = site->module,
+				    .offset = site->address,
+				    .location = site->is_nameless ? NULL : site->location,
+				    .guessed = site->guessed,
+				    .named_by_runtime = site->named_by_runtime,
+			    });
+	}
+}
+
+bool function_matches(const char *pattern, const char *name)
+{
+	size_t length = strlen(pattern);
+
+	/* What may follow is the end, parameters, a template's arguments or an ABI tag. */
+	if (strncmp(name, pattern, length) == 0 && strchr("(<[", name[length]))
+		return true;
+	return strpbrk(pattern, "*?") && fnmatch(pattern, name, 0) == 0;
+}
