@@ -1,0 +1,170 @@
+// The flame graph. A node's children are worked out only once it is wide enough to be drawn.
+
+class FlameNode {
+  // key is a function's index, a thread's name, or null for the root.
+  constructor(parent, key) {
+    this.parent = parent;
+    this.key = key;
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.stacks = [];
+    this.weights = STATES.map(() => 0);
+    this.weight = 0;
+  }
+
+  add(stack) {
+    this.stacks.push(stack);
+    this.weights[stack.state] += stack.weight;
+    this.weight += stack.weight;
+  }
+
+  // Heaviest first.
+  get children() {
+    if (this.callees) return this.callees;
+    const byKey = new Map();
+    for (const stack of this.stacks) {
+      const key = stack.keys[this.depth];
+      if (key === undefined) continue;
+      if (!byKey.has(key)) byKey.set(key, new FlameNode(this, key));
+      byKey.get(key).add(stack);
+    }
+    return (this.callees = [...byKey.values()].sort((a, b) => b.weight - a.weight));
+  }
+
+  // From the root down.
+  get lineage() {
+    const nodes = [];
+    for (let node = this; node; node = node.parent) nodes.push(node);
+    return nodes.reverse();
+  }
+}
+
+class FlameGraph {
+  static ROW = 21;
+  static NARROWEST = 3; // in pixels; narrower frames are drawn together, as a crowd
+  static FRAMES_MAX = 6000;
+
+  constructor(profile) {
+    this.profile = profile;
+    this.area = byId("flame");
+    this.zoomKeys = [];
+    this.area.addEventListener("click", ({ target }) => target.node && this.zoom(target.node));
+    this.area.addEventListener("pointermove", (event) => this.hover(event));
+    this.area.addEventListener("pointerleave", tooltip.hide);
+    new ResizeObserver(() => this.root && this.area.clientWidth !== this.width && this.draw()).observe(this.area);
+  }
+
+  // Each stack has a state, a weight, a thread's name and its functions, innermost first.
+  show(stacks, { label, byThread, inverted }) {
+    this.label = label;
+    this.root = new FlameNode(null, null);
+    for (const { state, weight, name, functions } of stacks) {
+      const keys = inverted ? functions.slice() : functions.slice().reverse();
+      if (byThread) keys.unshift(name);
+      this.root.add({ state, weight, name, functions, keys });
+    }
+    // Stay zoomed in as far as the same frames are still there.
+    this.focus = this.root;
+    for (const key of this.zoomKeys) {
+      const child = this.focus.children.find((node) => node.key === key);
+      if (!child) break;
+      this.focus = child;
+    }
+  }
+
+  zoom(node) {
+    this.focus = node;
+    this.zoomKeys = node.lineage.slice(1).map(({ key }) => key);
+    tooltip.hide();
+    this.draw();
+    this.area.parentNode.scrollTop = Math.max(0, node.depth - 6) * FlameGraph.ROW;
+  }
+
+  // matches holds a flag for each function, or is null.
+  draw(matches = this.matches) {
+    this.matches = matches;
+    this.width = this.area.clientWidth;
+    if (this.root.weight === 0) {
+      this.area.style.height = "";
+      this.area.replaceChildren(element("div", "empty", `No ${this.label} in what is chosen.`));
+      return;
+    }
+    const frames = this.focus.lineage.slice(0, -1).map((node) => this.frame(node, 0, this.width, "above"));
+    const scale = this.width / this.focus.weight;
+    let row = [{ node: this.focus, left: 0 }];
+    let depth = this.focus.depth;
+    for (; row.length; depth++) {
+      const narrowest = frames.length < FlameGraph.FRAMES_MAX ? FlameGraph.NARROWEST : this.width / 8;
+      row = row.flatMap(({ node, left }) => {
+        frames.push(this.frame(node, left, node.weight * scale, node.crowd ? "crowd" : ""));
+        return node.crowd ? [] : this.placeChildren(node, left, scale, narrowest);
+      });
+    }
+    this.area.style.height = `${depth * FlameGraph.ROW}px`;
+    this.area.replaceChildren(frames.reduce((all, frame) => (all.append(frame), all), new DocumentFragment()));
+  }
+
+  placeChildren(node, left, scale, narrowest) {
+    const placed = [];
+    const narrow = [];
+    for (const child of node.children) {
+      if (child.weight * scale < narrowest) {
+        narrow.push(child);
+      } else {
+        placed.push({ node: child, left });
+        left += child.weight * scale;
+      }
+    }
+    if (sum(narrow.map(({ weight }) => weight)) * scale >= 1)
+      placed.push({ node: narrow.length === 1 ? narrow[0] : this.crowdOf(node, narrow), left });
+    return placed;
+  }
+
+  crowdOf(parent, nodes) {
+    const crowd = new FlameNode(parent, null);
+    crowd.crowd = nodes;
+    for (const node of nodes) node.stacks.forEach((stack) => crowd.add(stack));
+    return crowd;
+  }
+
+  nameOf({ key, crowd }) {
+    if (crowd) return `${crowd.length.toLocaleString("en")} more`;
+    if (key === null) return `All ${this.label}: ${this.profile.formatWeight(this.root.weight)}`;
+    return typeof key === "string" ? key : this.profile.functions[key].name;
+  }
+
+  isMatch(node) {
+    if (!this.matches) return false;
+    if (node.crowd) return node.stacks.some(({ keys }) => keys.some((key, at) => at >= node.depth - 1 && this.matches[key]));
+    return typeof node.key === "number" && this.matches[node.key];
+  }
+
+  // Tinted by the state that has most of its time, above a strip that shows the mix.
+  frame(node, left, width, className) {
+    const frame = element("div", `frame ${className}`, width > 24 ? this.nameOf(node) : "");
+    const main = node.weights.findIndex((weight) => weight > node.weight * 0.7);
+    let edge = 0;
+    const stops = node.weights.map((weight, state) =>
+      `var(--state-${state}) ${edge}% ${(edge += (100 * weight) / node.weight)}%`);
+    frame.style.cssText = `left:${left}px;width:${width}px;top:${node.depth * FlameGraph.ROW}px;` +
+      `--tint:var(--${main < 0 ? "mixed" : `tint-${main}`});` +
+      (width > 8 && !node.weights.includes(node.weight) ? `--mix:linear-gradient(90deg,${stops})` : "");
+    frame.classList.toggle("label", typeof node.key !== "number");
+    frame.classList.toggle("match", Boolean(this.isMatch(node)));
+    frame.node = node.crowd ? node.parent : node;
+    frame.shown = node;
+    return frame;
+  }
+
+  hover(event) {
+    const node = event.target.shown;
+    if (!node) return tooltip.hide();
+    const { formatWeight, functions } = this.profile;
+    const others = node.crowd ?? node.lineage.slice(1, -1).reverse();
+    tooltip.show(event,
+      element("b", "", this.nameOf(node)),
+      element("div", "faint", (typeof node.key === "number" && functions[node.key].place) || ""),
+      element("div", "", `${formatWeight(node.weight)}, ${formatPercent(node.weight, this.root.weight)} of all`),
+      ...tooltip.states(node.weights, formatWeight),
+      others.length ? tooltip.stack(others.map((other) => this.nameOf(other))) : "");
+  }
+}
