@@ -32,12 +32,13 @@ struct watch {
 	uint64_t start;
 };
 
-void threads_peek(struct target *t, struct thread_snapshot *const *threads, size_t count,
-		  uint64_t deadline)
+void thread_peek(struct target *t, struct thread_snapshot *thread)
 {
-	const struct capture_request request = { CAPTURE_PEEK, PEEK_STACK_SIZE, deadline };
+	const struct capture_request request = { .way = CAPTURE_PEEK,
+						 .stack_limit = PEEK_STACK_SIZE,
+						 .deadline = DEADLINE_NEVER };
 
-	target_capture(t, &request, threads, count);
+	target_capture(t, &request, &thread, 1);
 }
 
 bool same_sleep(const struct arch *arch, const struct thread_snapshot *before,
@@ -47,6 +48,13 @@ bool same_sleep(const struct arch *arch, const struct thread_snapshot *before,
 	       after->call.active && before->call.active &&
 	       after->registers.values[arch->sp] == before->registers.values[arch->sp] &&
 	       arch_address(arch, after->call.arguments[0] ^ before->call.arguments[0]) == 0;
+}
+
+static void add_effects(struct thread_snapshot *kept, const struct thread_snapshot *dropped)
+{
+	kept->paused_ns += dropped->paused_ns;
+	kept->disturbed |= dropped->disturbed;
+	kept->restarted |= dropped->restarted;
 }
 
 void threads_look_again(struct inspector *inspector, const struct look_options *options,
@@ -67,8 +75,7 @@ void threads_look_again(struct inspector *inspector, const struct look_options *
 			look_thread_release(&fresh[i]);
 			continue;
 		}
-		fresh[i].snapshot.paused_ns += threads[i]->snapshot.paused_ns;
-		fresh[i].snapshot.disturbed |= threads[i]->snapshot.disturbed;
+		add_effects(&fresh[i].snapshot, &threads[i]->snapshot);
 		look_thread_release(threads[i]);
 		*threads[i] = fresh[i];
 	}
@@ -139,17 +146,15 @@ static void take_sample(struct mover *mover, struct look_thread *sample)
 {
 	struct look_thread *thread = mover->thread;
 
-	sample->snapshot.paused_ns += thread->snapshot.paused_ns;
-	sample->snapshot.disturbed |= thread->snapshot.disturbed;
 	mover->sampled_at_cpu_ns = mover->peek.token.cpu_ns;
 	if (!mover->steady_frames && !mover->samples && sample->trace.frames.count) {
+		add_effects(&sample->snapshot, &thread->snapshot);
 		look_thread_release(thread);
 		*thread = *sample;
 		mover->steady_frames = thread->trace.frames.count;
 	} else {
 		narrow_steady(mover, &sample->trace);
-		thread->snapshot.paused_ns = sample->snapshot.paused_ns;
-		thread->snapshot.disturbed = sample->snapshot.disturbed;
+		add_effects(&thread->snapshot, &sample->snapshot);
 		look_thread_release(sample);
 	}
 	mover->samples++;
@@ -159,7 +164,8 @@ static void take_sample(struct mover *mover, struct look_thread *sample)
 static bool wants_sample(const struct mover *mover)
 {
 	return mover->peek.state == THREAD_RUNNING && !mover->peek.gone &&
-	       mover->samples < SAMPLES_WANTED && !mover->thread->snapshot.disturbed;
+	       mover->samples < SAMPLES_WANTED && !mover->thread->snapshot.disturbed &&
+	       !mover->thread->snapshot.restarted;
 }
 
 static void sample_movers(struct watch *watch)
@@ -193,7 +199,7 @@ static bool peek_at_movers(struct watch *watch)
 
 		if (mover->quiet_rounds >= 2 || peek->gone)
 			continue;
-		threads_peek(watch->inspector->target, &peek, 1, watch->options->deadline);
+		thread_peek(watch->inspector->target, peek);
 		bool running = peek->state == THREAD_RUNNING && !peek->gone;
 		bool moved = mover->peeks && peek->token.switches != before.switches;
 

@@ -19,9 +19,8 @@ struct activity {
 struct activity *activities_watch(struct inspector *inspector, const struct look_options *options,
 				  struct look *look);
 
-/* Captures what can be had of these threads without waking or stopping any. */
-void threads_peek(struct target *t, struct thread_snapshot *const *threads, size_t count,
-		  uint64_t deadline);
+/* Captures what can be had of a thread without waking or stopping it. */
+void thread_peek(struct target *t, struct thread_snapshot *thread);
 
 /* Whether a later peek finds the thread asleep in the same call as before. */
 bool same_sleep(const struct arch *arch, const struct thread_snapshot *before,

@@ -47,6 +47,7 @@ struct wait {
 	bool has_descriptor;
 	int descriptor;
 	bool held_by_readers;
+	bool needs_registers;     /* the object could be told if all of the thread's were known */
 	const char *stalled_loop; /* the event loop whose callback is waiting, or NULL */
 };
 

@@ -4,10 +4,10 @@
  */
 #include "analysis/wait_decoder.h"
 
+#include "symbols/listing.h"
+
 #include <elf.h>
-#include <inttypes.h>
 #include <linux/futex.h>
-#include <stdio.h>
 
 #ifndef FUTEX_LOCK_PI2
 #define FUTEX_LOCK_PI2 13
@@ -16,6 +16,7 @@
 #define TID_MAX (UINT32_C(1) << 22) /* the kernel's PID_MAX_LIMIT */
 #define CONTENDED 2                 /* the word of nearly every lock that has waiters */
 #define OWN_FRAMES_SIZE 4096
+#define LIBC_FRAMES_SIZE 256
 
 /* The 32-bit words that are read before the futex, and from it on. */
 #define WORDS_BEFORE 10
@@ -58,7 +59,7 @@ static void read_words(struct futex *futex)
 {
 	struct target *t = futex->call->decoder->target;
 	size_t before = WORDS_BEFORE * sizeof(uint32_t);
-	uint8_t *bytes = (uint8_t *)futex->words;
+	uint8_t *bytes = memset(futex->words, 0, sizeof(futex->words));
 
 	if (target_read_some(t, futex->address - before, bytes, sizeof(futex->words)) > before)
 		return;
@@ -73,6 +74,11 @@ static void read_words(struct futex *futex)
 static bool is_tid(uint32_t id)
 {
 	return id > 0 && id <= TID_MAX;
+}
+
+static bool is_inheriting_command(int command)
+{
+	return command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
 }
 
 static bool may_be(const struct futex *futex, enum wait_kind kind)
@@ -99,7 +105,7 @@ static bool glibc_mutex(const struct futex *futex, struct wait *wait)
 	uint32_t kind = word(futex, futex->is_wide ? 4 : 3);
 	uint32_t known = MUTEX_TYPE | MUTEX_ROBUST | MUTEX_INHERITS | MUTEX_PROTECTS |
 			 MUTEX_SHARED | MUTEX_ELISION;
-	bool inherits = futex->command == FUTEX_LOCK_PI || futex->command == FUTEX_LOCK_PI2;
+	bool inherits = is_inheriting_command(futex->command);
 
 	/* A wait on a condition variable takes its mutex again before it returns. */
 	if (!(may_be(futex, WAIT_MUTEX) || may_be(futex, WAIT_CONDVAR)) || (kind & ~known) ||
@@ -209,6 +215,42 @@ static bool glibc_barrier(const struct futex *futex, struct wait *wait)
 	       found(futex, WAIT_BARRIER, 1, 0, wait);
 }
 
+static uint64_t distance_above_sp(const struct futex *futex)
+{
+	const struct arch *arch = futex->call->decoder->target->info.arch;
+
+	return futex->address - futex->call->thread->registers.values[arch->sp];
+}
+
+/*
+ * Where the kernel refuses a priority-inheriting lock, because it would close a cycle or its owner
+ * is gone, glibc sleeps for ever on a word of its own frame. All that is left of the mutex is a
+ * pointer to its kind, in a register.
+ */
+static bool glibc_refused_mutex(const struct futex *futex, struct wait *wait)
+{
+	const struct registers *registers = &futex->call->thread->registers;
+	const struct arch *arch = futex->call->decoder->target->info.arch;
+
+	if (!may_be(futex, WAIT_MUTEX) || futex->command != FUTEX_WAIT_BITSET || futex->value ||
+	    futex->call->arguments[3] || distance_above_sp(futex) > LIBC_FRAMES_SIZE)
+		return false;
+	wait->kind = WAIT_MUTEX;
+	wait->needs_registers = (arch->callee_saved & ~registers->known) != 0;
+	for (unsigned i = 0; i < REGISTER_MAX && !wait->address; i++) {
+		struct futex mutex = *futex;
+
+		if (!(arch->callee_saved & registers->known & REGISTER_BIT(i)))
+			continue;
+		mutex.address = registers->values[i] - (futex->is_wide ? 4 : 3) * sizeof(uint32_t);
+		mutex.command = FUTEX_LOCK_PI;
+		read_words(&mutex);
+		if (word(&mutex, 2) && word(&mutex, 2) == (word(&mutex, 0) & FUTEX_TID_MASK))
+			glibc_mutex(&mutex, wait);
+	}
+	return true;
+}
+
 /* Its words: type, lock, waiters. */
 static bool musl_mutex(const struct futex *futex, struct wait *wait)
 {
@@ -243,9 +285,10 @@ static bool decode_pthread_object(const struct futex *futex, struct wait *wait)
 	    (futex->function && futex->function->role >= LANDMARK_PRIVATE_LOCK) ||
 	    (!site->libc && target_auxv(t, AT_BASE)))
 		return false;
-	if (site->libc != LIBC_MUSL && (glibc_mutex(futex, wait) || glibc_rwlock(futex, wait) ||
-					glibc_join(futex, wait) || glibc_condvar(futex, wait) ||
-					glibc_semaphore(futex, wait) || glibc_barrier(futex, wait)))
+	if (site->libc != LIBC_MUSL &&
+	    (glibc_mutex(futex, wait) || glibc_rwlock(futex, wait) || glibc_join(futex, wait) ||
+	     glibc_condvar(futex, wait) || glibc_semaphore(futex, wait) ||
+	     glibc_barrier(futex, wait) || glibc_refused_mutex(futex, wait)))
 		return true;
 	return site->libc != LIBC_GLIBC && (musl_mutex(futex, wait) || musl_join(futex, wait));
 }
@@ -256,12 +299,9 @@ static bool decode_pthread_object(const struct futex *futex, struct wait *wait)
  */
 static bool looks_like_a_lock(const struct futex *futex)
 {
-	const struct thread_snapshot *thread = futex->call->thread;
-	uint64_t sp = thread->registers.values[futex->call->decoder->target->info.arch->sp];
-
 	if (futex->command != FUTEX_WAIT && futex->command != FUTEX_WAIT_BITSET)
 		return true;
-	return futex->address - sp > OWN_FRAMES_SIZE &&
+	return distance_above_sp(futex) > OWN_FRAMES_SIZE &&
 	       (futex->value == CONTENDED ||
 		((futex->value & FUTEX_WAITERS) && futex->value != UINT32_MAX &&
 		 futex->value != FUTEX_WAITERS));
@@ -290,26 +330,21 @@ static const char *name_object(struct wait_decoder *decoder, uint64_t address)
 	struct address_space *space = decoder->target->space;
 	const struct mapping *mapping = address_space_mapping_at(space, address);
 	const struct image *image = address_space_image_at(space, address);
-	struct symbol symbol;
-	char text[512];
 
 	if (!image && mapping && !mapping->path)
 		image = address_space_image_at(space, mapping->start - 1);
 	if (!image && mapping && mapping->path && strcmp(mapping->path, "[heap]") == 0)
 		image = target_main_image(decoder->target);
-	if (!image || !image->module ||
-	    !module_symbol_at(image->module, address - image->bias, &symbol))
-		return NULL;
-	uint64_t offset = address - image->bias - symbol.address;
+	SCOPED(memory_drop)
+	char *name = image ? symbol_describe(image->module, address - image->bias) : NULL;
 
-	snprintf(text, sizeof(text), "%s+0x%" PRIx64, symbol.name, offset);
-	return wait_intern(decoder, offset ? text : symbol.name);
+	return wait_intern(decoder, name);
 }
 
 static bool is_waiting_command(int command)
 {
-	return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI ||
-	       command == FUTEX_LOCK_PI2 || command == FUTEX_WAIT_REQUEUE_PI;
+	return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ||
+	       is_inheriting_command(command) || command == FUTEX_WAIT_REQUEUE_PI;
 }
 
 bool futex_arguments_fit(const uint64_t *arguments)
@@ -361,5 +396,8 @@ void futex_decode(const struct wait_call *call, struct wait *wait)
 		*known = decode_object(&futex);
 	*wait = *known;
 	wait->syscall = syscall;
+	/* The kernel hands such a lock over before its new owner wakes. */
+	if (is_inheriting_command(futex.command) && wait->owner_tid == call->thread->tid)
+		wait->owner_pid = wait->owner_tid = 0;
 	wait_set_timeout(call, call->arguments[3], futex.command != FUTEX_WAIT, wait);
 }

@@ -8,8 +8,8 @@
 
 #define PROCESSES_MAX 64
 /* A signal or a runtime's own timer may wake a deadlocked thread just as it is being checked. */
-#define PROOF_ATTEMPTS 5
-#define PROOF_PAUSE_NS (3 * NS_PER_MS)
+#define PROOF_ATTEMPTS 6
+#define PROOF_PAUSE_NS (2 * NS_PER_MS) /* doubled each time */
 
 bool node_is_held_up(const struct node *node)
 {
@@ -44,6 +44,21 @@ static void decode_waits(struct graph_process *process)
 	}
 }
 
+static void fetch_missing_registers(const struct wait_graph *graph, struct graph_process *process)
+{
+	SCOPED(vector_drop) VECTOR(struct look_thread *) threads = { 0 };
+	struct look_options options = graph->options;
+
+	for (size_t i = 0; i < process->node_count; i++)
+		if (process->waits[i].needs_registers)
+			vector_push(&threads, process->nodes[i].thread);
+	if (!threads.count)
+		return;
+	options.want_all_registers = true;
+	threads_look_again(process->inspector, &options, threads.items, threads.count);
+	decode_waits(process);
+}
+
 static void add_nodes(struct wait_graph *graph, struct graph_process *process)
 {
 	size_t count = process->node_count = process->look->threads.count;
@@ -60,6 +75,7 @@ static void add_nodes(struct wait_graph *graph, struct graph_process *process)
 						sizeof(node), NULL) = node;
 	}
 	decode_waits(process);
+	fetch_missing_registers(graph, process);
 }
 
 static struct error *look_at(struct wait_graph *graph, struct graph_process *process)
@@ -254,6 +270,17 @@ static void read_monitor_again(const struct wait_graph *graph, struct node *node
 	look_thread_release(&again);
 }
 
+/* Still counters are not enough: they also stand still for a woken thread that awaits a CPU. */
+static bool has_slept_since(const struct node *node, const struct thread_snapshot *peek)
+{
+	struct target *t = target_of(node);
+	SCOPED(snapshot_release) struct thread_snapshot now = { .tid = peek->tid };
+
+	thread_peek(t, &now);
+	return same_sleep(t->info.arch, &node->thread->snapshot, peek) &&
+	       same_sleep(t->info.arch, peek, &now) && !target_has_run(t, peek);
+}
+
 /*
  * The threads were captured one after another, so what they showed may never have held all at once.
  * It did if every owner is read again while all of them provably sleep. Adds those that didn't to
@@ -268,7 +295,7 @@ static void prove(struct wait_graph *graph, struct node_list *stuck, struct node
 			map_obtain_u64(&peeks, (uintptr_t)*node, sizeof(*peek), NULL);
 
 		peek->tid = node_tid(*node);
-		threads_peek(target_of(*node), &peek, 1, graph->options.deadline);
+		thread_peek(target_of(*node), peek);
 	}
 	vector_each(node, stuck)
 		if ((*node)->thread->trace.wait.kind != RUNTIME_WAIT_NONE)
@@ -276,14 +303,25 @@ static void prove(struct wait_graph *graph, struct node_list *stuck, struct node
 	relink(graph, stuck);
 	vector_each(node, stuck) {
 		const struct thread_snapshot *peek = map_find_u64(&peeks, (uintptr_t)*node);
-		struct target *t = target_of(*node);
 
-		if (!peek || !same_sleep(t->info.arch, &(*node)->thread->snapshot, peek) ||
-		    target_has_run(t, peek))
+		if (!peek || !has_slept_since(*node, peek))
 			vector_push(doubted, *node);
 	}
 	map_each(struct thread_snapshot, peek, &peeks)
 		snapshot_release(peek);
+}
+
+/* A look may itself wake a thread for a moment, so one that is still where it was is left alone. */
+static void catch_up(const struct wait_graph *graph, struct node *node)
+{
+	SCOPED(snapshot_release) struct thread_snapshot now = { .tid = node_tid(node) };
+
+	thread_peek(target_of(node), &now);
+	if (same_sleep(target_of(node)->info.arch, &node->thread->snapshot, &now) ||
+	    (now.state == THREAD_RUNNING && !now.gone))
+		return;
+	node->activity.steady.frame = NULL; /* it points into the old trace */
+	threads_look_again(node->process->inspector, &graph->options, &node->thread, 1);
 }
 
 static void prove_or_give_up(struct wait_graph *graph, struct node_list *stuck)
@@ -296,12 +334,9 @@ static void prove_or_give_up(struct wait_graph *graph, struct node_list *stuck)
 		if (!doubted.count || attempt == PROOF_ATTEMPTS ||
 		    deadline_passed(graph->options.deadline))
 			break;
-		clock_sleep_until(clock_now() + PROOF_PAUSE_NS);
-		vector_each(node, &doubted) {
-			(*node)->activity.steady.frame = NULL; /* it points into the old trace */
-			threads_look_again((*node)->process->inspector, &graph->options,
-					   &(*node)->thread, 1);
-		}
+		clock_sleep_until(clock_now() + (PROOF_PAUSE_NS << attempt));
+		vector_each(node, &doubted)
+			catch_up(graph, *node);
 	}
 	vector_each(node, &doubted)
 		(*node)->is_unproved = (*node)->activity.has_moved = true;
@@ -338,7 +373,8 @@ static void settle_edges(const struct wait_graph *graph, struct graph_process *p
 	     node++) {
 		if (node->is_stuck && node->peers)
 			node->next = pick_peer_thread(graph, node);
-		if (!node_is_held_up(node) || (node->next && node_has_ended(node->next)))
+		if (!node_is_held_up(node) || node->is_unproved ||
+		    (node->next && node_has_ended(node->next)))
 			node->next = NULL;
 		/* An owner that was read while its waiter moved may have exited in good order. */
 		if (node->is_unproved && node->wait->owner_fate != OWNER_PRESENT) {
@@ -346,6 +382,16 @@ static void settle_edges(const struct wait_graph *graph, struct graph_process *p
 			node->wait->owner_pid = node->wait->owner_tid = 0;
 		}
 	}
+}
+
+/* There is no second look at a core. A dump knows which threads moved while it was being taken. */
+static void judge_saved_thread(struct node *node)
+{
+	const struct thread_snapshot *thread = &node->thread->snapshot;
+
+	node->activity.is_busy = node->wait->kind == WAIT_NONE && !node_has_ended(node) &&
+				 thread->state != THREAD_STOPPED;
+	node->is_unproved = node->activity.has_moved = target_has_run(target_of(node), thread);
 }
 
 void wait_graph_build(struct wait_graph *graph, struct inspector *inspector, struct look *look,
@@ -370,9 +416,7 @@ void wait_graph_build(struct wait_graph *graph, struct inspector *inspector, str
 
 		node->activity = activities[i];
 		if (!target_is_live(inspector->target))
-			node->activity.is_busy = node->wait->kind == WAIT_NONE &&
-						 !node_has_ended(node) &&
-						 node->thread->snapshot.state != THREAD_STOPPED;
+			judge_saved_thread(node);
 	}
 	link_nodes(graph);
 	find_stuck(graph, &stuck);

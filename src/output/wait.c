@@ -3,10 +3,12 @@
 
 #include "analysis/landmark.h"
 #include "base/duration.h"
+#include "base/names.h"
 
 #include <inttypes.h>
 
-static const char *const fate_names[] = { "present", "exited", "lost-in-fork" };
+static const char *const fate_names[] = { "present", "exited", "lost-in-fork", NULL };
+static const char *const access_names[] = { "none", "read", "write", "connect", "open", NULL };
 
 static const char *const nouns[WAIT_OTHER + 1] = {
 	[WAIT_CONDVAR] = "condition variable",
@@ -144,11 +146,52 @@ json_t *wait_json(const struct wait *wait)
 				    json_integer((json_int_t)(wait->timeout_ns / NS_PER_US)));
 	if (wait->has_descriptor)
 		json_object_set_new(object, "fd", json_integer(wait->descriptor));
+	if (wait->access)
+		json_object_set_new(object, "access", json_text(access_names[wait->access]));
+	if (wait->held_by_readers)
+		json_object_set_new(object, "held_by_readers", json_true());
 	if (wait->owner_fate != OWNER_PRESENT)
 		json_object_set_new(object, "owner_fate", json_text(fate_names[wait->owner_fate]));
 	if (wait->stalled_loop)
 		json_object_set_new(object, "event_loop", json_text(wait->stalled_loop));
 	return object;
+}
+
+static const char *text_member(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static json_int_t number_member(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+struct wait wait_from_json(const json_t *object, struct map *strings)
+{
+	int kind = names_find(wait_kind_names, text_member(object, "kind"));
+	int fate = names_find(fate_names, text_member(object, "owner_fate"));
+	int access = names_find(access_names, text_member(object, "access"));
+
+	if (!json_is_object(object))
+		return (struct wait){ .kind = WAIT_NONE };
+	return (struct wait){
+		.kind = kind < 0 ? WAIT_OTHER : (enum wait_kind)kind,
+		.idle = json_is_true(json_object_get(object, "idle")),
+		.timed = json_is_true(json_object_get(object, "timed")),
+		.timeout_ns = (uint64_t)number_member(object, "timeout_us") * NS_PER_US,
+		.syscall = map_intern(strings, text_member(object, "syscall")),
+		.address = strtoull(text_member(object, "address") ?: "", NULL, 16),
+		.object = map_intern(strings, text_member(object, "object")),
+		.owner_pid = (pid_t)number_member(object, "owner_pid"),
+		.owner_tid = (pid_t)number_member(object, "owner_tid"),
+		.owner_fate = (enum owner_fate)MAX(fate, 0),
+		.access = (enum wait_access)MAX(access, 0),
+		.has_descriptor = json_is_integer(json_object_get(object, "fd")),
+		.descriptor = (int)number_member(object, "fd"),
+		.held_by_readers = json_is_true(json_object_get(object, "held_by_readers")),
+		.stalled_loop = map_intern(strings, text_member(object, "event_loop")),
+	};
 }
 
 char *own_frame_name(struct own_frame own)

@@ -15,6 +15,9 @@ char *wait_name_object(const struct wait *wait);
 /* null for WAIT_NONE. */
 json_t *wait_json(const struct wait *wait);
 
+/* The wait that wait_json wrote, with its strings interned. An unknown kind is WAIT_OTHER. */
+struct wait wait_from_json(const json_t *object, struct map *strings);
+
 /* "flush_table  table.c:88", or the module and offset of a frame without a name. */
 void own_frame_print(struct sink *sink, struct own_frame own);
 
