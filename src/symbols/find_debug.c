@@ -3,7 +3,7 @@
 #include "symbols/debuginfod.h"
 #include "symbols/paths.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 /* What .gnu_debuglink says, and what is known of the file that it is in. */
 struct link {
@@ -33,7 +33,7 @@ static struct elf_image *try_link(struct link *link, const char *root, const cha
 		return NULL;
 	/* The checksum reads the whole file, so it serves only where there is no build id. */
 	if (link->id->size ? build_id_equal(link->id, &image->build_id)
-			   : crc32_z(0, image->bytes, image->size) == link->crc)
+			   : libdeflate_crc32(0, image->bytes, image->size) == link->crc)
 		return TAKE(image);
 	if (!link->refused)
 		link->refused = TAKE(image->path);

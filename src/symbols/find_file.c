@@ -4,6 +4,8 @@
 #include "symbols/paths.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
 
 /* What speaks for a candidate, apart from its build id. */
 enum evidence {
@@ -136,6 +138,30 @@ static bool try_build_id(struct finder *finder)
 	return adopt(finder, image, MODULE_VERIFIED);
 }
 
+static size_t read_own_memory(void *fd, uint64_t address, void *buffer, size_t size)
+{
+	ssize_t got = pread(*(const int *)fd, buffer, size, (off_t)address);
+
+	return (size_t)MAX(got, 0);
+}
+
+/* Saved stacks and recordings hold no vdso, but under the same kernel sonde's own is the same. */
+static bool try_vdso(struct finder *finder)
+{
+	const struct module_origin *origin = finder->origin;
+
+	if (origin->read &&
+	    adopt(finder, image_copy(origin->read, origin->context, origin->start), MODULE_VERIFIED))
+		return true;
+
+	SCOPED(fd_drop) int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+	SCOPED(image_drop) struct elf_image *own =
+		image_copy(read_own_memory, &memory, getauxval(AT_SYSINFO_EHDR));
+
+	return own && judge(finder, own, IS_GUESS) == MODULE_VERIFIED &&
+	       adopt(finder, TAKE(own), MODULE_VERIFIED);
+}
+
 static char *describe_identity(const struct module *module)
 {
 	if (!module->build_id.size)
@@ -186,11 +212,8 @@ void module_find_file(struct module *module, const struct module_origin *origin)
 {
 	SCOPED(finder_drop) struct finder finder = { .module = module, .origin = origin };
 	const char *exe = origin->is_main ? module->store->search.exe : NULL;
-	bool is_vdso = strcmp(origin->path, "[vdso]") == 0;
 
-	if (is_vdso && origin->read &&
-	    adopt(&finder, image_copy(origin->read, origin->context, origin->start),
-		  MODULE_VERIFIED))
+	if (strcmp(origin->path, "[vdso]") == 0 && try_vdso(&finder))
 		return;
 	if (!origin->build_id.size && origin->read)
 		headers_read(origin->read, origin->context, origin->start, &finder.loaded);

@@ -1,25 +1,7 @@
 /* Choosing among a function's linkage name, its symbol and its name in the source. */
 #include "symbols/function_name.h"
 
-#include <dwarf.h>
-
-#define REFERENCES_MAX 16
-#define QUALIFIERS_MAX 64
-
-Dwarf_Die function_declaration(Dwarf_Die *die)
-{
-	Dwarf_Die found = *die, next;
-	Dwarf_Attribute link;
-
-	for (int i = 0; i < REFERENCES_MAX; i++) {
-		if ((!dwarf_attr(&found, DW_AT_abstract_origin, &link) &&
-		     !dwarf_attr(&found, DW_AT_specification, &link)) ||
-		    !dwarf_formref_die(&link, &next))
-			break;
-		found = next;
-	}
-	return found;
-}
+#include "symbols/data/die.h"
 
 /* Moves to the child that is, or holds, target. DIEs have no link to their parent. */
 static bool step_towards(Dwarf_Die *die, const Dwarf_Die *target)
@@ -55,11 +37,11 @@ static const char *qualifier(Dwarf_Die *holder)
 /* gcc gives no linkage name to a C++ function that is local to its file. */
 static char *qualify(Dwarf_Die *die, const char *name)
 {
-	Dwarf_Die declaration = function_declaration(die), holder;
+	Dwarf_Die declaration = die_origin(*die), holder;
 	char *prefix = xstrdup("");
 
 	if (dwarf_diecu(&declaration, &holder, NULL, NULL)) {
-		for (int i = 0; i < QUALIFIERS_MAX && step_towards(&holder, &declaration) &&
+		for (int i = 0; i < DIE_DEPTH_MAX && step_towards(&holder, &declaration) &&
 				holder.addr < declaration.addr;
 		     i++) {
 			const char *part = qualifier(&holder);

@@ -9,6 +9,3 @@
  */
 const char *function_name(struct module *module, Dwarf_Die *unit, Dwarf_Die *die,
 			  const char *symbol);
-
-/* The DIE that declares the function: the end of its abstract origins and specifications. */
-Dwarf_Die function_declaration(Dwarf_Die *die);

@@ -2,9 +2,9 @@
 #include "symbols/inflate.h"
 
 #include <elf.h>
+#include <libdeflate.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #ifndef ELFCOMPRESS_ZSTD
@@ -15,6 +15,13 @@
 #define RATIO_MAX 1032
 #define SECTION_MAX (UINT64_C(16) << 30)
 #define WORTH_A_THREAD (256 << 10)
+#define HUGE_PAGE (UINT64_C(2) << 20)
+
+/* Page faults cost half as much as the inflating, so a large section gets whole huge pages. */
+static size_t space_size(const struct packed *packed)
+{
+	return packed->size < HUGE_PAGE / 2 ? packed->size : roundup(packed->size, HUGE_PAGE);
+}
 
 void *inflation_add(struct inflation *inflation, struct packed packed, const char **problem)
 {
@@ -28,12 +35,13 @@ void *inflation_add(struct inflation *inflation, struct packed packed, const cha
 		*problem = "a compressed section claims an impossible size";
 		return NULL;
 	}
-	packed.space = mmap(NULL, packed.size, PROT_READ | PROT_WRITE,
+	packed.space = mmap(NULL, space_size(&packed), PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (packed.space == MAP_FAILED) {
 		*problem = "there is not enough memory to inflate it";
 		return NULL;
 	}
+	madvise(packed.space, space_size(&packed), MADV_HUGEPAGE);
 	vector_push(&inflation->sections, packed);
 	return packed.space;
 }
@@ -44,8 +52,12 @@ static bool inflate_section(const struct packed *packed)
 		return ZSTD_decompress(packed->space, packed->size, packed->bytes.at,
 				       packed->bytes.left) == packed->size;
 
-	uLongf size = packed->size;
-	return uncompress(packed->space, &size, packed->bytes.at, packed->bytes.left) == Z_OK;
+	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+	bool inflated = state && libdeflate_zlib_decompress(state, packed->bytes.at, packed->bytes.left,
+			packed->space, packed->size, NULL) == LIBDEFLATE_SUCCESS;
+
+	libdeflate_free_decompressor(state);
+	return inflated;
 }
 
 static void *work(void *context)
@@ -106,6 +118,6 @@ void inflation_free(struct inflation *inflation)
 	inflation->next = inflation->sections.count;
 	join_helper(inflation);
 	vector_each(packed, &inflation->sections)
-		munmap(packed->space, packed->size);
+		munmap(packed->space, space_size(packed));
 	vector_free(&inflation->sections);
 }

@@ -1,10 +1,9 @@
 /* Naming an address: its function and, from DWARF, its line and the calls inlined there. */
+#include "symbols/data/die.h"
 #include "symbols/function_name.h"
 #include "symbols/go_table.h"
 #include "symbols/paths.h"
 #include "symbols/units.h"
-
-#include <dwarf.h>
 
 /* A place in the source, as a unit's tables give it. */
 struct position {
@@ -69,7 +68,7 @@ static bool is_rejoined_part(Dwarf_Die *call, Dwarf_Die *holder)
 {
 	int line, column;
 
-	return function_declaration(call).addr == function_declaration(holder).addr &&
+	return die_origin(*call).addr == die_origin(*holder).addr &&
 	       dwarf_decl_line(call, &line) == 0 && dwarf_decl_column(call, &column) == 0 &&
 	       number_attribute(call, DW_AT_call_line, 0) == (uint64_t)line &&
 	       number_attribute(call, DW_AT_call_column, 0) == (uint64_t)column;

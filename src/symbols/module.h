@@ -18,6 +18,9 @@ extern const char *const symbol_level_names[];
 enum module_status { MODULE_VERIFIED, MODULE_UNVERIFIED, MODULE_MISMATCH, MODULE_MISSING };
 extern const char *const module_status_names[];
 
+/* The codes of the warnings that modules earn, ending with NULL. */
+extern const char *const module_warning_codes[];
+
 /* Where the user says to look. */
 struct module_search {
 	const char *exe, *sysroot;
