@@ -28,7 +28,7 @@ double clock_wall_seconds(void);
 /* Returns early when a signal is caught. */
 void clock_sleep_until(uint64_t instant);
 
-/* Set by cli/ on SIGINT or SIGTERM, to make long work wind up with what it has. */
+/* Set by cli/ to SIGINT or SIGTERM, to make long work wind up with what it has. */
 extern volatile sig_atomic_t interrupted;
 
 /* A deadline is an instant of clock_now. */

@@ -37,6 +37,15 @@
 	(vector_reserve(v, 1), \
 	 (typeof((v)->items))memset(&(v)->items[(v)->count++], 0, vector_item_size(v)))
 
+#define vector_insert(v, index, ...)                                     \
+	({                                                               \
+		typeof(*(v)->items) inserted_ = (__VA_ARGS__);           \
+		vector_reserve(v, 1);                                    \
+		memmove((v)->items + (index) + 1, (v)->items + (index),  \
+			((v)->count++ - (index)) * vector_item_size(v)); \
+		(v)->items[index] = inserted_;                           \
+	})
+
 #define vector_last(v) (&(v)->items[(v)->count - 1])
 
 #define vector_sort(v, compare) \

@@ -7,13 +7,17 @@
 
 struct arguments {
 	VECTOR(const char *) operands; /* less any TARGET */
-	char **program;                /* after "--", ending with NULL; else NULL */
-	struct map flags;
+	bool wants_help;
+	char **program; /* after "--", ending with NULL; else NULL */
+	char **words;   /* the copy that was parsed */
+	struct map flags, texts;
 };
 
 /* The arguments borrow words. */
 struct error *arguments_parse(const struct command *command, bool in_shell, int count, char **words,
 			      struct arguments *out);
+/* Adds a copy of a flag's value. */
+void arguments_add(struct arguments *args, const struct flag *flag, const char *text);
 void arguments_release(struct arguments *args);
 
 /* Flags go by their long name. Where one is repeated the last counts, except for arguments_all. */

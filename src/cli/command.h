@@ -67,6 +67,9 @@ struct command {
 /* Ends with NULL. */
 extern const struct command *const commands[];
 
+/* The shared flags that say where files are. */
+extern const struct flag search_flags[];
+
 /* By name or alias; NULL if there is none. */
 const struct command *command_find(const char *name);
 

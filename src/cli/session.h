@@ -5,6 +5,8 @@
 #include "inspect/inspector.h"
 #include "output/sink.h"
 
+#include <sys/resource.h>
+
 enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_VERDICT, EXIT_CUT_SHORT };
 
 struct session {
@@ -13,25 +15,39 @@ struct session {
 	enum exit_status status; /* raised through session_raise_status */
 	struct warnings warnings;
 	size_t warnings_shown;
+	uint64_t progress_shown_at; /* 0 if no progress line is on the terminal */
 
 	struct module_store *modules; /* made before any command runs */
-	struct arguments search;      /* the flags that it was made with */
+	struct arguments search;      /* a copy of the flags that it was made with */
 
 	char *target_spec;
 	struct target *target; /* NULL if none is open */
 	struct inspector *inspector;
 	uint64_t deadline; /* of the running command, from --timeout */
+	bool has_timeout;  /* if not, a look at a live process gets the default */
 
 	/* The last look, and the place in it that the shell has selected. */
 	struct look *look;
-	size_t thread; /* an index into look->threads */
-	size_t frame;  /* as numbered in a printed stack, inlined calls counted */
+	struct catalog *catalog; /* reads variables; NULL until they are asked for */
+	size_t thread;           /* an index into look->threads */
+	size_t frame;            /* as numbered in a printed stack, inlined calls counted */
+
+	struct rlimit descriptor_limit; /* as it was before sonde raised it */
 
 	char *recording; /* owned: the path of what `sample` last took in the shell, or NULL */
 };
 
 void session_init(struct session *session);
 void session_release(struct session *session);
+
+/*
+ * Takes up a command's shared flags: starts its --timeout, and makes session->modules. Flags that
+ * say where files are stay in force for later commands; new ones reopen the target.
+ */
+struct error *session_prepare(struct session *session, const struct arguments *args);
+
+/* The pid that a TARGET spells, or 0 if it names a file. */
+pid_t session_spec_pid(const char *spec);
 
 /* Closes any open target and opens spec: a pid, a core's path, or "-". */
 struct error *session_open(struct session *session, const char *spec);
@@ -46,6 +62,9 @@ struct look_options session_look_options(const struct session *session,
 
 /* Takes a new session->look, keeping the selected thread, and notes if it was cut short. */
 struct error *session_look(struct session *session, const struct look_options *options);
+
+/* Warns that the deadline or the user ended the work early, and raises the status. */
+void session_note_cut_short(struct session *session);
 
 void session_raise_status(struct session *session, enum exit_status status);
 

@@ -30,7 +30,6 @@ struct look_options {
 struct inspector {
 	struct target *target; /* borrowed */
 	struct unwinder *unwinder;
-	bool has_looked;
 };
 
 struct inspector *inspector_new(struct target *t);

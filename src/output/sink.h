@@ -33,6 +33,9 @@ void sink_end_line(struct sink *sink);
 /* sink_print and then sink_end_line. */
 void sink_line(struct sink *sink, enum style style, const char *fmt, ...) PRINTF(3, 4);
 
+/* On a terminal, cuts a text that takes more than so many columns. */
+void sink_print_within(struct sink *sink, enum style style, const char *text, size_t columns);
+
 /* Adds spaces up to column, and at least one if the line has anything on it. */
 void sink_pad(struct sink *sink, size_t column);
 

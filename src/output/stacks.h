@@ -21,10 +21,13 @@ struct stacks_view {
 	const struct frame_extras *extras; /* may be NULL */
 };
 
-/* A heading, then the stacks. */
+/* One line on the target and its threads. */
+void stacks_print_heading(struct sink *sink, const struct look *look);
+
+/* That heading, then the stacks. */
 void stacks_print_text(struct sink *sink, const struct stacks_view *view);
 
-/* The stacks of the threads at these indexes of the look, with no heading. */
+/* The stacks of the threads at these indexes of the look, each after an empty line. */
 void stacks_print_threads(struct sink *sink, const struct stacks_view *view, const size_t *threads,
 			  size_t count);
 

@@ -56,16 +56,6 @@ struct address_space *address_space_copy(const struct address_space *space, void
 	return copy;
 }
 
-static void insert_at(struct address_space *space, size_t index, struct mapping mapping)
-{
-	vector_reserve(&space->mappings, 1);
-
-	struct mapping *slot = &space->mappings.items[index];
-
-	memmove(slot + 1, slot, (space->mappings.count++ - index) * sizeof(*slot));
-	*slot = mapping;
-}
-
 /* Makes address a boundary between mappings, and gives the index of the first from there on. */
 static size_t split_at(struct address_space *space, uint64_t address)
 {
@@ -84,7 +74,7 @@ static size_t split_at(struct address_space *space, uint64_t address)
 		below->end = address;
 		upper.offset += address - upper.start;
 		upper.start = address;
-		insert_at(space, index + 1, upper);
+		vector_insert(&space->mappings, index + 1, upper);
 	}
 	return index + 1;
 }
@@ -162,7 +152,7 @@ void address_space_add(struct address_space *space, const struct mapping *mappin
 		/* A sum, so that reading the same mappings again gives the same generation. */
 		space->generation += generation_share(added.image);
 	}
-	insert_at(space, index, added);
+	vector_insert(&space->mappings, index, added);
 }
 
 void address_space_clear(struct address_space *space)

@@ -51,8 +51,8 @@ const char *process_status_field(const char *status, const char *field)
 
 static struct error *has_exited(pid_t pid)
 {
-	return error_new(ERROR_NOT_FOUND, "process %d has exited; look for its core, if it left one",
-			 pid);
+	return error_new(ERROR_NOT_FOUND,
+			 "process %d has exited; look for its core, if it left one", pid);
 }
 
 static struct error *process_list_threads(struct target *t, struct tid_list *tids)
@@ -73,8 +73,9 @@ static struct error *process_list_threads(struct target *t, struct tid_list *tid
 
 static size_t process_read(struct target *t, uint64_t address, void *buffer, size_t size)
 {
-	ssize_t got =
-		address > INT64_MAX ? 0 : pread(process_of(t)->memory, buffer, size, (off_t)address);
+	ssize_t got = address > INT64_MAX
+			      ? 0
+			      : pread(process_of(t)->memory, buffer, size, (off_t)address);
 
 	return (size_t)MAX(got, 0);
 }
@@ -103,14 +104,16 @@ static const struct arch *find_arch(struct process *process)
 static int read_image_through(struct process *process, pid_t tid)
 {
 	struct target *t = &process->target;
-	SCOPED(fd_drop) int memory =
-		openat(process->tasks, task_path(tid, "mem").text, O_RDONLY | O_CLOEXEC);
+	SCOPED(fd_drop)
+	int memory = openat(process->tasks, task_path(tid, "mem").text, O_RDONLY | O_CLOEXEC);
 
 	if (memory < 0)
-		return errno == ENOENT || process_thread_state(process, tid) == THREAD_ZOMBIE ? ESRCH
-											      : errno;
+		return errno == ENOENT || process_thread_state(process, tid) == THREAD_ZOMBIE
+			       ? ESRCH
+			       : errno;
 
-	SCOPED(memory_drop) char *maps =
+	SCOPED(memory_drop)
+	char *maps =
 		file_read_all(process->tasks, task_path(tid, "maps").text, MAPS_SIZE_MAX, NULL);
 
 	if (!maps || !*maps)
@@ -169,15 +172,17 @@ static struct error *process_refresh(struct target *t)
 	if (failure == EACCES || failure == EPERM)
 		return process_explain_refusal(t->info.pid);
 	if (failure)
-		return failure == ESRCH ? has_exited(t->info.pid)
-					: error_from_errno(failure, "reading process %d", t->info.pid);
+		return failure == ESRCH
+			       ? has_exited(t->info.pid)
+			       : error_from_errno(failure, "reading process %d", t->info.pid);
 	read_namespaces(process);
 
 	const struct arch *arch = find_arch(process);
 
 	if (!arch)
 		return error_new(ERROR_UNSUPPORTED,
-				 "process %d runs code of a machine that sonde can't read", t->info.pid);
+				 "process %d runs code of a machine that sonde can't read",
+				 t->info.pid);
 	t->info.arch = arch;
 	return NULL;
 }
@@ -203,7 +208,8 @@ static bool process_descriptor(struct target *t, int fd, struct descriptor *out)
 
 static pid_t innermost_id(const struct process *process, pid_t tid)
 {
-	SCOPED(memory_drop) char *status =
+	SCOPED(memory_drop)
+	char *status =
 		file_read_all(process->tasks, task_path(tid, "status").text, STATUS_SIZE_MAX, NULL);
 	const char *ids = process_status_field(status, "NSpid");
 	const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
@@ -235,8 +241,9 @@ static void process_load_image(void *context, struct image *image)
 {
 	struct process *process = context;
 	const struct mapping *first = &image->first;
-	SCOPED(memory_drop) char *mapped = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-						     process->living_tid, first->start, first->end);
+	SCOPED(memory_drop)
+	char *mapped = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->living_tid,
+				 first->start, first->end);
 	SCOPED(memory_drop) char *exe = xasprintf("/proc/%d/exe", process->living_tid);
 	struct stat status;
 	bool is_exe = stat(exe, &status) == 0 && status.st_ino == first->inode;
@@ -245,8 +252,9 @@ static void process_load_image(void *context, struct image *image)
 	/* Reading a mapped device could act on it. */
 	if (first->shared && !image->has_code)
 		return;
-	target_load_image(&process->target, image,
-			  (struct module_origin){ .root = process->target.root, .mapped_paths = paths });
+	target_load_image(
+		&process->target, image,
+		(struct module_origin){ .root = process->target.root, .mapped_paths = paths });
 }
 
 static void process_close(struct target *t)
@@ -282,15 +290,17 @@ static struct error *find_process(pid_t id, pid_t *pid)
 				 "hidepid; run sonde as root",
 				 id);
 	if (!status)
-		return error_new(ERROR_NOT_FOUND,
-				 "no such process: %d; check the pid with ps, or write ./%d for a file",
-				 id, id);
+		return error_new(
+			ERROR_NOT_FOUND,
+			"no such process: %d; check the pid with ps, or write ./%d for a file", id,
+			id);
 	*pid = (pid_t)strtol(process_status_field(status, "Tgid"), NULL, 10);
 	if (*pid == getpid())
 		return error_new(ERROR_UNSUPPORTED, "process %d is this sonde; give another", id);
 	if (strtol(process_status_field(status, "Kthread"), NULL, 10) == 1)
 		return error_new(ERROR_UNSUPPORTED,
-				 "%d is a kernel thread, with no user stack; read /proc/%d/stack", id, id);
+				 "%d is a kernel thread, with no user stack; read /proc/%d/stack",
+				 id, id);
 	return NULL;
 }
 

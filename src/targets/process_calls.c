@@ -18,10 +18,33 @@
 
 /* These fail with EINTR on any stop, before they have done anything. Never close. */
 static const char *const restartable[] = {
-	"epoll_wait", "epoll_pwait", "epoll_pwait2", "rt_sigtimedwait", "rt_sigtimedwait_time64",
-	"semop", "semtimedop", "semtimedop_time64", "io_getevents", "io_uring_enter",
-	"accept", "accept4", "connect", "read", "readv", "recvfrom", "recvmsg", "recvmmsg",
-	"write", "writev", "sendto", "sendmsg", "sendmmsg", "sendfile", "splice", "socketcall", NULL,
+	"epoll_wait",
+	"epoll_pwait",
+	"epoll_pwait2",
+	"rt_sigtimedwait",
+	"rt_sigtimedwait_time64",
+	"semop",
+	"semtimedop",
+	"semtimedop_time64",
+	"io_getevents",
+	"io_uring_enter",
+	"accept",
+	"accept4",
+	"connect",
+	"read",
+	"readv",
+	"recvfrom",
+	"recvmsg",
+	"recvmmsg",
+	"write",
+	"writev",
+	"sendto",
+	"sendmsg",
+	"sendmmsg",
+	"sendfile",
+	"splice",
+	"socketcall",
+	NULL,
 };
 
 enum { NO_FLAGS = -1 };
@@ -91,11 +114,12 @@ static bool is_endless_device(const struct process *process, pid_t tid, int fd)
 	       names_find(devices, path) >= 0;
 }
 
-static bool would_be_whole(const struct process *process, pid_t tid, const struct transfer *transfer,
-			   const struct system_call *call)
+static bool would_be_whole(const struct process *process, pid_t tid,
+			   const struct transfer *transfer, const struct system_call *call)
 {
-	uint64_t flags =
-		transfer->flags_argument == NO_FLAGS ? 0 : call->arguments[transfer->flags_argument];
+	uint64_t flags = transfer->flags_argument == NO_FLAGS
+				 ? 0
+				 : call->arguments[transfer->flags_argument];
 	int fd = (int)call->arguments[0];
 
 	if (transfer->whole == WHOLE_ALWAYS)

@@ -31,7 +31,8 @@ static struct counters counters_open(const struct process *process, pid_t tid)
 	char path[32];
 
 	snprintf(path, sizeof(path), "%d/schedstat", tid);
-	return (struct counters){ process, tid, openat(process->tasks, path, O_RDONLY | O_CLOEXEC) };
+	return (struct counters){ process, tid,
+				  openat(process->tasks, path, O_RDONLY | O_CLOEXEC) };
 }
 
 static void counters_drop(struct counters *counters)
@@ -52,7 +53,8 @@ static bool counters_read(const struct counters *counters, struct run_token *tok
 		return true;
 
 	/* Without scheduler statistics the file is absent or all zeros. */
-	if (process_read_task_file(counters->process, counters->tid, "status", text, sizeof(text)) < 0)
+	if (process_read_task_file(counters->process, counters->tid, "status", text, sizeof(text)) <
+	    0)
 		return false;
 	token->switches =
 		strtoull(process_status_field(text, "voluntary_ctxt_switches"), NULL, 10) +
@@ -136,7 +138,8 @@ static bool read_call(const struct process *process, struct thread_snapshot *thr
 	thread->call.active = thread->call.number >= 0;
 	for (unsigned i = 0; thread->call.active && i < CALL_ARGUMENT_COUNT; i++) {
 		thread->call.arguments[i] = arch_address(arch, strtoull(at, &at, 16));
-		registers_set(&thread->registers, arch->call_arguments[i], thread->call.arguments[i]);
+		registers_set(&thread->registers, arch->call_arguments[i],
+			      thread->call.arguments[i]);
 	}
 	registers_set(&thread->registers, arch->sp, strtoull(at, &at, 16));
 	registers_set(&thread->registers, arch->pc, strtoull(at, &at, 16));
@@ -184,17 +187,18 @@ static void forget_position(struct thread_snapshot *thread)
 	thread->call.active = false;
 }
 
-void process_peek_thread(struct process *process, struct thread_snapshot *thread, size_t stack_limit)
+void process_peek_thread(struct process *process, struct thread_snapshot *thread,
+			 size_t stack_limit)
 {
 	SCOPED(counters_drop) struct counters counters = counters_open(process, thread->tid);
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		forget_position(thread);
-		thread->gone =
-			!counters_read(&counters, &thread->token) || !read_name_and_state(process, thread);
+		thread->gone = !counters_read(&counters, &thread->token) ||
+			       !read_name_and_state(process, thread);
 		thread->cpu_known = thread->token.cpu_ns > 0;
-		if (thread->gone || thread->state == THREAD_RUNNING || thread->state == THREAD_ZOMBIE ||
-		    !read_call(process, thread)) {
+		if (thread->gone || thread->state == THREAD_RUNNING ||
+		    thread->state == THREAD_ZOMBIE || !read_call(process, thread)) {
 			forget_position(thread);
 			return;
 		}
@@ -226,7 +230,8 @@ static void peek_share(struct shared_work *work)
 		if (first > 0 && deadline_passed(work->request->deadline))
 			return;
 		for (size_t i = first; i < MIN(first + BATCH, work->count); i++)
-			process_peek_thread(work->process, work->threads[i], work->request->stack_limit);
+			process_peek_thread(work->process, work->threads[i],
+					    work->request->stack_limit);
 	}
 }
 

@@ -38,26 +38,30 @@ static long yama_scope(void)
 
 static char *find_rule(const char *status_path)
 {
-	SCOPED(memory_drop) char *theirs = file_read_all(AT_FDCWD, status_path, STATUS_SIZE_MAX, NULL);
-	SCOPED(memory_drop) char *ours =
-		file_read_all(AT_FDCWD, "/proc/self/status", STATUS_SIZE_MAX, NULL);
-	const char *remedy =
-		geteuid() == 0 ? "give sonde CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)"
-			       : "run sonde with sudo";
+	SCOPED(memory_drop)
+	char *theirs = file_read_all(AT_FDCWD, status_path, STATUS_SIZE_MAX, NULL);
+	SCOPED(memory_drop)
+	char *ours = file_read_all(AT_FDCWD, "/proc/self/status", STATUS_SIZE_MAX, NULL);
+	const char *remedy = geteuid() == 0
+				     ? "give sonde CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)"
+				     : "run sonde with sudo";
 	unsigned long user = foreign_id(theirs, "Uid", geteuid());
 	unsigned long group = foreign_id(theirs, "Gid", getegid());
 	long scope = yama_scope();
 	struct stat file;
 
 	if (scope >= 3)
-		return xstrdup("Yama's kernel.yama.ptrace_scope is 3, which forbids all tracing until "
-			       "a reboot; open a core instead");
+		return xstrdup(
+			"Yama's kernel.yama.ptrace_scope is 3, which forbids all tracing until "
+			"a reboot; open a core instead");
 	if (!(capabilities(ours, "CapEff") & CAP_TO_MASK(CAP_SYS_PTRACE))) {
 		if (user != geteuid())
-			return xasprintf("it belongs to another user (uid %lu); be that user, or %s",
-					 user, remedy);
+			return xasprintf(
+				"it belongs to another user (uid %lu); be that user, or %s", user,
+				remedy);
 		if (group != getegid())
-			return xasprintf("it runs under another group (gid %lu); %s", group, remedy);
+			return xasprintf("it runs under another group (gid %lu); %s", group,
+					 remedy);
 		if (capabilities(theirs, "CapPrm") & ~capabilities(ours, "CapEff"))
 			return xasprintf("it holds a capability that sonde lacks; %s", remedy);
 		/* The kernel hands a non-dumpable process's files to root. */
@@ -66,13 +70,15 @@ static char *find_rule(const char *status_path)
 					 "PR_SET_DUMPABLE); %s",
 					 remedy);
 		if (scope > 0)
-			return xasprintf("Yama's kernel.yama.ptrace_scope is %ld; %s, set it to 0%s",
-					 scope, remedy,
-					 scope == 1 ? ", or start the program with `sonde sample --`" : "");
+			return xasprintf(
+				"Yama's kernel.yama.ptrace_scope is %ld; %s, set it to 0%s", scope,
+				remedy,
+				scope == 1 ? ", or start the program with `sonde sample --`" : "");
 	}
-	return xasprintf("it is not dumpable, is in a user namespace outside ours, or is guarded by "
-			 "SELinux or AppArmor; %s, outside any container",
-			 remedy);
+	return xasprintf(
+		"it is not dumpable, is in a user namespace outside ours, or is guarded by "
+		"SELinux or AppArmor; %s, outside any container",
+		remedy);
 }
 
 struct error *process_explain_refusal(pid_t pid)

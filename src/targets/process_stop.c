@@ -49,7 +49,8 @@ struct stopper {
 	pid_t refused_tid;
 };
 
-static struct thread_snapshot *snapshot_of(const struct stopper *stopper, const struct tracee *tracee)
+static struct thread_snapshot *snapshot_of(const struct stopper *stopper,
+					   const struct tracee *tracee)
 {
 	return tracee->thread ?: &stopper->request->latecomers->items[tracee->latecomer];
 }
@@ -104,15 +105,16 @@ static void copy_thread(struct stopper *stopper, const struct tracee *tracee)
 		return;
 
 	enum call_fate fate = process_call_fate(stopper->process, thread->tid, &stopped);
-	bool stayed_put = thread->source == SOURCE_ASLEEP &&
-			  thread->registers.values[arch->sp] == stopped.registers.values[arch->sp] &&
-			  thread->registers.values[arch->pc] == stopped.registers.values[arch->pc];
+	bool stayed_put =
+		thread->source == SOURCE_ASLEEP &&
+		thread->registers.values[arch->sp] == stopped.registers.values[arch->sp] &&
+		thread->registers.values[arch->pc] == stopped.registers.values[arch->pc];
 
 	undo_interruption(tracee, thread, fate);
 	if (!stayed_put) {
 		thread->call = stopped.call;
 		thread->call.active = fate == CALL_RESUMES || fate == CALL_RESTARTABLE;
-		thread->state = tracee->job_stopped ? THREAD_STOPPED
+		thread->state = tracee->job_stopped   ? THREAD_STOPPED
 				: thread->call.active ? THREAD_SLEEPING
 						      : THREAD_RUNNING;
 	}
@@ -253,7 +255,8 @@ static void stop_together(struct stopper *stopper)
 
 static void stop_in_turn(struct stopper *stopper)
 {
-	for (size_t i = 0; i < stopper->count && !deadline_passed(stopper->request->deadline); i++) {
+	for (size_t i = 0; i < stopper->count && !deadline_passed(stopper->request->deadline);
+	     i++) {
 		ask_to_stop(stopper, (struct tracee){ .thread = stopper->threads[i] });
 		await_stops(stopper, clock_now() + PROMPT_NS);
 	}
@@ -278,7 +281,8 @@ static void warn_of_refusal(const struct stopper *stopper)
 	struct target *t = &stopper->process->target;
 	char status[4096];
 
-	process_read_task_file(stopper->process, stopper->refused_tid, "status", status, sizeof(status));
+	process_read_task_file(stopper->process, stopper->refused_tid, "status", status,
+			       sizeof(status));
 
 	long tracer = strtol(process_status_field(status, "TracerPid"), NULL, 10);
 

@@ -80,7 +80,7 @@ struct target {
 	struct warnings *warnings;    /* borrowed */
 	VECTOR(uint8_t) auxv;         /* owned: the auxiliary vector as the kernel gives it */
 	uint64_t pointer_tag_bits;    /* to clear in a return address (pointer authentication) */
-	char *root;                   /* owned: a live process's root under /proc, if it isn't ours */
+	char *root; /* owned: a live process's root under /proc, if it isn't ours */
 };
 
 /* What every back end borrows. */

@@ -1,0 +1,161 @@
+/* Grouping stacks and folding recursion. */
+#include "analysis/groups.h"
+
+#define CYCLE_LENGTH_MAX 64
+#define ROUNDS_MIN 3
+
+struct frame_identity frame_identity(const struct frame *frame)
+{
+	return (struct frame_identity){
+		.pc = frame->pc,
+		.location = frame->location,
+		.module = frame->module,
+		.flags = frame->walker | frame->guessed << 8 | frame->is_caller << 9 |
+			 frame->is_signal << 10 | frame->named_by_runtime << 11,
+	};
+}
+
+/* A runtime's frame is the same whether it is interpreted or compiled. */
+static uint64_t place_of(const struct frame *frame)
+{
+	uint64_t place =
+		frame->named_by_runtime && frame->location ? (uintptr_t)frame->location : frame->pc;
+
+	return place << 1 | frame->guessed;
+}
+
+static size_t rounds_at(const struct trace *trace, size_t start, size_t length)
+{
+	const struct frame *frames = trace->frames.items;
+	size_t end = start + length;
+
+	while (end < trace->frames.count &&
+	       place_of(&frames[end]) == place_of(&frames[end - length]))
+		end++;
+	return (end - start) / length;
+}
+
+static struct fold_list fold_recursion(const struct trace *trace)
+{
+	struct fold_list folds = { 0 };
+
+	for (size_t start = 0; start < trace->frames.count;) {
+		struct fold best = { start, 1, 1 };
+
+		for (size_t length = 1; length <= CYCLE_LENGTH_MAX &&
+					start + ROUNDS_MIN * length <= trace->frames.count;
+		     length++) {
+			size_t rounds = rounds_at(trace, start, length);
+
+			if (rounds >= ROUNDS_MIN && rounds * length > best.rounds * best.length)
+				best = (struct fold){ start, length, rounds };
+		}
+		if (best.rounds == 1 && folds.count && vector_last(&folds)->rounds == 1)
+			vector_last(&folds)->length++;
+		else
+			vector_push(&folds, best);
+		start += best.length * best.rounds;
+	}
+	return folds;
+}
+
+struct key {
+	uint64_t *items;
+	size_t count, capacity;
+};
+
+static void key_add_frames(struct key *key, const struct trace *trace, size_t start, size_t length)
+{
+	for (size_t i = start; i < start + length; i++)
+		vector_push(key, place_of(&trace->frames.items[i]));
+}
+
+/* The number first stored under key, which is `number` if the key is new. */
+static size_t first_with(struct map *seen, const struct key *key, size_t number)
+{
+	bool is_new;
+	size_t *first = map_obtain(seen, key->items, key->count * sizeof(uint64_t), sizeof(*first),
+				   &is_new);
+
+	if (is_new)
+		*first = number;
+	return *first;
+}
+
+static bool has_crashed(const struct look *look, size_t thread)
+{
+	return look->info.signal.number &&
+	       look->info.signal.tid == look->threads.items[thread].snapshot.tid;
+}
+
+static int compare_groups(const void *left, const void *right, void *look)
+{
+	const struct stack_group *a = left, *b = right;
+
+	return COMPARE(has_crashed(look, b->threads.items[0]), has_crashed(look, a->threads.items[0]))
+		       ?: COMPARE(a->threads.count, b->threads.count)
+				  ?: COMPARE(a->threads.items[0], b->threads.items[0]);
+}
+
+static void find_likenesses(const struct look *look, struct stack_groups *groups)
+{
+	SCOPED(map_free) struct map shapes = { 0 };
+	SCOPED(vector_drop) struct key key = { 0 };
+
+	for (size_t i = 0; i < groups->count; i++) {
+		struct stack_group *group = &groups->items[i];
+		const struct trace *trace = &look->threads.items[group->threads.items[0]].trace;
+		bool recurses = false;
+
+		group->folds = fold_recursion(trace);
+		key.count = 0;
+		vector_push(&key, trace->end);
+		vector_each(fold, &group->folds) {
+			recurses |= fold->rounds > 1;
+			vector_push(&key, fold->length << 1 | (fold->rounds > 1));
+			key_add_frames(&key, trace, fold->start, fold->length);
+		}
+
+		size_t first = recurses ? first_with(&shapes, &key, i) : i;
+
+		group->like = first == i ? NULL : &groups->items[first];
+	}
+}
+
+struct stack_groups stack_groups_make(const struct look *look, const struct wait *waits,
+				      const size_t *threads, size_t count)
+{
+	SCOPED(map_free) struct map seen = { 0 };
+	SCOPED(vector_drop) struct key key = { 0 };
+	struct stack_groups groups = { 0 };
+
+	for (const size_t *index = threads; index < threads + count; index++) {
+		const struct look_thread *thread = &look->threads.items[*index];
+
+		key.count = 0;
+		vector_push(&key, thread->trace.end | thread->snapshot.state << 8 |
+					  waits[*index].kind << 16 |
+					  has_crashed(look, *index) << 24);
+		key_add_frames(&key, &thread->trace, 0, thread->trace.frames.count);
+
+		size_t number = first_with(&seen, &key, groups.count);
+
+		if (number == groups.count)
+			vector_append(&groups);
+		vector_push(&groups.items[number].threads, *index);
+	}
+	if (groups.count > 0)
+		qsort_r(groups.items, groups.count, sizeof(*groups.items), compare_groups,
+			(void *)look);
+	find_likenesses(look, &groups);
+	return groups;
+}
+
+void stack_groups_free(struct stack_groups *groups)
+{
+	vector_each(group, groups) {
+		vector_free(&group->threads);
+		vector_free(&group->folds);
+	}
+	vector_free(groups);
+}

@@ -1,0 +1,120 @@
+/* The program: signals, choosing the command, and the exit status. */
+#include "config.h"
+
+#include "base/duration.h"
+#include "base/spelling.h"
+#include "cli/session.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <poll.h>
+#include <unistd.h>
+
+static void note_interrupt(int signal_number)
+{
+	interrupted = signal_number;
+}
+
+static void set_up_process(void)
+{
+	static char out_buffer[64 << 10], err_buffer[BUFSIZ];
+	/* No SA_RESTART, so that a blocked read returns and sees the flag. */
+	struct sigaction action = { .sa_handler = note_interrupt };
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	/* These turn into write errors, which are reported. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	xmalloc_set_program_name("sonde");
+	setvbuf(stdout, out_buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof(out_buffer));
+	setvbuf(stderr, err_buffer, _IOLBF, sizeof(err_buffer));
+	if (isatty(STDOUT_FILENO))
+		setlocale(LC_CTYPE, "");
+}
+
+static bool takes_value(const char *word)
+{
+	const struct flag *flags[COMMAND_FLAGS_MAX];
+
+	for (const struct command *const *command = commands; *command; command++)
+		for (size_t i = command_flags(*command, false, flags); i-- > 0;)
+			if (word[1] == '-' ? strcmp(word + 2, flags[i]->name) == 0
+					   : word[1] == flags[i]->letter && !word[2])
+				return flags[i]->type != FLAG_SWITCH;
+	return false;
+}
+
+/* The index of the first word that is neither an option nor an option's value, or count. */
+static int first_operand(int count, char **words)
+{
+	int at = 0;
+
+	while (at < count && words[at][0] == '-' && words[at][1] && strcmp(words[at], "--") != 0)
+		at += takes_value(words[at]) ? 2 : 1;
+	return MIN(at, count);
+}
+
+/* A bare word that is no file, no pid and nearly a command was meant as one. */
+static struct error *refuse_mistyped_command(const char *word)
+{
+	struct suggestion nearest = { .typed = word };
+
+	if (strpbrk(word, "/.-0123456789") || strcmp(word, "core") == 0 || access(word, F_OK) == 0)
+		return NULL;
+	for (const struct command *const *command = commands; *command; command++)
+		if (!(*command)->shell_only)
+			suggestion_offer(&nearest, (*command)->name);
+	return nearest.best
+		       ? error_new(ERROR_USAGE, "'%s' is no command and no file; did you mean %s?",
+				   word, nearest.best)
+		       : NULL;
+}
+
+static bool is_either(const char *word, const char *a, const char *b)
+{
+	return strcmp(word, a) == 0 || strcmp(word, b) == 0;
+}
+
+static struct error *run(struct session *session, int count, char **words)
+{
+	if (count == 0 && isatty(STDIN_FILENO))
+		return command_run(session, command_find("shell"), 0, words);
+	if (count == 1 && is_either(words[0], "--help", "-h")) {
+		commands_print_help(session);
+		return NULL;
+	}
+	if (count > 0 && is_either(words[0], "--version", "-V")) {
+		sink_line(&session->out, STYLE_PLAIN, "%s", PACKAGE_STRING);
+		return NULL;
+	}
+
+	int at = first_operand(count, words);
+	const struct command *command = at < count ? command_find(words[at]) : NULL;
+
+	if (!command)
+		return (at < count ? refuse_mistyped_command(words[at]) : NULL)
+			       ?: command_run(session, command_find("stacks"), count, words);
+	memmove(words + 1, words, (size_t)at * sizeof(*words));
+	return command_run(session, command, count - 1, words + 1);
+}
+
+static bool stdout_reader_left(void)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO };
+
+	return poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP));
+}
+
+int main(int argc, char **argv)
+{
+	SCOPED(session_release) struct session session;
+
+	set_up_process();
+	session_init(&session);
+	session_report(&session, run(&session, argc - 1, argv + 1));
+	/* A reader that has left, as head does, wanted no more. */
+	if ((fflush(stdout) != 0 || ferror(stdout)) && !stdout_reader_left())
+		session_report(&session, error_from_errno(errno ?: EIO, "writing the output"));
+	return (int)session.status;
+}

@@ -1,0 +1,261 @@
+/* The session: outputs, symbols, the open target and its last look. */
+#include "cli/session.h"
+
+#include "analysis/values/focus.h"
+#include "base/duration.h"
+#include "cli/watchdog.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define LIVE_TIMEOUT_NS (30 * NS_PER_S)
+#define DEFAULT_MAX_FRAMES 4096
+#define DEFAULT_WIDTH 100
+#define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
+
+static struct sink sink_for(FILE *file)
+{
+	struct sink sink = { .file = file,
+			     .is_terminal = isatty(fileno(file)),
+			     .width = DEFAULT_WIDTH };
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+	struct winsize size;
+
+	sink.color = sink.is_terminal && !(no_color && *no_color) &&
+		     !(term && strcmp(term, "dumb") == 0);
+	if (sink.is_terminal && ioctl(fileno(file), TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
+		sink.width = size.ws_col;
+	return sink;
+}
+
+void session_init(struct session *session)
+{
+	*session = (struct session){ .out = sink_for(stdout),
+				     .err = sink_for(stderr),
+				     .deadline = DEADLINE_NEVER };
+	/* A descriptor for each thread may be more than the soft limit allows. */
+	getrlimit(RLIMIT_NOFILE, &session->descriptor_limit);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ session->descriptor_limit.rlim_max,
+						   session->descriptor_limit.rlim_max });
+}
+
+void session_close(struct session *session)
+{
+	target_catalog_free(TAKE(session->catalog));
+	look_free(TAKE(session->look));
+	inspector_free(TAKE(session->inspector));
+	target_close(TAKE(session->target));
+	free(TAKE(session->target_spec));
+	session->thread = session->frame = 0;
+}
+
+void session_release(struct session *session)
+{
+	session_close(session);
+	if (session->modules)
+		module_store_free(session->modules);
+	arguments_release(&session->search);
+	warnings_clear(&session->warnings);
+	free(session->recording);
+}
+
+/* Keeps the flags that say where files are, and tells whether there were any. */
+static struct error *take_search_flags(struct session *session, const struct arguments *args,
+				       bool *any)
+{
+	for (const struct flag *flag = search_flags; flag->name; flag++)
+		for (const char *const *text = arguments_all(args, flag->name); text && *text;
+		     text++)
+			if (flag->type == FLAG_PATH && access(*text, F_OK) != 0)
+				return error_advise(
+					error_from_errno(errno, "--%s %s", flag->name, *text),
+					"check the path");
+	for (const struct flag *flag = search_flags; flag->name; flag++)
+		for (const char *const *text = arguments_all(args, flag->name); text && *text;
+		     text++) {
+			arguments_add(&session->search, flag, *text);
+			*any = true;
+		}
+	return NULL;
+}
+
+static void set_deadline(struct session *session, uint64_t deadline)
+{
+	session->deadline = deadline;
+	module_store_set_deadline(session->modules, deadline);
+}
+
+struct error *session_prepare(struct session *session, const struct arguments *args)
+{
+	uint64_t timeout = arguments_duration(args, "timeout", 0);
+	SCOPED(memory_drop) char *spec = NULL;
+	bool search_changed = false;
+	struct error *err = take_search_flags(session, args, &search_changed);
+
+	if (err)
+		return err;
+	if (search_changed || !session->modules) {
+		struct module_search search = {
+			.exe = arguments_text(&session->search, "exe"),
+			.sysroot = arguments_text(&session->search, "sysroot"),
+			.debug_dirs = arguments_all(&session->search, "debug-dir"),
+			.source_maps = arguments_all(&session->search, "source-map"),
+			.debuginfod = arguments_has(&session->search, "debuginfod"),
+		};
+
+		spec = TAKE(session->target_spec);
+		session_close(session);
+		if (session->modules)
+			module_store_free(session->modules);
+		session->modules = module_store_new(&search, &session->warnings);
+	}
+	session->has_timeout = arguments_has(args, "timeout");
+	set_deadline(session, timeout ? clock_now() + timeout : DEADLINE_NEVER);
+	return spec ? session_open(session, spec) : NULL;
+}
+
+static void show_progress(void *context, uint64_t bytes)
+{
+	struct session *session = context;
+	uint64_t now = clock_now();
+
+	if (bytes == 0 ? !session->progress_shown_at
+		       : now - session->progress_shown_at < PROGRESS_INTERVAL_NS)
+		return;
+	session->progress_shown_at = bytes ? now : 0;
+	fputs("\r\033[K", session->err.file);
+	if (bytes)
+		fprintf(session->err.file, "sonde: %" PRIu64 " MiB so far", bytes >> 20);
+	fflush(session->err.file);
+}
+
+struct target_context session_target_context(struct session *session)
+{
+	return (struct target_context){
+		.modules = session->modules,
+		.warnings = &session->warnings,
+		.deadline = session->deadline,
+		.progress = session->err.is_terminal ? show_progress : NULL,
+		.progress_context = session,
+	};
+}
+
+pid_t session_spec_pid(const char *spec)
+{
+	if (!*spec || spec[strspn(spec, "0123456789")])
+		return 0;
+	/* No process has the largest id, so a number that is too large is simply not found. */
+	return (pid_t)MIN(strtoull(spec, NULL, 10), INT_MAX);
+}
+
+static uint64_t look_deadline(const struct session *session, bool is_live)
+{
+	return is_live && !session->has_timeout ? clock_now() + LIVE_TIMEOUT_NS : session->deadline;
+}
+
+struct error *session_open(struct session *session, const char *spec)
+{
+	SCOPED(memory_drop) char *copy = xstrdup(spec);
+	struct target_context context = session_target_context(session);
+	pid_t pid = session_spec_pid(spec);
+	struct target *t = NULL;
+
+	/* The warnings in a document are those of its own target. */
+	session_show_warnings(session);
+	warnings_clear(&session->warnings);
+	session->warnings_shown = 0;
+	watchdog_set(look_deadline(session, pid > 0));
+
+	struct error *err = pid || strcmp(spec, "0") == 0 ? process_open(pid, &context, &t)
+							  : core_open(spec, &context, &t);
+
+	watchdog_set(DEADLINE_NEVER);
+	if (err)
+		return err;
+	session_close(session);
+	session->target = t;
+	session->target_spec = TAKE(copy);
+	session->inspector = inspector_new(t);
+	return NULL;
+}
+
+struct look_options session_look_options(const struct session *session,
+					 const struct arguments *args)
+{
+	return (struct look_options){
+		.symbols = arguments_choice(args, "symbols", SYMBOLS_FULL),
+		.stop = arguments_choice(args, "stop", STOP_AUTO),
+		.unwind = {
+			.method = arguments_choice(args, "unwinder", UNWIND_AUTO),
+			.max_frames = arguments_count(args, "max-frames", DEFAULT_MAX_FRAMES),
+		},
+		.deadline = look_deadline(session, session->target && target_is_live(session->target)),
+		.threads = arguments_all(args, "thread"),
+	};
+}
+
+struct error *session_look(struct session *session, const struct look_options *options)
+{
+	pid_t selected =
+		session->look ? session->look->threads.items[session->thread].snapshot.tid : 0;
+	struct look *look = NULL;
+
+	module_store_set_deadline(session->modules, options->deadline);
+	watchdog_set(options->deadline);
+
+	struct error *err = inspector_look(session->inspector, options, &look);
+
+	watchdog_set(DEADLINE_NEVER);
+	if (err)
+		return err;
+
+	const struct look_thread *same = selected ? look_find_thread(look, selected) : NULL;
+
+	look_free(session->look);
+	session->look = look;
+	session->thread = same ? (size_t)(same - look->threads.items) : 0;
+	session->frame = 0;
+	if (look->cut_short)
+		session_note_cut_short(session);
+	return NULL;
+}
+
+void session_note_cut_short(struct session *session)
+{
+	warnings_add(&session->warnings, "timeout",
+		     interrupted ? "interrupted; this is what was gathered"
+				 : "cut short by --timeout; this is what was gathered");
+	session_raise_status(session, EXIT_CUT_SHORT);
+}
+
+void session_raise_status(struct session *session, enum exit_status status)
+{
+	session->status = MAX(session->status, status);
+}
+
+void session_show_warnings(struct session *session)
+{
+	if (session->warnings_shown < session->warnings.list.count)
+		fflush(session->out.file);
+	while (session->warnings_shown < session->warnings.list.count) {
+		sink_print(&session->err, STYLE_WARNING, "sonde: warning: ");
+		sink_line(&session->err, STYLE_PLAIN, "%s",
+			  session->warnings.list.items[session->warnings_shown++].message);
+	}
+}
+
+void session_report(struct session *session, struct error *err)
+{
+	if (!err)
+		return;
+	fflush(session->out.file);
+	sink_print(&session->err, STYLE_ALARM, "sonde: ");
+	sink_line(&session->err, STYLE_PLAIN, "%s", err->message);
+	session_raise_status(session, err->code == ERROR_USAGE     ? EXIT_USAGE
+				      : err->code == ERROR_TIMEOUT ? EXIT_CUT_SHORT
+								   : EXIT_FAILED);
+	error_free(err);
+}

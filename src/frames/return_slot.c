@@ -1,0 +1,56 @@
+/* Stepping a frame of known depth. */
+#include "frames/return_slot.h"
+
+struct call_check trial_check_return(const struct trial *trial, uint64_t address)
+{
+	struct walk *walk = trial->walk;
+	const struct mapping *mapping;
+
+	address &= ~walk->target->pointer_tag_bits;
+	mapping = address_space_mapping_at(walk->target->space, address);
+	if (!mapping || !(mapping->protection & PROT_EXEC))
+		return (struct call_check){ .verdict = CALL_ABSENT };
+
+	struct call_check check =
+		code_check_call(walk->code, address, trial->registers->values[walk->arch->pc]);
+
+	if (check.verdict < CALL_POSSIBLE && mapping->image) {
+		const struct site *site = sites_lookup(walk->sites, address, true);
+
+		if (site->is_planted && site->rule)
+			check.verdict = CALL_POSSIBLE;
+	}
+	return check;
+}
+
+bool trial_step_at_depth(const struct trial *trial, int64_t depth, struct caller *caller)
+{
+	struct walk *walk = trial->walk;
+	const struct arch *arch = walk->arch;
+	const struct rule *rule = trial->site->rule;
+	uint64_t entry_sp = trial->registers->values[arch->sp] + (uint64_t)depth;
+	uint64_t cfa = entry_sp + (arch_pushes_return_address(arch) ? arch->word_size : 0), pc;
+
+	/* The depth gives the register that the rule lacked, and the rule then gives the rest. */
+	if (rule && rule->cfa.kind == RECIPE_OFFSET) {
+		struct registers completed = *trial->registers;
+
+		registers_set(&completed, rule->cfa.number, cfa - (uint64_t)rule->cfa.offset);
+		return rule_apply(rule, trial->site->bias, walk, &completed, caller) ==
+		       STEP_STEPPED;
+	}
+	if (arch_pushes_return_address(arch)) {
+		if (!walk_read_word(walk, entry_sp, &pc))
+			return false;
+	} else if (registers_has(trial->registers, arch->return_address)) {
+		pc = trial->registers->values[arch->return_address];
+	} else {
+		return false;
+	}
+	/* A frame that has pushed nothing has saved nothing, so it has changed nothing. */
+	caller->registers = *trial->registers;
+	caller->registers.known &= depth == 0 ? arch->callee_saved : 0;
+	registers_set(&caller->registers, arch->sp, cfa);
+	registers_set(&caller->registers, arch->pc, pc);
+	return true;
+}

@@ -1,0 +1,31 @@
+/* What the walkers without a usable rule share: stepping a frame once its depth is known. */
+#pragma once
+
+#include "frames/code.h"
+
+/* A frame to step: the walk's current one, or one further out that is being tried. */
+struct trial {
+	struct walk *walk;
+	const struct site *site;
+	const struct registers *registers;
+};
+
+static inline struct trial trial_of(struct walk *walk)
+{
+	return (struct trial){ walk, walk->site, &walk->registers };
+}
+
+/* Whether a call pushes its return address, rather than leave it in a link register. */
+static inline bool arch_pushes_return_address(const struct arch *arch)
+{
+	return arch->return_address == arch->pc;
+}
+
+/* Whether address can be where the frame returns to. */
+struct call_check trial_check_return(const struct trial *trial, uint64_t address);
+
+/* Fills in the caller, supposing that sp is depth bytes below its value at the function's entry. */
+bool trial_step_at_depth(const struct trial *trial, int64_t depth, struct caller *caller);
+
+/* The prologue walker's step, for any frame. */
+enum step trial_step_by_prologue(const struct trial *trial, struct caller *caller);

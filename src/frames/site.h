@@ -1,0 +1,29 @@
+/* What the native walkers know of each pc, worked out once however many frames share it. */
+#pragma once
+
+#include "frames/rule.h"
+
+struct site {
+	struct module *module; /* NULL outside any */
+	uint64_t bias;
+	struct rule *rule; /* NULL if there is none */
+	bool is_code;
+	/* A return address that no call pushed: a signal trampoline's, or the base of a coroutine.
+	 */
+	bool is_planted;
+};
+
+struct sites;
+
+struct sites *sites_new(struct target *t);
+void sites_free(struct sites *sites);
+
+/* The site is valid until the next lookup outside a module, and inside one until sites_free. */
+const struct site *sites_lookup(struct sites *sites, uint64_t pc, bool is_return_address);
+
+struct code_range {
+	uint64_t start, end;
+};
+
+/* The function that holds an address of the module, by its unwind entry. False if it has none. */
+bool function_range(struct module *module, uint64_t address, struct code_range *out);

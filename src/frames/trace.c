@@ -1,0 +1,27 @@
+/* Traces. */
+#include "frames/trace.h"
+
+const char *const walker_names[] = { "registers", "hotspot",   "v8", "python", "cfi",
+				     "prologue",  "libunwind", "fp", "scan",   NULL };
+
+const char *const trace_end_names[] = { "outermost",
+					"no-unwind-info",
+					"unreadable-memory",
+					"corrupt-stack",
+					"frame-limit",
+					"no-registers",
+					NULL };
+
+void trace_release(struct trace *trace)
+{
+	vector_free(&trace->frames);
+	vector_free(&trace->registers);
+}
+
+void trace_name(struct trace *trace, enum symbol_level level)
+{
+	vector_each(frame, &trace->frames)
+		if (!frame->named_by_runtime && frame->module && level != SYMBOLS_NONE)
+			frame->location =
+				module_locate(frame->module, frame_lookup_offset(frame), level);
+}

@@ -1,0 +1,344 @@
+/* The unwind loop. */
+#include "frames/unwinder.h"
+
+#include "frames/code.h"
+#include "targets/remote.h"
+
+/* A stack that sp may fall on can be made to loop, so there are only so many such steps. */
+#define STACK_SWITCHES_MAX 4096
+
+const char *const unwind_method_names[] = { "auto", "libunwind", NULL };
+
+static const struct walker *const walkers[] = {
+	&hotspot_walker,  &v8_walker,        &python_walker, &jit_map_walker, &cfi_walker,
+	&prologue_walker, &libunwind_walker, &fp_walker,     &scan_walker,
+};
+
+struct open_walker {
+	const struct walker *walker;
+	void *state;
+};
+
+struct unwinder {
+	struct target *target;
+	uint64_t generation;
+	struct sites *sites;
+	struct code *code;
+	struct remote memory; /* for what the copy of the stack lacks */
+	VECTOR(struct open_walker) order;
+	enum unwind_method method;
+	VECTOR(struct frame) scratch; /* a walk grows this, and its trace gets an exact copy */
+};
+
+struct unwinder *unwinder_new(struct target *t)
+{
+	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
+
+	unwinder->target = t;
+	unwinder->memory.target = t;
+	return unwinder;
+}
+
+static void close_walkers(struct unwinder *unwinder)
+{
+	vector_each(open, &unwinder->order)
+		if (open->walker->close)
+			open->walker->close(open->state);
+	sites_free(TAKE(unwinder->sites));
+	code_free(TAKE(unwinder->code));
+	vector_free(&unwinder->order);
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return;
+	close_walkers(unwinder);
+	remote_forget(&unwinder->memory);
+	vector_free(&unwinder->scratch);
+	free(unwinder);
+}
+
+void unwinder_begin(struct unwinder *unwinder)
+{
+	vector_each(open, &unwinder->order)
+		if (open->walker->begin)
+			open->walker->begin(open->state);
+}
+
+/* As a second opinion, libunwind is asked before CFI rather than after the prologue. */
+static const struct walker *walker_in_place(size_t place, enum unwind_method method)
+{
+	const struct walker *walker = walkers[place];
+
+	if (method != UNWIND_LIBUNWIND)
+		return walker;
+	if (walker == &cfi_walker)
+		return &libunwind_walker;
+	return walker == &prologue_walker || walker == &libunwind_walker ? walkers[place - 1]
+									 : walker;
+}
+
+static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
+{
+	struct target *t = unwinder->target;
+	uint64_t generation = address_space_generation(t->space);
+
+	if (unwinder->sites && unwinder->generation == generation && unwinder->method == method)
+		return;
+	close_walkers(unwinder);
+	unwinder->generation = generation;
+	unwinder->method = method;
+	unwinder->sites = sites_new(t);
+	unwinder->code = code_new(t);
+	for (size_t i = 0; i < ARRAY_SIZE(walkers); i++) {
+		const struct walker *walker = walker_in_place(i, method);
+		void *state = walker->open ? walker->open(t) : NULL;
+
+		if (state || !walker->open)
+			vector_push(&unwinder->order, (struct open_walker){ walker, state });
+		else if (walker == &libunwind_walker && method == UNWIND_LIBUNWIND)
+			warnings_add(
+				t->warnings, "no-libunwind",
+				"libunwind serves only live processes of this machine and mount "
+				"namespace, so sonde's own walkers were used");
+	}
+	unwinder_begin(unwinder);
+}
+
+bool walk_read(struct walk *walk, uint64_t address, void *buffer, size_t size)
+{
+	const struct stack_copy *copy = &walk->thread->stack;
+	uint64_t within = address - copy->start;
+
+	if (within < copy->size && size <= copy->size - within) {
+		memcpy(buffer, copy->bytes + within, size);
+		return true;
+	}
+	if (!target_is_live(walk->target))
+		return target_read(walk->target, address, buffer, size);
+
+	const struct mapping *stack = address_space_mapping_at(walk->target->space, copy->start);
+
+	walk->read_past_copy |= stack && address >= copy->start && address < stack->end;
+	return remote_read(&walk->unwinder->memory, address, buffer, size);
+}
+
+bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *out)
+{
+	uint64_t word = 0;
+	bool read = walk->arch->word_size == 8 ? walk_read(walk, address, &word, 8)
+					       : walk_read(walk, address, &word, 4);
+
+	*out = le64toh(word);
+	return read;
+}
+
+void walk_name_frame(struct walk *walk, enum walker_id walker, const struct location *location)
+{
+	struct frame *frame = walk_frame(walk);
+
+	frame->location = location;
+	frame->named_by_runtime = true;
+	if (frame->walker != WALKER_REGISTERS)
+		frame->walker = walker;
+}
+
+static void cut_trace(struct trace *trace, size_t count)
+{
+	trace->frames.count = MIN(trace->frames.count, count);
+	trace->registers.count = MIN(trace->registers.count, count);
+}
+
+bool walk_insert_frame(struct walk *walk, size_t index, struct frame frame)
+{
+	struct trace *trace = walk->trace;
+	const struct image *image = address_space_image_at(walk->target->space, frame.pc);
+
+	if (trace->frames.count >= walk->max_frames) {
+		trace->end = END_FRAME_LIMIT;
+		if (index >= walk->max_frames)
+			return false;
+		cut_trace(trace, walk->max_frames - 1);
+	}
+	index = MIN(index, trace->frames.count);
+	frame.module = image ? image->module : NULL;
+	frame.offset = image ? frame.pc - image->bias : 0;
+	vector_insert(&trace->frames, index, frame);
+	if (walk->keep_registers)
+		vector_insert(&trace->registers, index, (struct registers){ 0 });
+	walk->current = MIN(walk->current + (index <= walk->current), trace->frames.count - 1);
+	return true;
+}
+
+/* Makes caller the current frame. False, with the trace's end set, if it can't be one. */
+static bool enter_frame(struct walk *walk, const struct caller *caller, enum walker_id walker)
+{
+	const struct arch *arch = walk->arch;
+	struct trace *trace = walk->trace;
+	uint64_t pc = caller->registers.values[arch->pc];
+
+	pc &= caller->interrupted ? UINT64_MAX : ~walk->target->pointer_tag_bits;
+
+	const struct site *site = sites_lookup(walk->sites, pc, !caller->interrupted);
+
+	walk->met_unknown_pc |= !site->is_code;
+	if (!site->is_code && !caller->interrupted) {
+		trace->end = END_CORRUPT_STACK;
+		return false;
+	}
+	if (trace->frames.count >= walk->max_frames) {
+		trace->end = END_FRAME_LIMIT;
+		return false;
+	}
+	/* A thread that ran on may have changed whatever wasn't copied. */
+	walk->guessing |=
+		caller->guessed || (walk->read_past_copy && walk->thread->source != SOURCE_ASLEEP);
+	walk->site = site;
+	walk->registers = caller->registers;
+	walk->registers.values[arch->pc] = pc;
+	walk->current = trace->frames.count;
+	*vector_append(&trace->frames) = (struct frame){
+		.pc = pc,
+		.sp = caller->registers.values[arch->sp],
+		.module = site->module,
+		.offset = site->module ? pc - site->bias : 0,
+		.walker = walker,
+		.guessed = walk->guessing,
+		.is_caller = !caller->interrupted && !site->is_planted,
+		.is_signal = site->rule && site->rule->is_signal,
+	};
+	if (walk->keep_registers)
+		vector_push(&trace->registers, walk->registers);
+	return true;
+}
+
+/* Asks each walker in turn. The answer is STEPPED, OUTERMOST or FAILED. */
+static enum step ask_walkers(struct walk *walk, struct caller *caller, enum walker_id *by)
+{
+	bool lacked_registers = false;
+
+	if (walk->site->is_planted && !walk->site->rule)
+		return STEP_OUTERMOST;
+	vector_each(open, &walk->unwinder->order) {
+		if (!open->walker->step)
+			continue;
+		caller->registers.known = 0;
+		caller->interrupted = caller->switched_stack = caller->guessed = false;
+
+		enum step step = open->walker->step(open->state, walk, caller);
+
+		lacked_registers |= step == STEP_NEEDS_REGISTERS;
+		if (step == STEP_NEEDS_REGISTERS || step == STEP_NOT_MINE)
+			continue;
+		walk->lacked_registers |= lacked_registers && caller->guessed && !walk->guessing;
+		*by = open->walker->id;
+		return step;
+	}
+	lacked_registers &= !walk->guessing;
+	walk->lacked_registers |= lacked_registers;
+	return step_failed(caller, lacked_registers && walk->site->rule ? END_NO_REGISTERS
+									: END_NO_UNWIND_INFO);
+}
+
+/* sp must rise. It may stay only where a function keeps its return address in a register. */
+static bool makes_progress(const struct walk *walk, const struct caller *caller, unsigned *switches)
+{
+	uint64_t from = walk->registers.values[walk->arch->sp];
+	uint64_t to = caller->registers.values[walk->arch->sp];
+
+	if (to > from)
+		return true;
+	return (caller->interrupted || caller->switched_stack ||
+		(to == from && !walk_frame(walk)->is_caller)) &&
+	       ++*switches <= STACK_SWITCHES_MAX;
+}
+
+static void walk_from(struct walk *walk, struct caller caller, enum walker_id by)
+{
+	unsigned switches = 0;
+
+	while (enter_frame(walk, &caller, by)) {
+		enum step step = ask_walkers(walk, &caller, &by);
+
+		if (step == STEP_STEPPED && !makes_progress(walk, &caller, &switches))
+			step = step_failed(&caller, END_CORRUPT_STACK);
+		if (step != STEP_STEPPED) {
+			/* A runtime may have added more frames than fit. */
+			if (walk->trace->end != END_FRAME_LIMIT)
+				walk->trace->end =
+					step == STEP_OUTERMOST ? END_OUTERMOST : caller.failure;
+			return;
+		}
+	}
+}
+
+void walk_resume(struct walk *walk, size_t index, enum walker_id walker,
+		 const struct caller *caller)
+{
+	cut_trace(walk->trace, index);
+	walk->trace->end = END_OUTERMOST;
+	walk->guessing = walk->lacked_registers = false;
+	walk_from(walk, *caller, walker);
+}
+
+struct unwind_wants unwinder_walk(struct unwinder *unwinder, const struct thread_snapshot *thread,
+				  const struct unwind_options *options, struct trace *trace)
+{
+	const struct arch *arch = unwinder->target->info.arch;
+	struct trace growing = { .frames = { unwinder->scratch.items, 0,
+					     unwinder->scratch.capacity } };
+
+	open_walkers(unwinder, options->method);
+
+	struct walk walk = {
+		.target = unwinder->target,
+		.arch = arch,
+		.thread = thread,
+		.trace = &growing,
+		.unwinder = unwinder,
+		.sites = unwinder->sites,
+		.code = unwinder->code,
+		.max_frames =
+			options->max_frames ? MIN(options->max_frames, FRAMES_MAX) : FRAMES_MAX,
+		.keep_registers = options->keep_registers,
+	};
+
+	if (registers_has(&thread->registers, arch->pc) &&
+	    registers_has(&thread->registers, arch->sp)) {
+		walk_from(&walk,
+			  (struct caller){ .registers = thread->registers, .interrupted = true },
+			  WALKER_REGISTERS);
+		vector_each(open, &unwinder->order)
+			if (open->walker->finish)
+				open->walker->finish(open->state, &walk);
+	} else {
+		growing.end = END_NO_REGISTERS;
+	}
+	remote_forget(&unwinder->memory);
+
+	size_t bytes = growing.frames.count * sizeof(struct frame);
+
+	unwinder->scratch.items = growing.frames.items;
+	unwinder->scratch.capacity = growing.frames.capacity;
+	trace_release(trace);
+	*trace = growing;
+	trace->frames.items = bytes ? xmemdup(growing.frames.items, bytes, bytes) : NULL;
+	trace->frames.capacity = trace->frames.count;
+	return (struct unwind_wants){
+		.registers = walk.lacked_registers,
+		.more_stack = walk.read_past_copy,
+		.mappings = walk.met_unknown_pc,
+	};
+}
+
+const char *unwinder_thread_name(struct unwinder *unwinder, const struct thread_snapshot *thread)
+{
+	const char *name = NULL;
+
+	open_walkers(unwinder, unwinder->method);
+	vector_each(open, &unwinder->order)
+		if (!name && open->walker->thread_name)
+			name = open->walker->thread_name(open->state, thread);
+	return name;
+}

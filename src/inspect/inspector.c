@@ -1,0 +1,317 @@
+/* One look at a target. */
+#include "base/duration.h"
+#include "inspect/capture.h"
+
+/* How often to capture a thread that keeps moving, or whose process keeps changing. */
+#define CAPTURES_MAX 4
+
+struct inspector *inspector_new(struct target *t)
+{
+	struct inspector *inspector = xcalloc(1, sizeof(*inspector));
+
+	inspector->target = t;
+	inspector->unwinder = unwinder_new(t);
+	return inspector;
+}
+
+void inspector_free(struct inspector *inspector)
+{
+	if (inspector)
+		unwinder_free(inspector->unwinder);
+	free(inspector);
+}
+
+/* A set of snapshots is also the set of their look_threads. */
+static struct look_thread *thread_of(struct thread_snapshot *snapshot)
+{
+	_Static_assert(offsetof(struct look_thread, snapshot) == 0, "the cast needs it");
+	return (struct look_thread *)snapshot;
+}
+
+/* The threads whose walk called for another capture. */
+struct recaptures {
+	struct thread_set afresh, stopped, stopped_whole;
+	bool refreshed;
+};
+
+static void recaptures_drop(struct recaptures *again)
+{
+	vector_free(&again->afresh);
+	vector_free(&again->stopped);
+	vector_free(&again->stopped_whole);
+}
+
+static void walk_thread(struct inspector *inspector, const struct look_options *options,
+			struct thread_snapshot *snapshot, struct recaptures *again)
+{
+	struct target *t = inspector->target;
+	struct trace *trace = &thread_of(snapshot)->trace;
+	struct unwind_wants wants =
+		unwinder_walk(inspector->unwinder, snapshot, &options->unwind, trace);
+	bool is_asleep = snapshot->source == SOURCE_ASLEEP;
+	bool lost_stack = snapshot->source != SOURCE_NONE && snapshot->stack.size == 0;
+
+	if (!target_is_live(t) || snapshot->gone)
+		return;
+	/* It may have loaded a library or replaced its image since the mappings were read. */
+	if ((wants.mappings || lost_stack) && !again->refreshed) {
+		again->refreshed = true;
+		error_free(target_refresh(t));
+		wants = unwinder_walk(inspector->unwinder, snapshot, &options->unwind, trace);
+	}
+
+	bool may_stop = options->stop == STOP_AUTO;
+
+	if (lost_stack || (is_asleep && wants.more_stack && target_has_run(t, snapshot)))
+		vector_push(&again->afresh, snapshot);
+	else if (is_asleep && may_stop && (wants.registers || options->want_all_registers) &&
+		 stop_is_harmless(t, snapshot))
+		vector_push(wants.more_stack ? &again->stopped_whole : &again->stopped, snapshot);
+	else if (!is_asleep && may_stop && wants.more_stack &&
+		 snapshot->stack.size <= STACK_COPY_USUAL)
+		vector_push(&again->stopped_whole, snapshot);
+}
+
+static void append_all(struct thread_set *to, const struct thread_set *from)
+{
+	vector_each(thread, from)
+		vector_push(to, *thread);
+}
+
+/* Captures again those that need it, and makes them the pending ones. */
+static void recapture(struct target *t, const struct look_options *options,
+		      const struct recaptures *again, struct thread_set *pending)
+{
+	capture_in_way(t, options, CAPTURE_PEEK, STACK_COPY_MAX, &again->afresh);
+	capture_running(t, options, &again->afresh);
+	capture_in_way(t, options, CAPTURE_STOP, STACK_COPY_USUAL, &again->stopped);
+	capture_in_way(t, options, CAPTURE_STOP, STACK_COPY_MAX, &again->stopped_whole);
+	pending->count = 0;
+	append_all(pending, &again->afresh);
+	append_all(pending, &again->stopped);
+	append_all(pending, &again->stopped_whole);
+}
+
+static void unwind_and_name(struct inspector *inspector, const struct look_options *options,
+			    const struct thread_set *threads)
+{
+	SCOPED(vector_drop) struct thread_set pending = { 0 };
+	struct look_options late = *options;
+
+	/* Past the deadline, what was gathered is still shown, but with no slow naming. */
+	late.stop = STOP_NEVER;
+	late.unwind.max_frames = MIN(options->unwind.max_frames ?: FRAMES_MAX, 64);
+	append_all(&pending, threads);
+	for (int captures = 1; pending.count > 0; captures++) {
+		SCOPED(recaptures_drop) struct recaptures again = { 0 };
+
+		vector_each(thread, &pending)
+			walk_thread(inspector, deadline_passed(options->deadline) ? &late : options,
+				    *thread, &again);
+		if (captures == CAPTURES_MAX || deadline_passed(options->deadline))
+			break;
+		recapture(inspector->target, options, &again, &pending);
+	}
+	vector_each(thread, threads)
+		trace_name(&thread_of(*thread)->trace,
+			   deadline_passed(options->deadline) ? MIN(options->symbols, SYMBOLS_BASIC)
+							      : options->symbols);
+}
+
+static void peek(struct inspector *inspector, const struct look_options *options,
+		 const struct thread_set *threads)
+{
+	vector_each(thread, threads) {
+		(*thread)->paused_ns = 0;
+		(*thread)->disturbed = (*thread)->restarted = false;
+	}
+	capture_in_way(inspector->target, options, CAPTURE_PEEK, STACK_COPY_USUAL, threads);
+}
+
+static void ask_runtime_names(struct inspector *inspector, const struct thread_set *threads)
+{
+	vector_each(thread, threads)
+		thread_of(*thread)->runtime_name =
+			unwinder_thread_name(inspector->unwinder, *thread);
+}
+
+void inspector_look_again(struct inspector *inspector, const struct look_options *options,
+			  struct look_thread *const *threads, size_t count)
+{
+	SCOPED(vector_drop) struct thread_set set = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		vector_push(&set, &threads[i]->snapshot);
+	peek(inspector, options, &set);
+	if (options->stop == STOP_ALL)
+		capture_together(inspector->target, options, &set, NULL);
+	else
+		capture_running(inspector->target, options, &set);
+	unwinder_begin(inspector->unwinder);
+	ask_runtime_names(inspector, &set);
+	unwind_and_name(inspector, options, &set);
+}
+
+static bool is_wanted(const struct look_options *options, const struct look_thread *thread)
+{
+	const struct thread_snapshot *snapshot = &thread->snapshot;
+	const char *const *selector = options->threads;
+
+	while (selector && *selector &&
+	       !thread_selected(*selector, snapshot->tid, snapshot->name) &&
+	       !thread_selected(*selector, snapshot->tid, thread->runtime_name))
+		selector++;
+	return !snapshot->gone && (!selector || *selector);
+}
+
+/* Drops the threads that have ended or weren't asked for, and makes set the rest. */
+static void gather(struct look *look, const struct look_options *options, struct thread_set *set)
+{
+	set->count = 0;
+	vector_each(thread, &look->threads) {
+		if (!is_wanted(options, thread)) {
+			look_thread_release(thread);
+			continue;
+		}
+
+		struct look_thread *kept = &look->threads.items[set->count];
+
+		if (kept != thread)
+			*kept = *thread;
+		vector_push(set, &kept->snapshot);
+	}
+	look->threads.count = set->count;
+}
+
+static void capture_all(struct inspector *inspector, const struct look_options *options,
+			struct look *look, struct thread_set *set)
+{
+	SCOPED(vector_drop) struct snapshot_list latecomers = { 0 };
+
+	if (options->stop != STOP_ALL || !target_is_live(inspector->target)) {
+		capture_running(inspector->target, options, set);
+		return;
+	}
+	capture_together(inspector->target, options, set, options->threads ? NULL : &latecomers);
+	vector_each(snapshot, &latecomers)
+		vector_append(&look->threads)->snapshot = *snapshot;
+	gather(look, options, set);
+
+	/* Where stopping was refused, a running thread may still be sampled. */
+	struct look_options gentle = *options;
+
+	gentle.stop = STOP_NEVER;
+	capture_running(inspector->target, &gentle, set);
+}
+
+static void warn_of_effects(struct target *t, const struct look *look)
+{
+	size_t restarted = 0, unseen = 0;
+
+	vector_each(thread, &look->threads) {
+		const struct thread_snapshot *snapshot = &thread->snapshot;
+
+		if (snapshot->disturbed)
+			warnings_add(t->warnings, "disturbed",
+				     "stopping thread %d cut its system call short; --stop never "
+				     "avoids that",
+				     snapshot->tid);
+		restarted += snapshot->restarted;
+		unseen += snapshot->state == THREAD_RUNNING && snapshot->source == SOURCE_NONE;
+	}
+	if (restarted)
+		warnings_add(t->warnings, "restarted",
+			     "the stop made %zu of process %d's calls start again, with any "
+			     "timeout afresh",
+			     restarted, look->info.pid);
+	if (unseen)
+		warnings_add(
+			t->warnings, "no-registers",
+			"%zu of process %d's running threads could be neither sampled nor stopped",
+			unseen, look->info.pid);
+}
+
+static void list_modules(struct target *t, struct look *look)
+{
+	const struct image *image;
+
+	for (size_t position = 0; (image = address_space_next_image(t->space, "", &position));)
+		vector_push(&look->modules,
+			    (struct look_module){ image->module, image->first.start,
+						  image->module == look->main_module });
+}
+
+/* Nearly every stack passes through these two, so their debug info can load during the capture. */
+static void prefetch_names(struct target *t)
+{
+	size_t position = 0;
+	const struct image *images[] = { address_space_next_image(t->space, "libc.so", &position),
+					 target_main_image(t) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(images); i++)
+		if (images[i])
+			module_prefetch(images[i]->module);
+}
+
+static struct error *no_thread_error(const struct target *t, const struct look_options *options)
+{
+	if (options->threads)
+		return error_new(ERROR_NOT_FOUND,
+				 "no thread matches '%s'; `sonde threads` lists them",
+				 options->threads[0]);
+	return error_new(ERROR_NOT_FOUND,
+			 "process %d exited during the look; look for its core, if it left one",
+			 t->info.pid);
+}
+
+struct error *inspector_look(struct inspector *inspector, const struct look_options *options,
+			     struct look **out)
+{
+	struct target *t = inspector->target;
+	SCOPED(vector_drop) struct tid_list tids = { 0 };
+	SCOPED(vector_drop) struct thread_set set = { 0 };
+	SCOPED(look_drop) struct look *look = xcalloc(1, sizeof(*look));
+	struct error *err = target_refresh(t);
+
+	if (!err && options->symbols == SYMBOLS_FULL)
+		prefetch_names(t);
+	err = err ?: target_list_threads(t, &tids);
+	if (err)
+		return err;
+	look->time = target_is_live(t) ? clock_wall_seconds() : t->info.time;
+	look->symbols = options->symbols;
+	look->threads.items = xcalloc(tids.count, sizeof(struct look_thread));
+	look->threads.capacity = tids.count;
+	vector_each(tid, &tids) {
+		struct thread_snapshot *snapshot =
+			&look->threads.items[look->threads.count++].snapshot;
+
+		snapshot->tid = *tid;
+		vector_push(&set, snapshot);
+	}
+	peek(inspector, options, &set);
+	if (options->threads) {
+		unwinder_begin(inspector->unwinder);
+		ask_runtime_names(inspector, &set);
+		gather(look, options, &set);
+	}
+	capture_all(inspector, options, look, &set);
+	unwinder_begin(inspector->unwinder);
+	ask_runtime_names(inspector, &set);
+	unwind_and_name(inspector, options, &set);
+	gather(look, options, &set);
+	if (set.count == 0)
+		return no_thread_error(t, options);
+
+	const struct image *main_image = target_main_image(t);
+
+	look->info = t->info;
+	look->main_module = main_image ? main_image->module : NULL;
+	look->cut_short = deadline_passed(options->deadline);
+	if (options->list_modules)
+		list_modules(t, look);
+	if (options->running != RUNNING_LEAVE)
+		warn_of_effects(t, look);
+	*out = TAKE(look);
+	return NULL;
+}
