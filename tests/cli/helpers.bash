@@ -207,3 +207,17 @@ holds() {
 		return 1
 	fi
 }
+
+# forbidding perf|ptrace|both COMMAND...: runs it with those system calls refused.
+forbidding() {
+	ASAN_OPTIONS=detect_leaks=0 "$(compile forbid.c -lseccomp)" "$@"
+}
+
+need_perf_events() {
+	(($(</proc/sys/kernel/perf_event_paranoid) <= 2 || EUID == 0)) || skip "perf events are forbidden"
+}
+
+# in_state LETTER [PID]: whether its main thread is in that state.
+in_state() {
+	grep -qE "^State:\s+$1" "/proc/${2:-$PID}/status"
+}
