@@ -107,7 +107,8 @@ static struct operand type_of(struct machine *m, const Dwarf_Op *op)
 	struct operand type = word(m, 0);
 	Dwarf_Die die;
 
-	require(m, dwarf_getlocation_die(m->context->attribute, op, &die) == 0 && operand_of_type(&die, &type));
+	require(m, dwarf_getlocation_die(m->context->attribute, op, &die) == 0 &&
+			   operand_of_type(&die, &type));
 	return type;
 }
 

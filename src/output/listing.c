@@ -22,6 +22,19 @@ void source_print(struct sink *sink, enum style style, const char *text)
 	}
 }
 
+static void print_numbered(struct sink *sink, enum style style, uint32_t number, const char *text)
+{
+	sink_print(sink, style, "%5" PRIu32 "%s", number, *text ? "  " : "");
+	source_print(sink, style, text);
+	sink_end_line(sink);
+}
+
+void source_print_line(struct sink *sink, uint32_t number, const char *text, bool is_current)
+{
+	sink_print(sink, STYLE_HEADING, "%s", is_current ? "=>" : "  ");
+	print_numbered(sink, is_current ? STYLE_HEADING : STYLE_PLAIN, number, text);
+}
+
 /* row is NULL for a line that has nothing in its margin. */
 static enum style print_margin(struct sink *sink, const struct listing_view *view,
 			       const struct listing_row *row, bool is_source)
@@ -50,11 +63,9 @@ static void print_source(struct sink *sink, const struct listing_view *view,
 	if (!moved && shown->line == at->line)
 		return;
 	const char *text = view->sources ? source_line(view->sources, at->file, at->line) : NULL;
-	enum style style = print_margin(sink, view, row, true) ?: STYLE_SOURCE;
 
-	sink_print(sink, style, "%5" PRIu32 "%s", at->line, text && *text ? "  " : "");
-	source_print(sink, style, text ?: "");
-	sink_end_line(sink);
+	print_numbered(sink, print_margin(sink, view, row, true) ?: STYLE_SOURCE, at->line,
+		       text ?: "");
 }
 
 static void print_row(struct sink *sink, const struct listing_view *view,
@@ -80,9 +91,7 @@ void listing_print(struct sink *sink, const struct listing_view *view)
 {
 	const struct location *shown = NULL;
 
-	for (size_t i = 0; i < view->listing->rows.count; i++) {
-		const struct listing_row *row = &view->listing->rows.items[i];
-
+	vector_each(row, &view->listing->rows) {
 		if (row->location && row->location->file && row->location->line) {
 			print_source(sink, view, row, shown);
 			shown = row->location;
@@ -96,8 +105,7 @@ json_t *listing_json(const struct listing_view *view)
 	const struct listing *listing = view->listing;
 	json_t *rows = json_array();
 
-	for (size_t i = 0; i < listing->rows.count; i++) {
-		const struct listing_row *row = &listing->rows.items[i];
+	vector_each(row, &listing->rows) {
 		const struct location *at = row->location ?: &(struct location){ 0 };
 
 		json_array_append_new(

@@ -27,3 +27,6 @@ json_t *listing_json(const struct listing_view *view);
 
 /* Prints a line of source with its tabs expanded. */
 void source_print(struct sink *sink, enum style style, const char *text);
+
+/* A whole numbered line of source, marked if it is the current one. */
+void source_print_line(struct sink *sink, uint32_t number, const char *text, bool is_current);

@@ -5,7 +5,7 @@
 
 #define INDENT_STEP 2
 
-static void write_quoted(FILE *stream, const uint8_t *text, size_t length, char quote)
+static void write_quoted(FILE *stream, const uint8_t *text, size_t length, uint8_t quote)
 {
 	static const char codes[] = "\a\b\f\n\r\t\v", letters[] = "abfnrtv";
 

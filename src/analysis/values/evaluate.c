@@ -28,31 +28,13 @@ static const struct binary_operator binary_operators[] = {
 
 static struct value parse_expression(struct scanner *scanner, int depth);
 
-/* The DWARF number, or -1. *size is cut for the low half of an x86-64 register. */
-static int find_register(const struct arch *arch, const char *name, unsigned *size)
-{
-	*size = arch->word_size;
-	if (!strcmp(name, "pc") || !strcmp(name, "sp") || !strcmp(name, "fp"))
-		return name[0] == 'p' ? arch->pc : name[0] == 's' ? arch->sp : arch->fp;
-	for (int i = 0; i < arch->register_count; i++) {
-		const char *own = arch->registers[i].name ?: "";
-
-		if (name[0] == 'e' && own[0] == 'r' && strcmp(name + 1, own + 1) == 0)
-			*size = 4;
-		else if (strcmp(name, own) != 0)
-			continue;
-		return i;
-	}
-	return -1;
-}
-
 static struct value parse_register(struct scanner *scanner)
 {
 	struct focus *focus = scanner->focus;
 	const struct arch *arch = focus->target->info.arch;
 	const char *name = scan_name(scanner) ?: "";
-	unsigned size;
-	int number = find_register(arch, name, &size);
+	int number = register_named(arch, name);
+	unsigned size = *name == 'e' ? 4 : arch->word_size;
 	const struct type *type = type_basic(focus->catalog, TYPE_INTEGER, size, true);
 	struct registers registers = { 0 };
 

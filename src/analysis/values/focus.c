@@ -117,6 +117,20 @@ const struct image *frame_place_image(const struct frame_place *place, struct ta
 	return image && image->module == frame->module ? image : NULL;
 }
 
+int register_named(const struct arch *arch, const char *name)
+{
+	if (!strcmp(name, "pc") || !strcmp(name, "sp") || !strcmp(name, "fp"))
+		return name[0] == 'p' ? arch->pc : name[0] == 's' ? arch->sp : arch->fp;
+	for (int i = 0; i < arch->register_count; i++) {
+		const char *own = arch->registers[i].name;
+
+		if (own && (!strcmp(name, own) ||
+			    (*name == 'e' && *own == 'r' && !strcmp(name + 1, own + 1))))
+			return i;
+	}
+	return -1;
+}
+
 struct registers frame_place_registers(const struct frame_place *place, const struct arch *arch)
 {
 	const struct trace *trace = &place->thread->trace;

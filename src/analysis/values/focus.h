@@ -53,6 +53,9 @@ const struct location *frame_place_location(const struct frame_place *place);
 /* The image that holds the frame's code, or NULL. */
 const struct image *frame_place_image(const struct frame_place *place, struct target *t);
 
+/* The DWARF number, or -1. pc, sp and fp go on any machine, and eax stands for rax. */
+int register_named(const struct arch *arch, const char *name);
+
 /* The registers that are certain to be the frame's. */
 struct registers frame_place_registers(const struct frame_place *place, const struct arch *arch);
 

@@ -26,6 +26,18 @@ static bool inner_block(Dwarf_Die *outer, uint64_t address, int depth, Dwarf_Die
 	return false;
 }
 
+/* gcc may split a function and inline a part back, which then stands for the whole. */
+static void find_machine_function(Dwarf_Die *function)
+{
+	SCOPED(memory_drop) Dwarf_Die *holders = NULL;
+	int count = dwarf_tag(function) == DW_TAG_subprogram
+			    ? 0
+			    : dwarf_getscopes_die(function, &holders);
+
+	for (int i = 0; i < count && dwarf_tag(function) != DW_TAG_subprogram; i++)
+		*function = holders[i];
+}
+
 bool frame_scope_find(struct module *module, uint64_t address, size_t depth,
 		      struct frame_scope *out)
 {
@@ -38,6 +50,7 @@ bool frame_scope_find(struct module *module, uint64_t address, size_t depth,
 			out->blocks[0] = out->function;
 	if (count == 0)
 		return false;
+	find_machine_function(&out->function);
 	out->block_count = 1;
 	while (out->block_count < DIE_DEPTH_MAX &&
 	       inner_block(&out->blocks[out->block_count - 1], address, 0,

@@ -1,0 +1,166 @@
+/* The thread and frame that a command is about. */
+#include "cli/selection.h"
+
+#include "analysis/values/evaluate.h"
+#include "analysis/values/lookup.h"
+
+const struct flag selection_flags[] = { THREAD_FLAG, FRAME_FLAG, { 0 } };
+
+struct catalog *session_catalog(struct session *session)
+{
+	if (!session->catalog)
+		session->catalog = target_catalog_new(session->target);
+	return session->catalog;
+}
+
+static bool find_thread(const struct session *session, const char *selector, size_t *index)
+{
+	const struct look *look = session->look;
+
+	if (!look || look->threads.count == 0)
+		return false;
+	*index = session->thread < look->threads.count ? session->thread : 0;
+	if (!selector)
+		return true;
+	for (*index = 0; *index < look->threads.count; ++*index) {
+		const struct look_thread *thread = &look->threads.items[*index];
+
+		if (thread_selected(selector, thread->snapshot.tid, thread->snapshot.name) ||
+		    thread_selected(selector, thread->snapshot.tid, look_thread_name(thread)))
+			return true;
+	}
+	return false;
+}
+
+static bool has_every_thread(const struct session *session)
+{
+	SCOPED(vector_drop) struct tid_list tids = { 0 };
+
+	if (!session->look)
+		return false;
+	error_free(target_list_threads(session->target, &tids));
+	return tids.count == session->look->threads.count;
+}
+
+static struct error *take_look(struct session *session, const struct arguments *args,
+			       const char *selector)
+{
+	struct look_options options = session_look_options(session, args);
+	SCOPED(vector_drop) struct tid_list tids = { 0 };
+	char first[16];
+	const char *selectors[] = { selector, NULL };
+
+	options.unwind.keep_registers = options.want_all_registers = true;
+	options.threads = NULL;
+	/* From the command line only one thread matters, so no other is touched. */
+	if (!session->in_shell) {
+		struct error *err = selector ? NULL : target_list_threads(session->target, &tids);
+
+		if (err)
+			return err;
+		if (tids.count) {
+			snprintf(first, sizeof(first), "%d", tids.items[0]);
+			selectors[0] = first;
+		}
+		options.threads = selectors[0] ? selectors : NULL;
+	}
+	return session_look(session, &options);
+}
+
+struct error *selection_find_thread(struct session *session, const struct arguments *args,
+				    const char *selector, size_t *index)
+{
+	if (find_thread(session, selector, index)) {
+		const struct trace *trace = &session->look->threads.items[*index].trace;
+
+		if (trace->registers.count == trace->frames.count)
+			return NULL;
+	} else if (selector && has_every_thread(session)) {
+		return error_new(ERROR_NOT_FOUND, "no thread is %s: `threads` lists them",
+				 selector);
+	}
+	struct error *err = take_look(session, args, selector);
+
+	if (!err && !find_thread(session, selector, index))
+		err = error_new(ERROR_NOT_FOUND, "no thread is %s: `threads` lists them",
+				selector ?: "left");
+	return err;
+}
+
+struct error *selection_find_frame(const struct look_thread *thread, size_t number,
+				   struct frame_place *out)
+{
+	size_t count = frame_place_count(thread);
+
+	if (frame_place_find(thread, number, out))
+		return NULL;
+	if (count == 0)
+		return error_new(ERROR_NOT_FOUND, "thread %d has no frames: select another",
+				 thread->snapshot.tid);
+	return error_new(ERROR_NOT_FOUND, "there is no frame %zu: thread %d has frames 0 to %zu",
+			 number, thread->snapshot.tid, count - 1);
+}
+
+struct error *selection_make(struct session *session, const struct arguments *args,
+			     bool needs_frame, struct selection *out)
+{
+	struct frame_place place = { 0 };
+	size_t index;
+	struct error *err =
+		selection_find_thread(session, args, arguments_text(args, "thread"), &index);
+
+	if (err)
+		return err;
+	out->thread = &session->look->threads.items[index];
+	out->number = arguments_count(args, "frame", index == session->thread ? session->frame : 0);
+	if (needs_frame || out->number || out->thread->trace.frames.count)
+		err = selection_find_frame(out->thread, out->number, &place);
+	out->focus = focus_on(session->target, session_catalog(session), place);
+	return err;
+}
+
+void selection_print_json(struct session *session, const struct selection *selection,
+			  const char *format, json_t *members)
+{
+	json_t *document = json_pack("{ss}", "format", format);
+
+	if (selection) {
+		json_object_set_new(document, "tid", json_integer(selection->thread->snapshot.tid));
+		json_object_set_new(document, "frame", json_integer((json_int_t)selection->number));
+	}
+	json_object_update(document, members);
+	json_decref(members);
+	json_object_set_new(document, "warnings", json_warnings(&session->warnings));
+	json_print(&session->out, document);
+}
+
+const char *selection_operand(struct selection *selection, const struct arguments *args,
+			      const char **format)
+{
+	char *text = xstrdup("");
+
+	for (size_t i = 0; i < args->operands.count; i++)
+		text = reconcat(text, text, i ? " " : "", args->operands.items[i], NULL);
+	focus_keep(&selection->focus, text);
+	if (!format)
+		return text;
+	size_t length =
+		*text == '/' ? strspn(text + 1, "-0123456789abcdefghijklmnopqrstuvwxyz") : 0;
+
+	*format = focus_keep(&selection->focus, xstrndup(text + (*text == '/'), length));
+	text += length + (*text == '/');
+	return text + strspn(text, " \t");
+}
+
+struct error *selection_code_address(struct selection *selection, const char *text,
+				     uint64_t *address)
+{
+	struct symbol symbol;
+	const struct image *image = lookup_symbol(selection->focus.target, text, &symbol);
+
+	/* A name such as f(int) or f.cold is no expression. */
+	if (!image || symbol.type != STT_FUNC)
+		return evaluate_address(&selection->focus, text, address);
+	*address = symbol.address + image->bias;
+	return NULL;
+}
