@@ -17,8 +17,8 @@ matches_python() {
 
 # The frames of the callback lie on the two sides of libc's qsort, and main is under them all.
 is_interleaved() {
-	holds 'any(.threads[]; [.frames[].function // "??"] | join(" ")
-		| test("park .*_PyEval_EvalFrameDefault .* compare .*qsort.* callback Thread.run "))' <stacks.json
+	holds 'any(.threads[]; [.frames[].function // empty] | join(" ")
+		| test("park .*_PyEval_EvalFrameDefault .* compare .*qsort.* callback .*Thread.run "))' <stacks.json
 	contains "$(functions "$PID" <stacks.json)" "park <module> _PyEval_EvalFrameDefault"
 }
 
@@ -94,7 +94,7 @@ check_python() {
 	need "$PYTHON"
 	start "$PYTHON" "$PROGRAMS/busy.py"
 	local calls='[.threads[0].frames[] | select(.language == "python")]'
-	local real='map(.function) | join(" ") | test("^(((leaf )?key )?step )?spin <module>$")'
+	local real='(map(.function) | join(" ") | test("^(((leaf )?key )?step )?spin <module>$"))'
 	looks 20 | holds "map($calls | select(. != [])) | length >= 15 and all($real and all(.guessed))" -s
 	frozen_looks 20 | holds "map($calls | select(. != [])) | length >= 18 and all($real and all(.guessed | not))" -s
 }

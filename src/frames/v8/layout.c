@@ -119,7 +119,7 @@ static bool read_constants(struct v8_layout *layout)
 	is->code_positions = 24 - moved;
 	/* The types of class constructors and built-in constructors follow that of functions. */
 	if (is->last_function == V8_ABSENT)
-		is->last_function = is->first_function + 14;
+		is->last_function = is->first_function + 15;
 	/* Builds with compressed pointers have another size. */
 	return is->tagged_size == sizeof(uint64_t);
 }
