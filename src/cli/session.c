@@ -50,6 +50,7 @@ void session_close(struct session *session)
 	target_close(TAKE(session->target));
 	free(TAKE(session->target_spec));
 	session->thread = session->frame = 0;
+	session->selected_tid = 0;
 }
 
 void session_release(struct session *session)
@@ -82,6 +83,12 @@ static struct error *take_search_flags(struct session *session, const struct arg
 	return NULL;
 }
 
+static pid_t selected_tid(const struct session *session)
+{
+	return session->look ? session->look->threads.items[session->thread].snapshot.tid
+			     : session->selected_tid;
+}
+
 static void set_deadline(struct session *session, uint64_t deadline)
 {
 	session->deadline = deadline;
@@ -92,6 +99,8 @@ struct error *session_prepare(struct session *session, const struct arguments *a
 {
 	uint64_t timeout = arguments_duration(args, "timeout", 0);
 	SCOPED(memory_drop) char *spec = NULL;
+	pid_t tid = selected_tid(session);
+	size_t frame = session->frame;
 	bool search_changed = false;
 	struct error *err = take_search_flags(session, args, &search_changed);
 
@@ -114,7 +123,11 @@ struct error *session_prepare(struct session *session, const struct arguments *a
 	}
 	session->has_timeout = arguments_has(args, "timeout");
 	set_deadline(session, timeout ? clock_now() + timeout : DEADLINE_NEVER);
-	return spec ? session_open(session, spec) : NULL;
+	if (!spec || (err = session_open(session, spec)))
+		return err;
+	session->selected_tid = tid;
+	session->frame = frame;
+	return NULL;
 }
 
 static void show_progress(void *context, uint64_t bytes)
@@ -199,8 +212,7 @@ struct look_options session_look_options(const struct session *session,
 
 struct error *session_look(struct session *session, const struct look_options *options)
 {
-	pid_t selected =
-		session->look ? session->look->threads.items[session->thread].snapshot.tid : 0;
+	pid_t selected = selected_tid(session);
 	struct look *look = NULL;
 
 	module_store_set_deadline(session->modules, options->deadline);
@@ -214,10 +226,11 @@ struct error *session_look(struct session *session, const struct look_options *o
 
 	const struct look_thread *same = selected ? look_find_thread(look, selected) : NULL;
 
+	if (!same || session->look)
+		session->frame = 0;
 	look_free(session->look);
 	session->look = look;
 	session->thread = same ? (size_t)(same - look->threads.items) : 0;
-	session->frame = 0;
 	if (look->cut_short)
 		session_note_cut_short(session);
 	return NULL;

@@ -30,6 +30,7 @@ struct session {
 	struct look *look;
 	struct catalog *catalog; /* reads variables; NULL until they are asked for */
 	size_t thread;           /* an index into look->threads */
+	pid_t selected_tid;      /* kept while the target is reopened and has no look; else 0 */
 	size_t frame;            /* as numbered in a printed stack, inlined calls counted */
 
 	struct rlimit descriptor_limit; /* as it was before sonde raised it */

@@ -7,7 +7,9 @@
 #define SCAN_BYTES_MAX (256 * 1024)
 /* A call that can't be followed proves little, so it must be near. */
 #define WEAK_BYTES_MAX 4096
-#define LOOKAHEAD_FRAMES 32
+#define LOOKAHEAD_FRAMES 4096
+/* Words read and frames tried in one walk, which a crafted stack could otherwise multiply. */
+#define EFFORT_MAX 1000000
 #define CANDIDATES_MAX 256
 
 /* A stale chain holds until it meets the live frames that have overwritten its base. */
@@ -21,6 +23,8 @@ static bool chain_holds(struct walk *walk, const struct caller *first)
 		struct trial trial = { walk, &site, &registers };
 		struct caller next = { 0 };
 
+		if (++walk->scan_effort > EFFORT_MAX)
+			return false;
 		if (!site.module || !site.rule || site.is_planted)
 			return true;
 
@@ -85,7 +89,8 @@ static bool search(const struct trial *trial, struct caller *caller)
 	for (int64_t depth = 0;
 	     depth < size && best < MERIT_LEADS_HERE && candidates < CANDIDATES_MAX;
 	     depth += walk->arch->word_size) {
-		if (!walk_read_word(walk, walk_frame(walk)->sp + (uint64_t)depth, &word))
+		if (++walk->scan_effort > EFFORT_MAX ||
+		    !walk_read_word(walk, walk_frame(walk)->sp + (uint64_t)depth, &word))
 			break;
 
 		const struct mapping *mapping = address_space_mapping_at(walk->target->space, word);

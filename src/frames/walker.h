@@ -22,6 +22,7 @@ struct walk {
 	struct sites *sites;
 	struct code *code;
 	size_t max_frames;
+	size_t scan_effort;
 	bool keep_registers;
 	bool read_past_copy; /* the walk needed more of the stack than the snapshot holds */
 	bool lacked_registers, met_unknown_pc;

@@ -111,6 +111,8 @@ static void unwind_and_name(struct inspector *inspector, const struct look_optio
 		if (captures == CAPTURES_MAX || deadline_passed(options->deadline))
 			break;
 		recapture(inspector->target, options, &again, &pending);
+		if (pending.count > 0)
+			unwinder_begin(inspector->unwinder);
 	}
 	vector_each(thread, threads)
 		trace_name(&thread_of(*thread)->trace,

@@ -173,7 +173,7 @@ unprivileged() {
 functions() {
 	jq -r --arg thread "${1-}" '
 		first(.threads[] | select($thread == "" or .name == $thread or "\(.tid)" == $thread))
-		| [.frames[].function // "??"] | join(" ")'
+		| [.frames[] | .function // "??"] | join(" ")'
 }
 
 # Assertions that say what they saw.
