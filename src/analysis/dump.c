@@ -1,12 +1,13 @@
 /* Gathering what a dump holds. */
 #include "analysis/dump.h"
 
-#include "analysis/wait.h"
+#include "analysis/verdict.h"
 #include "base/duration.h"
 #include "targets/link_map.h"
 
 #include <limits.h>
 
+#define SETTLING_NS (100 * NS_PER_MS)
 #define RED_ZONE_BYTES 128
 #define FRAME_BYTES_MAX (8 << 20)
 
@@ -14,23 +15,10 @@
 #define ABOVE_OUTERMOST_BYTES (8 << 10)
 #define ABOVE_UNFINISHED_BYTES (256 << 10)
 
-/* A fresh inspector, since the caches of one that has looked before would hide its reads. */
-static struct error *look_and_explain(struct target *t, const struct look_options *options,
-				      struct look **out)
-{
-	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(t);
-	struct error *err = inspector_look(inspector, options, out);
-
-	if (!err)
-		free(waits_decode(t, *out));
-	return err;
-}
-
 /* Keeps whole frames, and not just the words that the walk read, for their variables. */
 static void keep_stack(struct page_log *log, const struct trace *trace)
 {
-	for (size_t i = 0; i < trace->frames.count; i++) {
-		const struct frame *frame = &trace->frames.items[i];
+	vector_each(frame, &trace->frames) {
 		const struct mapping *mapping =
 			address_space_mapping_at(log->target.space, frame->sp);
 		uint64_t size = trace->end == END_OUTERMOST ? ABOVE_OUTERMOST_BYTES
@@ -38,7 +26,7 @@ static void keep_stack(struct page_log *log, const struct trace *trace)
 
 		if (!mapping)
 			continue;
-		if (i + 1 < trace->frames.count && frame[1].sp - frame->sp <= FRAME_BYTES_MAX)
+		if (frame != vector_last(&trace->frames) && frame[1].sp - frame->sp <= FRAME_BYTES_MAX)
 			size = frame[1].sp - frame->sp;
 		page_log_keep(log, MAX(frame->sp - RED_ZONE_BYTES, mapping->start),
 			      MIN(frame->sp + size, mapping->end));
@@ -109,37 +97,90 @@ static void keep_fileless_images(struct page_log *log)
 	}
 }
 
+/*
+ * Whether a thread left its sleep between its capture and now, when its lock has been read: if
+ * not, the two were true together. One that was stopped for its registers needs a moment to lie
+ * down again.
+ */
+static bool has_moved(struct target *live, const struct thread_snapshot *thread, uint64_t patience)
+{
+	SCOPED(snapshot_release) struct thread_snapshot now = { .tid = thread->tid };
+
+	if (!target_has_run(live, thread))
+		return false;
+	if (thread->state == THREAD_RUNNING)
+		return true;
+	for (;;) {
+		thread_peek(live, &now);
+		if (now.gone || now.state != THREAD_RUNNING || deadline_passed(patience))
+			return now.state != THREAD_STOPPED && !same_sleep(live->info.arch, thread, &now);
+		clock_sleep_until(clock_now() + NS_PER_MS);
+	}
+}
+
+static void freeze(struct page_log *log, const struct look *look)
+{
+	SCOPED(memory_drop) struct wait *waits = waits_decode(&log->target, look);
+	uint64_t patience = clock_now() + SETTLING_NS;
+
+	page_log_freeze(log, look->time);
+	for (size_t i = 0; i < look->threads.count; i++) {
+		const struct look_thread *thread = &look->threads.items[i];
+		struct logged_thread *logged = page_log_add_thread(log, &thread->snapshot);
+
+		logged->deduced_fp = deduce_frame_pointer(look->info.arch, &thread->trace);
+		logged->snapshot.owner_pid = waits[i].owner_pid;
+		logged->snapshot.owner_tid = waits[i].owner_tid;
+		keep_stack(log, &thread->trace);
+	}
+	map_each(struct logged_thread, logged, &log->threads)
+		logged->has_run = has_moved(log->live, &logged->snapshot, patience);
+}
+
+/* With a fresh inspector, since the caches of one that has looked before would hide its reads. */
+static struct error *look_afresh(struct target *t, const struct look_options *options, struct look **out)
+{
+	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(t);
+
+	return inspector_look(inspector, options, out);
+}
+
+/* Reading a core takes paths that reading a process doesn't, so go down those too. */
+static struct error *replay(struct target *t, struct look_options options)
+{
+	struct target_context context = { .modules = t->modules, .warnings = t->warnings, .deadline = DEADLINE_NEVER };
+	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(t);
+	SCOPED(look_drop) struct look *look = NULL;
+
+	options.unwind.keep_registers = false;
+	options.deadline = DEADLINE_NEVER;
+	struct error *err = inspector_look(inspector, &options, &look);
+
+	if (!err)
+		verdict_free(verdict_reach(inspector, look, &options, &context));
+	return err;
+}
+
 struct error *dump_gather(struct page_log *log, const struct look_options *options,
-			  struct look **out)
+			  bool *cut_short)
 {
 	struct look_options how = *options;
 	SCOPED(look_drop) struct look *look = NULL;
-	SCOPED(look_drop) struct look *replay = NULL;
 
 	/* A wait is told by the names of its frames, but never by their lines. */
 	how.symbols = SYMBOLS_BASIC;
 	how.unwind = (struct unwind_options){ .method = how.unwind.method, .keep_registers = true };
 	how.want_all_registers = true;
-	struct error *err = look_and_explain(&log->target, &how, &look);
+	struct error *err = look_afresh(&log->target, &how, &look);
 
 	if (err)
 		return err;
-	page_log_freeze(log, look->time);
-	vector_each(thread, &look->threads)
-		page_log_add_thread(log, &thread->snapshot)->deduced_fp =
-			deduce_frame_pointer(look->info.arch, &thread->trace);
-	vector_each(thread, &look->threads)
-		keep_stack(log, &thread->trace);
-
-	/* Reading a core takes paths that reading a process doesn't, so go down those too. */
-	how.unwind.keep_registers = false;
-	how.deadline = DEADLINE_NEVER;
-	err = look_and_explain(&log->target, &how, &replay);
+	freeze(log, look);
+	err = replay(&log->target, how);
 	if (err)
 		return err;
-	page_log_check_threads(log);
 	keep_headers(log);
 	keep_fileless_images(log);
-	*out = TAKE(look);
+	*cut_short = look->cut_short;
 	return NULL;
 }

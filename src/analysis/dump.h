@@ -5,9 +5,5 @@
 #include "inspect/inspector.h"
 #include "targets/page_log.h"
 
-/*
- * Looks at the log's process as options say, and leaves the log frozen and ready to be written.
- * The caller owns *out, the look that was taken.
- */
-struct error *dump_gather(struct page_log *log, const struct look_options *options,
-			  struct look **out);
+/* Looks at the log's process as options say, and leaves the log frozen and ready to be written. */
+struct error *dump_gather(struct page_log *log, const struct look_options *options, bool *cut_short);

@@ -3,6 +3,7 @@
 
 #include "base/duration.h"
 #include "cli/session.h"
+#include "cli/watchdog.h"
 #include "targets/dump_write.h"
 
 #include <ctype.h>
@@ -53,9 +54,8 @@ static struct error *choose_path(const struct target_info *info, const char *giv
 static struct error *create_beside(const char *path, struct sparse_file *file)
 {
 	SCOPED(memory_drop) char *copy = xstrdup(path);
-	SCOPED(error_drop) struct error *err = sparse_file_create(dirname(copy), file);
 
-	return err ? error_new(err->code, "%s; choose another place with -o", err->message) : NULL;
+	return error_advise(sparse_file_create(dirname(copy), file), "choose another place with -o");
 }
 
 static struct error *copy_out(const struct sparse_file *file, FILE *stream)
@@ -70,44 +70,47 @@ static struct error *copy_out(const struct sparse_file *file, FILE *stream)
 	return got || fflush(stream) ? error_from_errno(errno, "writing") : NULL;
 }
 
-static void report(struct sink *sink, const char *path, const struct look *look, uint64_t size)
-{
-	bool large = (double)size >= KIB * KIB;
-
-	sink_line(sink, STYLE_PLAIN, "wrote %s: %zu thread%s of process %d, %.1f %s", path,
-		  look->threads.count, plural(look->threads.count), look->info.pid,
-		  (double)size / (large ? KIB * KIB : KIB), large ? "MiB" : "KiB");
-}
-
+/* Gives the number of threads that it saved. */
 static struct error *save(struct session *session, const struct arguments *args,
-			  struct sparse_file *file)
+			  struct sparse_file *file, size_t *threads)
 {
 	struct look_options options = session_look_options(session, args);
 	struct target_context context = session_target_context(session);
 	SCOPED(page_log_drop) struct page_log *log = page_log_new(session->target);
-	bool full = arguments_has(args, "full");
-	struct look *look;
-	struct error *err = dump_gather(log, &options, &look);
+	bool full = arguments_has(args, "full"), cut_short = false;
 
+	watchdog_set(options.deadline);
+	struct error *err = dump_gather(log, &options, &cut_short);
+
+	watchdog_set(DEADLINE_NEVER);
 	if (err)
 		return err;
-	look_free(session->look);
-	session->look = look;
-	if (look->cut_short)
-		session_raise_status(session, EXIT_CUT_SHORT);
-	/* What a look gathered in time is written in any case, and a heap takes what it takes. */
-	if (!full || !arguments_has(args, "timeout"))
+	if (cut_short)
+		session_note_cut_short(session);
+	/* What a look gathered in time is written in any case. */
+	if (!full)
 		context.deadline = DEADLINE_NEVER;
+	*threads = map_count(&log->threads);
 	return dump_write(log, full, &context, file);
+}
+
+static void report(struct session *session, const char *path, size_t threads, double size)
+{
+	bool large = size >= KIB * KIB;
+
+	sink_line(&session->out, STYLE_PLAIN, "wrote %s: %zu thread%s of process %d, %.1f %s", path,
+		  threads, plural(threads), session->target->info.pid,
+		  size / (large ? KIB * KIB : KIB), large ? "MiB" : "KiB");
 }
 
 static struct error *dump_to_stdout(struct session *session, const struct arguments *args)
 {
 	SCOPED(sparse_file_release) struct sparse_file file = { .fd = -1 };
+	size_t threads = 0;
 
 	if (session->out.is_terminal)
 		return error_new(ERROR_USAGE, "a dump is binary; redirect it, or give -o FILE");
-	struct error *err = sparse_file_create_scratch(&file) ?: save(session, args, &file);
+	struct error *err = sparse_file_create_scratch(&file) ?: save(session, args, &file, &threads);
 
 	return error_wrap(err ?: copy_out(&file, session->out.file), "no dump was written");
 }
@@ -116,6 +119,7 @@ static struct error *run_dump(struct session *session, const struct arguments *a
 {
 	const char *given = arguments_text(args, "output");
 	SCOPED(sparse_file_release) struct sparse_file file = { .fd = -1 };
+	size_t threads = 0;
 	SCOPED(memory_drop) char *path = NULL;
 
 	if (!target_is_live(session->target))
@@ -127,10 +131,10 @@ static struct error *run_dump(struct session *session, const struct arguments *a
 
 	if (err)
 		return err;
-	err = create_beside(path, &file) ?: save(session, args, &file) ?: sparse_file_publish(&file, path);
+	err = create_beside(path, &file) ?: save(session, args, &file, &threads) ?: sparse_file_publish(&file, path);
 	if (err)
 		return error_wrap(err, "%s was not written", path);
-	report(&session->out, path, session->look, file.size);
+	report(session, path, threads, (double)file.size);
 	return NULL;
 }
 

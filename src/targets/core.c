@@ -4,6 +4,8 @@
 #include "arch/saved_state.h"
 #include "targets/dump_notes.h"
 
+#include <inttypes.h>
+
 static struct core *core_of(struct target *t)
 {
 	return (struct core *)t;
@@ -217,6 +219,22 @@ static const struct target_ops core_ops = {
 	.own_id = core_own_id,
 };
 
+static void warn_of_losses(struct core *core)
+{
+	uint64_t present = core_file_size(core->file);
+	const char *damage = core_file_damage(core->file);
+
+	if (present < core->expected_size)
+		warnings_add(core->target.warnings, "truncated-core",
+			     "the core is truncated: %" PRIu64 " of %" PRIu64 " bytes are present, "
+			     "so stacks may end early; check `ulimit -c`, the free disk space and "
+			     "the size limits in coredump.conf",
+			     present, core->expected_size);
+	if (damage)
+		warnings_add(core->target.warnings, "damaged-core",
+			     "the core's compressed data is cut short or damaged (%s)", damage);
+}
+
 struct error *core_open(const char *path, const struct target_context *context, struct target **out)
 {
 	struct core *core = xcalloc(1, sizeof(*core));
@@ -233,6 +251,7 @@ struct error *core_open(const char *path, const struct target_context *context, 
 		err = core_read_headers(core) ?: core_read_notes(core);
 	if (err)
 		return error_wrap(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path);
+	warn_of_losses(core);
 	if (!core->named.count)
 		core_follow_loader(core);
 	core_build_address_space(core);

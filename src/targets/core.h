@@ -33,7 +33,6 @@ struct core {
 	struct target target;
 	struct core_file *file;
 	uint64_t expected_size;
-	bool truncated;
 	bool by_debugger;
 	bool by_sonde;
 	bool loading_image;

@@ -170,24 +170,6 @@ static void order_segments(struct core *core)
 	core->segments.count = kept;
 }
 
-static void warn_of_losses(struct core *core, uint64_t expected)
-{
-	uint64_t present = core_file_size(core->file);
-	const char *damage = core_file_damage(core->file);
-
-	core->expected_size = expected;
-	core->truncated = present < expected;
-	if (core->truncated)
-		warnings_add(core->target.warnings, "truncated-core",
-			     "the core is truncated: %" PRIu64 " of %" PRIu64 " bytes are present, "
-			     "so stacks may end early; check `ulimit -c`, the free disk space and "
-			     "the size limits in coredump.conf",
-			     present, expected);
-	if (damage)
-		warnings_add(core->target.warnings, "damaged-core",
-			     "the core's compressed data is cut short or damaged (%s)", damage);
-}
-
 struct error *core_read_headers(struct core *core)
 {
 	GElf_Ehdr header;
@@ -214,8 +196,6 @@ struct error *core_read_headers(struct core *core)
 	order_segments(core);
 	expected = MAX(expected,
 		       end_of(header.e_shoff, (uint64_t)header.e_shnum * header.e_shentsize));
-	err = core_file_finish(core->file, expected);
-	if (!err)
-		warn_of_losses(core, expected);
-	return err;
+	core->expected_size = expected;
+	return core_file_finish(core->file, expected);
 }

@@ -28,7 +28,7 @@ static void name_segment(struct core *core, uint64_t auxv_type, const char *name
 }
 
 /* As the image asks for the page at an address in its file. */
-static int loaded_protection(struct headers *headers, uint64_t address)
+static int loaded_protection(const struct headers *headers, uint64_t address)
 {
 	int protection = PROT_NONE;
 

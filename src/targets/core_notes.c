@@ -251,7 +251,7 @@ static bool is_fatal(const struct core *core, int signal)
 
 static struct error *refuse_threadless(const struct core *core)
 {
-	if (!core->truncated)
+	if (core_file_size(core->file) >= core->expected_size)
 		return error_new(ERROR_CORRUPT, "the core holds no threads; it is damaged, "
 						"or not of a Linux process, so make another");
 	return error_new(ERROR_CORRUPT,

@@ -86,14 +86,9 @@ static void start_reading(struct unpacker *unpacker)
 		note_end(unpacker, status != ARCHIVE_EOF);
 }
 
-static struct error *with_remedy(struct error *cause)
+static struct error *with_remedy(struct error *err)
 {
-	SCOPED(error_drop) struct error *err = cause;
-
-	if (!err)
-		return NULL;
-	return error_new(err->code, "can't unpack it: %s; set TMPDIR to a folder with room for it",
-			 err->message);
+	return error_advise(error_wrap(err, "can't unpack it"), "set TMPDIR to a folder with room for it");
 }
 
 struct error *unpacker_open(int input, const struct target_context *context,

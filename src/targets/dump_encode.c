@@ -131,6 +131,8 @@ static void put_own_thread(struct encoder *e, const struct logged_thread *thread
 	put_u64(e, snapshot->thread_pointer);
 	put_u64(e, snapshot->token.cpu_ns);
 	put_u64(e, snapshot->paused_ns);
+	put_u32(e, (uint32_t)snapshot->owner_pid);
+	put_u32(e, (uint32_t)snapshot->owner_tid);
 	put_u32(e, (uint32_t)snapshot->call.number);
 	for (size_t i = 0; i < CALL_ARGUMENT_COUNT; i++)
 		put_u64(e, snapshot->call.arguments[i]);

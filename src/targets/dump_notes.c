@@ -41,6 +41,8 @@ static void take_thread(struct core_thread *thread, struct cursor *note)
 	saved.thread_pointer = cursor_u64(note);
 	saved.token.cpu_ns = cursor_u64(note);
 	saved.paused_ns = cursor_u64(note);
+	saved.owner_pid = (pid_t)cursor_u32(note);
+	saved.owner_tid = (pid_t)cursor_u32(note);
 	saved.call.active = flags & DUMP_THREAD_IN_CALL;
 	saved.call.number = (int32_t)cursor_u32(note);
 	for (size_t i = 0; i < CALL_ARGUMENT_COUNT; i++)

@@ -6,6 +6,8 @@
 #include "targets/dump_encode.h"
 #include "targets/dump_regions.h"
 
+#include <errno.h>
+
 #define CHUNK_BYTES (256 << 10)
 #define PROGRESS_BYTES (8 << 20)
 
@@ -156,12 +158,11 @@ static void elf_drop(Elf **elf)
 	elf_end(*elf);
 }
 
-/* libelf writes the headers alone, in the target's class, and keeps a large count in section 0. */
-static bool write_headers(struct writer *w)
+/* In the target's class, with a count too large for the file header kept in section 0. */
+static bool encode_headers(const struct writer *w, int fd)
 {
 	const struct arch *arch = w->log->target.info.arch;
-	SCOPED(elf_drop)
-	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(w->file->fd, ELF_C_WRITE, NULL) : NULL;
+	SCOPED(elf_drop) Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_WRITE, NULL) : NULL;
 	GElf_Ehdr header;
 
 	if (!elf || !gelf_newehdr(elf, arch->word_size == 4 ? ELFCLASS32 : ELFCLASS64) ||
@@ -175,6 +176,20 @@ static bool write_headers(struct writer *w)
 		if (!gelf_update_phdr(elf, (int)i, &w->segments.items[i]))
 			return false;
 	return gelf_update_ehdr(elf, &header) && elf_update(elf, ELF_C_WRITE) >= 0;
+}
+
+/* libelf cuts a file down to what it wrote itself, so it is given one of its own. */
+static struct error *write_headers(struct writer *w)
+{
+	SCOPED(fd_drop) int fd = memfd_create("headers", MFD_CLOEXEC);
+	struct error *err = NULL;
+	ssize_t got;
+
+	if (fd < 0 || !encode_headers(w, fd))
+		return error_from_errno(errno, "writing the headers");
+	for (off_t at = 0; !err && (got = pread(fd, w->chunk, CHUNK_BYTES, at)) > 0; at += got)
+		err = sparse_file_write(w->file, (uint64_t)at, w->chunk, (size_t)got);
+	return err;
 }
 
 static struct error *write_notes(struct writer *w)
@@ -214,12 +229,9 @@ static struct error *write_all(struct writer *w, bool full)
 	err = err ?: write_notes(w);
 	for (size_t i = 0; !err && i < w->regions.count; i++)
 		err = write_region(w, &w->regions.items[i]);
-	if (err)
-		return err;
-	if (!write_headers(w))
-		return error_new(ERROR_OS, "writing the headers: %s", elf_errmsg(-1));
 	w->file->size = w->offset;
-	return sparse_file_settle(w->file);
+	err = err ?: write_headers(w);
+	return err ?: sparse_file_settle(w->file);
 }
 
 struct error *dump_write(struct page_log *log, bool full, const struct target_context *context,

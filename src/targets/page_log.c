@@ -123,10 +123,18 @@ static void frozen_capture(struct target *t, UNUSED const struct capture_request
 	}
 }
 
+static bool frozen_has_run(struct target *t, const struct thread_snapshot *thread)
+{
+	const struct logged_thread *logged = map_find_u64(&log_of(t)->threads, (uint64_t)thread->tid);
+
+	return logged && logged->has_run;
+}
+
 static const struct target_ops frozen_ops = {
 	.list_threads = frozen_list_threads,
 	.capture = frozen_capture,
 	.read = log_read,
+	.has_run = frozen_has_run,
 	.descriptor = log_descriptor,
 	.own_id = log_own_id,
 };
@@ -195,10 +203,4 @@ void page_log_keep(struct page_log *log, uint64_t start, uint64_t end)
 {
 	for (uint64_t address = PAGE_DOWN(start); address < end && obtain_page(log, address);)
 		address += PAGE_BYTES;
-}
-
-void page_log_check_threads(struct page_log *log)
-{
-	map_each(struct logged_thread, thread, &log->threads)
-		thread->has_run = target_has_run(log->live, &thread->snapshot);
 }

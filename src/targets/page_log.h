@@ -23,7 +23,7 @@ struct logged_id {
 
 struct logged_thread {
 	struct thread_snapshot snapshot; /* without its stack */
-	bool has_run;                    /* since it was captured */
+	bool has_run;                    /* it left its sleep, or never slept, while memory was read */
 	uint64_t deduced_fp; /* for other debuggers, where the register is unknown; else 0 */
 };
 
@@ -53,6 +53,3 @@ struct logged_thread *page_log_add_thread(struct page_log *log,
 
 /* Keeps the pages from start to end, as far as they can be read. */
 void page_log_keep(struct page_log *log, uint64_t start, uint64_t end);
-
-/* Sets each thread's has_run. */
-void page_log_check_threads(struct page_log *log);
