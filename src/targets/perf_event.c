@@ -30,6 +30,7 @@ static struct perf_event_attr event_attributes(const struct perf_event_request *
 		.context_switch = request->follow,
 		.mmap = request->follow,
 		.task = request->follow,
+		.comm = request->follow,
 	};
 }
 
@@ -77,6 +78,11 @@ int perf_event_start(const struct perf_event_request *request, struct perf_event
 	}
 	*out = event;
 	return 0;
+}
+
+void perf_event_set_period(struct perf_event *event, uint64_t period_ns)
+{
+	ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &period_ns);
 }
 
 void perf_event_close(struct perf_event *event)

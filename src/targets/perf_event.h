@@ -12,7 +12,8 @@ struct perf_event_request {
 	uint64_t period_ns; /* of the thread's CPU time, between samples */
 	size_t stack_size;  /* the most bytes that a sample copies */
 	unsigned capacity;  /* the samples that the ring must hold */
-	/* Keep sampling, and report switches and new code too. Otherwise one sample ends it. */
+	/* Keep sampling, and report switches, new code, exec and exit. Otherwise one sample ends
+	 * it. */
 	bool follow;
 };
 
@@ -28,6 +29,8 @@ struct perf_event {
  * Gives 0 or an errno value, which is ENOMEM past the limit on locked memory.
  */
 int perf_event_start(const struct perf_event_request *request, struct perf_event *out);
+
+void perf_event_set_period(struct perf_event *event, uint64_t period_ns);
 
 /* Does nothing to a zeroed or closed event. */
 void perf_event_close(struct perf_event *event);

@@ -1,0 +1,26 @@
+/* Running the program that `sample -- COMMAND` names. */
+#pragma once
+
+#include "cli/session.h"
+
+struct launch {
+	const char *name;
+	pid_t pid; /* 0 if nothing was started */
+	bool has_ended;
+	int exit_code, signal;
+};
+
+/*
+ * Returns once the program is running, with the signals and limits that sonde itself was given.
+ * Until launch_end, its orphans become sonde's children, and so can still be found and read.
+ */
+struct error *launch_start(const struct session *session, char **words, struct launch *out);
+
+/* Collects the children that have exited. True once the program is one of them. */
+bool launch_poll(struct launch *launch);
+
+/*
+ * If the program still runs, ends it and these descendants with SIGTERM. Warns if it failed by
+ * itself, or doesn't end.
+ */
+void launch_end(struct launch *launch, const struct tid_list *family, struct warnings *warnings);

@@ -1,0 +1,112 @@
+/* Booking a thread's time from ticks and counters. */
+#include "profile/tick_ledger.h"
+
+/* In intervals. More CPU time than this was spent in bursts that the ticks keep missing. */
+#define CPU_OWED_MAX 8
+/* Counters lag by a scheduler tick, but a longer shortfall is time stolen by a hypervisor. */
+#define CPU_OVERDRAFT_MAX 2
+/* A smaller part of an interval isn't worth two lines of the recording, and waits. */
+#define SMALLEST_PART 16
+
+/* Takes up to room out of a debt. */
+static uint64_t pay(const struct tick_ledger *ledger, int64_t *owed, uint64_t room)
+{
+	uint64_t paid = *owed > 0 ? MIN((uint64_t)*owed, room) : 0;
+
+	if (paid < ledger->interval_ns / SMALLEST_PART)
+		return 0;
+	*owed -= (int64_t)paid;
+	return paid;
+}
+
+/* Books length, if there is any, from *at on. */
+static void book(struct timeline *timeline, uint64_t *at, uint64_t length, struct state state)
+{
+	if (length)
+		timeline_change(timeline, *at, state);
+	*at += length;
+}
+
+static void keep_running(struct tick_ledger *ledger, const struct sighting *now,
+			 struct timeline *timeline)
+{
+	uint64_t at = now->previous_tick, length = now->at - at;
+	uint64_t ready = pay(ledger, &ledger->ready_owed, length), cpu = length - ready;
+
+	ledger->cpu_owed -= (int64_t)cpu;
+	book(timeline, &at, cpu / 2, ledger->seen);
+	book(timeline, &at, ready / 2, state_ready(ledger->seen.stack));
+	book(timeline, &at, ready - ready / 2, state_ready(now->state.stack));
+	book(timeline, &at, cpu - cpu / 2, now->state);
+}
+
+static void fall_asleep(struct tick_ledger *ledger, const struct sighting *now,
+			struct timeline *timeline)
+{
+	uint64_t at = now->previous_tick, length = now->at - at;
+	uint64_t cpu = pay(ledger, &ledger->cpu_owed, length);
+	uint64_t ready = pay(ledger, &ledger->ready_owed, length - cpu);
+
+	book(timeline, &at, ready, state_ready(ledger->seen.stack));
+	book(timeline, &at, cpu, ledger->seen);
+	timeline_change(timeline, at, now->state);
+}
+
+/* A woken thread's counters stand still until it gets a CPU, so its wait may span many ticks. */
+static void wake_up(struct tick_ledger *ledger, const struct sighting *now,
+		    struct timeline *timeline)
+{
+	uint64_t room = now->at - timeline->last.at, length = now->at - now->previous_tick;
+	uint64_t cpu = pay(ledger, &ledger->cpu_owed, MIN(room, 2 * length));
+	uint64_t ready = pay(ledger, &ledger->ready_owed, room - cpu);
+	uint64_t at = now->at - cpu - ready;
+
+	book(timeline, &at, ready, state_ready(ledger->seen.stack));
+	book(timeline, &at, cpu, now->state);
+}
+
+/* The thread ran between two ticks that both saw it asleep: most likely half-way between them. */
+static void stir(struct tick_ledger *ledger, const struct sighting *now, int64_t cpu_to_keep,
+		 struct timeline *timeline)
+{
+	uint64_t room = now->at - timeline->last.at, length = now->at - now->previous_tick;
+	int64_t unseen = ledger->cpu_owed - cpu_to_keep;
+	uint64_t cpu = pay(ledger, &unseen, room);
+	uint64_t ready = pay(ledger, &ledger->ready_owed, room - cpu);
+	uint64_t awake = cpu + ready;
+	uint64_t at = now->at - MIN(room, MAX(awake, (length + awake) / 2));
+
+	ledger->cpu_owed -= (int64_t)cpu;
+	book(timeline, &at, ready, state_ready(ledger->seen.stack));
+	book(timeline, &at, cpu, state_on_cpu(0));
+	timeline_change(timeline, at, now->state);
+}
+
+void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,
+		      struct timeline *timeline)
+{
+	bool was_asleep = state_is_asleep(ledger->seen);
+	bool is_asleep = state_is_asleep(sighting->state);
+	int64_t interval = (int64_t)ledger->interval_ns;
+
+	ledger->cpu_owed += (int64_t)sighting->cpu_ns;
+	ledger->ready_owed += (int64_t)sighting->ready_ns;
+	if (was_asleep && is_asleep)
+		stir(ledger, sighting, CPU_OWED_MAX * interval, timeline);
+	else if (was_asleep)
+		wake_up(ledger, sighting, timeline);
+	else if (is_asleep)
+		fall_asleep(ledger, sighting, timeline);
+	else
+		keep_running(ledger, sighting, timeline);
+	ledger->cpu_owed = MAX(ledger->cpu_owed, -CPU_OVERDRAFT_MAX * interval);
+	ledger->seen = sighting->state;
+}
+
+void tick_ledger_close(struct tick_ledger *ledger, uint64_t end, struct timeline *timeline)
+{
+	struct sighting last = { .previous_tick = end, .at = end, .state = ledger->seen };
+
+	if (state_is_asleep(ledger->seen) && end > timeline->last.at)
+		stir(ledger, &last, 0, timeline);
+}

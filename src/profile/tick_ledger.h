@@ -1,0 +1,29 @@
+/*
+ * Booking a thread's time from what ticks saw of it and from the scheduler's counters.
+ *
+ * The ticks say where the time went, and the counters how much of it was spent on a CPU or waiting
+ * for one. What the counters show but no tick has yet accounted for is owed to later ticks, so the
+ * totals hold even if the ticks fall unevenly.
+ */
+#pragma once
+
+#include "profile/timeline.h"
+
+struct tick_ledger {
+	uint64_t interval_ns; /* the mean time between ticks */
+	struct state seen;    /* by the last tick */
+	int64_t cpu_owed, ready_owed;
+};
+
+/* A tick that found that the thread had run. */
+struct sighting {
+	uint64_t previous_tick, at;
+	struct state state;        /* on a CPU, for any runnable thread */
+	uint64_t cpu_ns, ready_ns; /* the counters' growth */
+};
+
+void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,
+		      struct timeline *timeline);
+
+/* Books what is still owed to a sleeping thread, in the time before its timeline ends. */
+void tick_ledger_close(struct tick_ledger *ledger, uint64_t end, struct timeline *timeline);
