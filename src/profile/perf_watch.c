@@ -189,7 +189,7 @@ static uint32_t sample_stack(struct sampled_thread *thread, const struct perf_sa
 	struct unwind_wants wants =
 		unwinder_walk(unwinder, snapshot, &sampling->options.unwind, trace);
 
-	if (wants.mappings && process->refreshed_at < sampling->now) {
+	if (wants.mappings && process->refreshed_at != sampling->now) {
 		sampled_process_refresh(process);
 		unwinder_begin(unwinder);
 		wants = unwinder_walk(unwinder, snapshot, &sampling->options.unwind, trace);
@@ -255,8 +255,7 @@ bool perf_watch_drain(struct sampled_thread *thread)
 			process->has_new_code |= take_side_record(thread, &record);
 			continue;
 		}
-		if (process->has_new_code && !process->has_execed &&
-		    process->refreshed_at < process->sampling->now)
+		if (process->has_new_code && !process->has_execed)
 			sampled_process_refresh(process);
 		take_sample(thread, &record);
 	}

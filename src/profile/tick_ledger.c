@@ -1,10 +1,11 @@
 /* Booking a thread's time from ticks and counters. */
 #include "profile/tick_ledger.h"
 
-/* In intervals. More CPU time than this was spent in bursts that the ticks keep missing. */
-#define CPU_OWED_MAX 8
-/* Counters lag by a scheduler tick, but a longer shortfall is time stolen by a hypervisor. */
-#define CPU_OVERDRAFT_MAX 2
+/*
+ * In intervals. More CPU time than this was spent in bursts that the ticks keep missing, and a
+ * larger overdraft is time that a hypervisor stole, which the counters will never show.
+ */
+#define OWED_MAX 8
 /* A smaller part of an interval isn't worth two lines of the recording, and waits. */
 #define SMALLEST_PART 16
 
@@ -27,12 +28,28 @@ static void book(struct timeline *timeline, uint64_t *at, uint64_t length, struc
 	*at += length;
 }
 
+/* What the counters don't cover was a sleep that no tick saw, and a later one makes up for it. */
+static uint64_t ready_overdraft(const struct tick_ledger *ledger, const struct sighting *now,
+				uint64_t room)
+{
+	uint64_t uncovered = room - MIN(room, (uint64_t)MAX(ledger->cpu_owed, 0));
+	uint64_t counted = now->cpu_ns + now->ready_ns;
+	uint64_t share =
+		counted ? (uint64_t)((double)uncovered * (double)now->ready_ns / (double)counted) : 0;
+
+	return share < ledger->interval_ns / SMALLEST_PART ? 0 : MIN(share, room);
+}
+
 static void keep_running(struct tick_ledger *ledger, const struct sighting *now,
 			 struct timeline *timeline)
 {
 	uint64_t at = now->previous_tick, length = now->at - at;
-	uint64_t ready = pay(ledger, &ledger->ready_owed, length), cpu = length - ready;
+	uint64_t ready = pay(ledger, &ledger->ready_owed, length);
+	uint64_t overdraft = ready_overdraft(ledger, now, length - ready);
+	uint64_t cpu = length - ready - overdraft;
 
+	ready += overdraft;
+	ledger->ready_owed -= (int64_t)overdraft;
 	ledger->cpu_owed -= (int64_t)cpu;
 	book(timeline, &at, cpu / 2, ledger->seen);
 	book(timeline, &at, ready / 2, state_ready(ledger->seen.stack));
@@ -57,7 +74,9 @@ static void wake_up(struct tick_ledger *ledger, const struct sighting *now,
 		    struct timeline *timeline)
 {
 	uint64_t room = now->at - timeline->last.at, length = now->at - now->previous_tick;
-	uint64_t cpu = pay(ledger, &ledger->cpu_owed, MIN(room, 2 * length));
+	/* Half of an older debt waits for the sleep that follows, or this one would bear it all. */
+	uint64_t due = (now->cpu_ns + (uint64_t)MAX(ledger->cpu_owed, (int64_t)now->cpu_ns)) / 2;
+	uint64_t cpu = pay(ledger, &ledger->cpu_owed, MIN(room, MIN(due, 2 * length)));
 	uint64_t ready = pay(ledger, &ledger->ready_owed, room - cpu);
 	uint64_t at = now->at - cpu - ready;
 
@@ -92,14 +111,15 @@ void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sightin
 	ledger->cpu_owed += (int64_t)sighting->cpu_ns;
 	ledger->ready_owed += (int64_t)sighting->ready_ns;
 	if (was_asleep && is_asleep)
-		stir(ledger, sighting, CPU_OWED_MAX * interval, timeline);
+		stir(ledger, sighting, OWED_MAX * interval, timeline);
 	else if (was_asleep)
 		wake_up(ledger, sighting, timeline);
 	else if (is_asleep)
 		fall_asleep(ledger, sighting, timeline);
 	else
 		keep_running(ledger, sighting, timeline);
-	ledger->cpu_owed = MAX(ledger->cpu_owed, -CPU_OVERDRAFT_MAX * interval);
+	ledger->cpu_owed = MAX(ledger->cpu_owed, -OWED_MAX * interval);
+	ledger->ready_owed = MAX(ledger->ready_owed, -OWED_MAX * interval);
 	ledger->seen = sighting->state;
 }
 

@@ -69,7 +69,7 @@ server;main;serve;parse 30000"
 		sed "$line$damage" "$SAVED" >damaged
 		run -0 --separate-stderr sonde report damaged --view on --format folded
 		contains "$stderr" "line $line of the recording is damaged"
-		contains "$output" "server;main;serve;parse 30000"
+		[[ $output =~ ^server\;main\;serve\;parse\ (25|30)000$ ]]
 	done
 }
 
@@ -98,7 +98,7 @@ server;main;serve;parse 30000"
 	run -0 --separate-stderr sonde report out --view on --format folded
 	contains "$output" ";main;burn;use_cpu "
 	lacks "$stderr" program
-	holds 'any(.names[]?; .line == $line and (.file | endswith("sampled.c")))' -s \
+	holds 'any(.[].names[]?; .line == $line and (.file | endswith("sampled.c")))' -s \
 		--argjson line "$(line_of sampled.c 'the hot loop')" <out
 }
 
