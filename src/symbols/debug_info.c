@@ -81,6 +81,7 @@ Dwarf *module_dwarf(struct module *module)
 
 void module_prefetch(struct module *module)
 {
-	if (open_dwarf(module))
+	/* A download here would hold up the capture. */
+	if (!module->store->search.debuginfod && open_dwarf(module))
 		dwarf_file_prefetch(module->dwarf, DWARF_FOR_NAMES);
 }
