@@ -86,6 +86,11 @@ static void add_descendants(struct specs *specs, struct map *texts)
 	}
 }
 
+static bool wants_each_descendant(const struct command *command, const struct arguments *args)
+{
+	return command->target == TAKES_TARGETS && arguments_has(args, "children");
+}
+
 /* One bad target doesn't cost the others. */
 static void run_on_each(struct session *session, const struct command *command,
 			const struct arguments *args, struct specs *specs)
@@ -94,7 +99,7 @@ static void run_on_each(struct session *session, const struct command *command,
 	size_t given = specs->count;
 	bool any_shown = false;
 
-	if (arguments_has(args, "children"))
+	if (wants_each_descendant(command, args))
 		add_descendants(specs, &texts);
 	for (size_t i = 0; i < specs->count && (i == 0 || !deadline_passed(session->deadline));
 	     i++) {
@@ -121,7 +126,7 @@ static struct error *run_on_open_target(struct session *session, const struct co
 	if (!session->target &&
 	    (command->target == TAKES_TARGET || command->target == TAKES_TARGETS))
 		return error_new(ERROR_USAGE, "no target is open; use `open PID` or `open CORE`");
-	if (!session->target || !arguments_has(args, "children"))
+	if (!session->target || !wants_each_descendant(command, args))
 		return command->run(session, args);
 
 	SCOPED(memory_drop) char *spec = xstrdup(session->target_spec);

@@ -110,8 +110,8 @@ int main(int argc, char **argv)
 {
 	SCOPED(session_release) struct session session;
 
-	set_up_process();
 	session_init(&session);
+	set_up_process();
 	session_report(&session, run(&session, argc - 1, argv + 1));
 	/* A reader that has left, as head does, wanted no more. */
 	if ((fflush(stdout) != 0 || ferror(stdout)) && !stdout_reader_left())

@@ -36,6 +36,12 @@ void session_init(struct session *session)
 	*session = (struct session){ .out = sink_for(stdout),
 				     .err = sink_for(stderr),
 				     .deadline = DEADLINE_NEVER };
+	for (int number = 1; number < SIGRTMIN; number++) {
+		struct sigaction action;
+
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			sigaddset(&session->ignored_signals, number);
+	}
 	/* A descriptor for each thread may be more than the soft limit allows. */
 	getrlimit(RLIMIT_NOFILE, &session->descriptor_limit);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ session->descriptor_limit.rlim_max,
@@ -176,10 +182,7 @@ struct error *session_open(struct session *session, const char *spec)
 	pid_t pid = session_spec_pid(spec);
 	struct target *t = NULL;
 
-	/* The warnings in a document are those of its own target. */
-	session_show_warnings(session);
-	warnings_clear(&session->warnings);
-	session->warnings_shown = 0;
+	session_flush_warnings(session);
 	watchdog_set(look_deadline(session, pid > 0));
 
 	struct error *err = pid || strcmp(spec, "0") == 0 ? process_open(pid, &context, &t)
@@ -258,6 +261,13 @@ void session_show_warnings(struct session *session)
 		sink_line(&session->err, STYLE_PLAIN, "%s",
 			  session->warnings.list.items[session->warnings_shown++].message);
 	}
+}
+
+void session_flush_warnings(struct session *session)
+{
+	session_show_warnings(session);
+	warnings_clear(&session->warnings);
+	session->warnings_shown = 0;
 }
 
 void session_report(struct session *session, struct error *err)

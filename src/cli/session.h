@@ -5,6 +5,7 @@
 #include "inspect/inspector.h"
 #include "output/sink.h"
 
+#include <signal.h>
 #include <sys/resource.h>
 
 enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_VERDICT, EXIT_CUT_SHORT };
@@ -33,6 +34,7 @@ struct session {
 	pid_t selected_tid;      /* kept while the target is reopened and has no look; else 0 */
 	size_t frame;            /* as numbered in a printed stack, inlined calls counted */
 
+	sigset_t ignored_signals; /* those that sonde was started with ignored */
 	struct rlimit descriptor_limit; /* as it was before sonde raised it */
 
 	char *recording; /* owned: the path of what `sample` last took in the shell, or NULL */
@@ -71,6 +73,9 @@ void session_raise_status(struct session *session, enum exit_status status);
 
 /* Prints the warnings not yet shown. command_run does so after every command. */
 void session_show_warnings(struct session *session);
+
+/* Shows and then drops them, so that the next document holds only its own. */
+void session_flush_warnings(struct session *session);
 
 /* Prints err as one line, raises the status to match, and frees it. */
 void session_report(struct session *session, struct error *err);

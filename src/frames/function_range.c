@@ -50,26 +50,15 @@ static bool search_index(struct module *module, uint64_t index, uint64_t address
 }
 
 /* A static program has no index. */
-static bool search_section(struct module *module, Elf *elf, uint64_t address,
-			   struct code_range *out)
+static bool search_section(struct module *module, uint64_t address, struct code_range *out)
 {
-	size_t names;
-	GElf_Shdr header;
+	uint64_t start, total;
 
-	if (elf_getshdrstrndx(elf, &names) != 0)
+	if (!module_section(module, ".eh_frame", &start, &total))
 		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(elf, names, header.sh_name)
-					   : NULL;
-
-		if (!name || strcmp(name, ".eh_frame") != 0)
-			continue;
-		for (uint64_t at = 0, size = 1; size && at < header.sh_size; at += size)
-			if (entry_covers(module, header.sh_addr + at, address, out, &size))
-				return true;
-		break;
-	}
+	for (uint64_t at = 0, size = 1; size && at < total; at += size)
+		if (entry_covers(module, start + at, address, out, &size))
+			return true;
 	return false;
 }
 
@@ -81,5 +70,5 @@ bool function_range(struct module *module, uint64_t address, struct code_range *
 	for (int i = 0; elf && gelf_getphdr(elf, i, &header); i++)
 		if (header.p_type == PT_GNU_EH_FRAME)
 			return search_index(module, header.p_vaddr, address, out);
-	return elf && search_section(module, elf, address, out);
+	return search_section(module, address, out);
 }

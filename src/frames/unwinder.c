@@ -10,7 +10,7 @@
 const char *const unwind_method_names[] = { "auto", "libunwind", NULL };
 
 static const struct walker *const walkers[] = {
-	&hotspot_walker,  &v8_walker,        &python_walker, &jit_map_walker, &cfi_walker,
+	&hotspot_walker,  &v8_walker,        &python_walker, &jit_map_walker, &go_walker, &cfi_walker,
 	&prologue_walker, &libunwind_walker, &fp_walker,     &scan_walker,
 };
 

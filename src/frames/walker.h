@@ -65,7 +65,7 @@ struct walker {
 	const char *(*thread_name)(void *state, const struct thread_snapshot *thread);
 };
 
-extern const struct walker hotspot_walker, v8_walker, python_walker, jit_map_walker, cfi_walker,
+extern const struct walker hotspot_walker, v8_walker, python_walker, jit_map_walker, go_walker, cfi_walker,
 	prologue_walker, libunwind_walker, fp_walker, scan_walker;
 
 static inline struct frame *walk_frame(const struct walk *walk)

@@ -77,6 +77,17 @@ struct cursor module_file_bytes(struct module *module, uint64_t file_offset)
 	return cursor_over(image->bytes + file_offset, image->size - file_offset);
 }
 
+bool module_section(struct module *module, const char *name, uint64_t *address, uint64_t *size)
+{
+	GElf_Shdr header;
+
+	if (!module->image || !gelf_getshdr(image_section(module->image, name), &header))
+		return false;
+	*address = header.sh_addr;
+	*size = header.sh_size;
+	return true;
+}
+
 Elf *module_elf(struct module *module)
 {
 	return module->image ? module->image->elf : NULL;

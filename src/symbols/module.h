@@ -80,6 +80,9 @@ struct cursor module_bytes(struct module *module, uint64_t address);
 /* The file's bytes from a file offset to its end, likewise. */
 struct cursor module_file_bytes(struct module *module, uint64_t file_offset);
 
+/* Where a section that has contents is loaded. */
+bool module_section(struct module *module, const char *name, uint64_t *address, uint64_t *size);
+
 /* Each is NULL where the module has none. The last two may open a separate debug file. */
 Elf *module_elf(struct module *module);
 Dwarf_CFI *module_eh_frame(struct module *module);
