@@ -8,6 +8,8 @@
 
 /* Enough to see past a helper such as die(), and few enough to ignore how the thread began. */
 #define SIGNED_FRAMES 3
+/* In a static program without names, libc's frames on the way to an abort look like its own. */
+#define SIGNED_FRAMES_UNNAMED 12
 #define RECURSION_DEPTH 1024
 #define RECURSION_REPEATS 4
 
@@ -89,13 +91,15 @@ static uint64_t hash_stack(const struct look *look, const struct crash *crash, u
 	const struct trace *trace = &crash->thread->trace;
 	struct own_frame own = crash->place;
 	SCOPED(map_free) struct map seen = { 0 };
+	bool starts_in_libc = crash->signal == SIGABRT && own.frame && !function_of(own) &&
+			      own.frame == &trace->frames.items[crash->fault_frame];
 
 	/* A recursion counts once, however deep it was. */
 	for (size_t steps = 0; own.frame && steps < RECURSION_DEPTH; steps++) {
 		bool added;
 
 		map_obtain_u64(&seen, identity_of(own), 1, &added);
-		if (map_count(&seen) > SIGNED_FRAMES)
+		if (map_count(&seen) > (starts_in_libc ? SIGNED_FRAMES_UNNAMED : SIGNED_FRAMES))
 			break;
 		if (added)
 			hash = hash_place(look, hash, own);

@@ -19,7 +19,7 @@
 #define LIBC_FRAMES_SIZE 256
 
 /* The 32-bit words that are read before the futex, and from it on. */
-#define WORDS_BEFORE 10
+#define WORDS_BEFORE 11
 #define WORDS_AFTER 10
 
 /* The bits of __kind in a glibc mutex. */
@@ -172,28 +172,43 @@ static bool glibc_join(const struct futex *futex, struct wait *wait)
 	return true;
 }
 
+static uint64_t wide_word(const struct futex *futex, int index)
+{
+	return (uint64_t)word(futex, index + 1) << 32 | word(futex, index);
+}
+
+/* Whether a condition variable that starts at that word has let in enough waiters to have these. */
+static bool positions_fit(const struct futex *futex, int start, unsigned shift, uint32_t waiters)
+{
+	uint64_t pending = (wide_word(futex, start) >> 1) - (wide_word(futex, start + 2) >> shift);
+
+	return pending >= waiters && pending <= INT32_MAX;
+}
+
 /*
- * It ends with a count of waiters and a futex for each of two groups. Up to glibc 2.40 it also
- * counts the waiters in each group, in its fifth and sixth words, and is two words longer for that.
+ * It starts with two positions in the sequence of waiters, and ends with their count and a futex
+ * for each of two groups. Before glibc 2.41, and backports of it, it also counted each group's
+ * waiters.
  */
 static bool glibc_condvar(const struct futex *futex, struct wait *wait)
 {
-	int group = futex->address / sizeof(uint32_t) % 2;
+	int group = futex->address % 8 != 0;
 	uint32_t flags = word(futex, -1 - group), waiters = flags >> 3;
-	uint32_t in_group = word(futex, -6) >> 1;
-	bool counts_groups = !futex->value && in_group && in_group <= waiters;
+	uint32_t in_groups = (word(futex, -6 - group) >> 1) + (word(futex, -5 - group) >> 1);
 
 	if (!may_be(futex, WAIT_CONDVAR) || futex->command != FUTEX_WAIT_BITSET ||
-	    !is_tid(waiters) || futex->is_private == (flags & 1) ||
-	    (!counts_groups && !futex->function))
+	    !is_tid(waiters) || futex->is_private == (flags & 1))
 		return false;
-	return found(futex, WAIT_CONDVAR, (counts_groups ? 10 : 8) + group, 0, wait);
+	if (!futex->value && in_groups == waiters && positions_fit(futex, -10 - group, 1, waiters))
+		return found(futex, WAIT_CONDVAR, 10 + group, 0, wait);
+	return positions_fit(futex, -8 - group, 0, waiters) &&
+	       found(futex, WAIT_CONDVAR, 8 + group, 0, wait);
 }
 
-/* Its words: the value, the waiters, and whether it is shared; the last two swap on 32 bits. */
+/* Its words: value, waiters, whether it is shared. On 32-bit machines the waiters come fourth. */
 static bool glibc_semaphore(const struct futex *futex, struct wait *wait)
 {
-	uint32_t waiters = word(futex, futex->is_wide ? 1 : 2);
+	uint32_t waiters = word(futex, futex->is_wide ? 1 : 3);
 	uint32_t shared = word(futex, futex->is_wide ? 2 : 1);
 
 	if (!may_be(futex, WAIT_SEMAPHORE) || futex->command != FUTEX_WAIT_BITSET ||
@@ -275,15 +290,21 @@ static bool musl_join(const struct futex *futex, struct wait *wait)
 	return true;
 }
 
+/* In a static program, which has no loader, any code may be libc's, and of either flavour. */
+static bool may_come_from_libc(const struct futex *futex)
+{
+	const struct wait_site *site = futex->call->site;
+
+	return !site->is_gateway &&
+	       (site->libc || !target_auxv(futex->call->decoder->target, AT_BASE));
+}
+
 static bool decode_pthread_object(const struct futex *futex, struct wait *wait)
 {
 	const struct wait_site *site = futex->call->site;
-	struct target *t = futex->call->decoder->target;
 
-	/* In a static program any code may be libc's, and of either flavour. */
-	if (site->is_gateway ||
-	    (futex->function && futex->function->role >= LANDMARK_PRIVATE_LOCK) ||
-	    (!site->libc && target_auxv(t, AT_BASE)))
+	if (!may_come_from_libc(futex) ||
+	    (futex->function && futex->function->role >= LANDMARK_PRIVATE_LOCK))
 		return false;
 	if (site->libc != LIBC_MUSL &&
 	    (glibc_mutex(futex, wait) || glibc_rwlock(futex, wait) || glibc_join(futex, wait) ||
@@ -310,15 +331,14 @@ static bool looks_like_a_lock(const struct futex *futex)
 static void decode_other_object(const struct futex *futex, struct wait *wait)
 {
 	const struct landmark *function = futex->function;
-	const struct wait_site *site = futex->call->site;
 
 	wait->address = futex->address;
 	if (function && function->kind >= WAIT_MUTEX && function->kind <= WAIT_FUTEX) {
 		wait->kind = function->kind;
 		wait->idle = wait_kind_is_idle(wait->kind) || function->role == LANDMARK_PARK;
-	} else if (site->libc == LIBC_GLIBC && !site->is_gateway) {
-		/* What is left of glibc's is pthread_once, or an object caught as it changes. */
-		wait->idle = !futex->value && !looks_like_a_lock(futex);
+	} else if (may_come_from_libc(futex) && futex->command == FUTEX_WAIT && futex->value % 2 &&
+		   futex->value < FUTEX_WAITERS) {
+		wait->idle = false; /* pthread_once, whose word is odd while it runs */
 	} else {
 		wait->idle = !looks_like_a_lock(futex);
 	}

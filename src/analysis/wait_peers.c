@@ -135,7 +135,9 @@ const struct tid_list *wait_find_peers(struct peer_finder *finder, struct target
 	if (!leaves_process(wait) || !wait->syscall)
 		return NULL;
 	if (!target_is_live(t)) {
-		if (wait->kind == WAIT_CHILD)
+		wait->owner_pid = thread->owner_pid; /* only a dump knows these */
+		wait->owner_tid = thread->owner_tid;
+		if (wait->kind == WAIT_CHILD && !wait->owner_pid)
 			wait->owner_pid = MAX(wanted_child(&thread->call, wait->syscall), 0);
 		return NULL;
 	}
