@@ -76,7 +76,7 @@ spawn() {
 		exec setsid "$@"
 	) >"$LOG" 2>&1 </dev/null 3>&- &
 	PID=$!
-	disown "$PID"
+	disown "$PID" 2>/dev/null || true # it may have crashed already
 	echo "$PID" >>"$BATS_TEST_TMPDIR/started"
 }
 

@@ -74,3 +74,16 @@ static inline void announce_ready(void)
 	await_sleepers();
 	say_ready();
 }
+
+/* Runs the job of that name in this thread. */
+static inline void run_named(const struct named_job *jobs, size_t count, const char *name)
+{
+	size_t i = 0;
+
+	while (i < count && strcmp(jobs[i].name, name) != 0)
+		i++;
+	if (i == count)
+		exit(2);
+	jobs[i].run();
+	__asm__ volatile("" ::: "memory");
+}
