@@ -239,7 +239,8 @@ struct error *report_write_pprof(FILE *file, struct view *view)
 	map_free(&writer.functions);
 	map_free(&writer.locations);
 	gzerror(writer.file, &failure);
-	if (gzclose(writer.file) != Z_OK || failure != Z_OK)
+	/* A reader that has left wanted no more. */
+	if ((gzclose(writer.file) != Z_OK || failure != Z_OK) && errno != EPIPE)
 		return error_from_errno(errno, "writing the profile");
 	return NULL;
 }

@@ -159,7 +159,7 @@ static void print_frame(struct sink *sink, const struct frame_line *line, size_t
 	const struct location *at = &line->location;
 
 	sink_pad(sink, indent);
-	sink_print(sink, STYLE_FUNCTION, "%s", at->function);
+	sink_print_within(sink, STYLE_FUNCTION, at->function, name_room(sink));
 	if (line->guessed)
 		sink_print(sink, STYLE_WARNING, " (guessed)");
 	if (at->file || (!line->site->is_nameless && (line->site->module || line->site->is_kernel)))

@@ -10,6 +10,7 @@
 
 struct limits {
 	size_t threads, functions, stacks, frames, locks, lock_stacks;
+	double least_percent; /* of a stack that is worth its many lines */
 };
 
 struct report {
@@ -74,16 +75,16 @@ static void print_thread_times(const struct report *report, const struct view_th
 	if (view->counts_events)
 		print_weight(report, row->weight, view->all.weight);
 	if (view->knows_times)
-		sink_print(sink, STYLE_PLAIN, " %8s %5.1f%%", duration_format(on).text,
+		sink_print(sink, STYLE_PLAIN, " %8s %5.1f%%", time_format(on).text,
 			   percent_of(on, columns ? on + off : view->all.time[ACTIVITY_ON_CPU]));
 	if (columns)
-		sink_print(sink, STYLE_PLAIN, " %8s %5.1f%%", duration_format(off).text,
+		sink_print(sink, STYLE_PLAIN, " %8s %5.1f%%", time_format(off).text,
 			   percent_of(off, on + off));
 	for (int activity = 0; activity < ACTIVITY_COUNT; activity++)
 		if (columns & 1U << activity)
 			sink_print(sink, row->time[activity] ? activity_style(activity) : STYLE_DIM,
 				   " %8s",
-				   row->time[activity] ? duration_format(row->time[activity]).text
+				   row->time[activity] ? time_format(row->time[activity]).text
 						       : "-");
 	sink_end_line(sink);
 }
@@ -155,7 +156,8 @@ static void print_function_name(struct sink *sink, const struct function *functi
 {
 	const struct profile_site *site = function->site;
 
-	sink_print(sink, STYLE_FUNCTION, "  %s", function->name);
+	sink_print(sink, STYLE_PLAIN, "  ");
+	sink_print_within(sink, STYLE_FUNCTION, function->name, name_room(sink));
 	if (site->is_kernel && !site->is_nameless)
 		sink_print(sink, STYLE_DIM, "  kernel");
 	else if (site->module && !site->is_nameless && !function->in_several_modules)
@@ -206,15 +208,24 @@ static void print_functions(const struct report *report, const char *measure)
 static void print_stack_list(const struct report *report, const struct stack_ranking *ranking,
 			     uint64_t whole, size_t limit, size_t indent)
 {
-	for (size_t i = 0; i < MIN(ranking->count, limit); i++) {
-		sink_print(report->sink, STYLE_PLAIN, "%*s", (int)indent, "");
-		print_weight(report, ranking->items[i].weight, whole);
-		sink_print(report->sink, STYLE_PLAIN, "  ");
-		ranked_stack_print_heading(report->sink, &ranking->items[i]);
-		ranked_stack_print_frames(report->sink, &ranking->items[i], indent + FRAME_INDENT,
+	struct sink *sink = report->sink;
+	size_t shown = 0;
+
+	for (; shown < MIN(ranking->count, limit); shown++) {
+		const struct ranked_stack *stack = &ranking->items[shown];
+
+		if (shown && percent_of(stack->weight, whole) < report->limits.least_percent)
+			break;
+		sink_pad(sink, indent);
+		print_weight(report, stack->weight, whole);
+		sink_print(sink, STYLE_PLAIN, "  ");
+		ranked_stack_print_heading(sink, stack);
+		ranked_stack_print_frames(sink, stack, indent + FRAME_INDENT,
 					  report->limits.frames);
 	}
-	print_rest(report->sink, ranking->count, limit, "stack");
+	if (shown < ranking->count)
+		sink_pad(sink, indent);
+	print_rest(sink, ranking->count, shown, "stack");
 }
 
 static void print_stacks(const struct report *report, const char *measure)
@@ -235,7 +246,7 @@ static void print_lock(const struct report *report, const struct contended_lock 
 	SCOPED(memory_drop) char *name = wait_name_object(lock->wait);
 
 	sink_print(sink, STYLE_ALARM, "  %s", name);
-	sink_line(sink, STYLE_PLAIN, ": %s lost by %zu thread%s", duration_format(lock->lost).text,
+	sink_line(sink, STYLE_PLAIN, ": %s lost by %zu thread%s", time_format(lock->lost).text,
 		  lock->waiter_count, plural(lock->waiter_count));
 	sink_line(sink, STYLE_DIM, "    waited for in:");
 	print_stack_list(report, &lock->waiting, lock->lost, report->limits.lock_stacks, 4);
@@ -263,18 +274,28 @@ static void print_locks(const struct report *report)
 	print_rest(report->sink, locks.count, report->limits.locks, "lock");
 }
 
+static struct limits limits_for(size_t rows)
+{
+	struct limits usual = { .threads = 50,
+				.functions = 15,
+				.stacks = 8,
+				.frames = 20,
+				.locks = 10,
+				.lock_stacks = 2,
+				.least_percent = 1 };
+	size_t most = rows ?: SIZE_MAX;
+
+	if (rows == REPORT_ROWS_DEFAULT)
+		return usual;
+	return (struct limits){ most, most, most, rows ? usual.frames : SIZE_MAX, most, most, 0 };
+}
+
 void report_print_text(struct sink *sink, struct view *view, size_t rows)
 {
-	struct report report = { sink, view, { 50, 15, 8, 20, 10, 2 } };
+	struct report report = { sink, view, limits_for(rows) };
 	SCOPED(memory_drop) char *measure = view_describe_measure(view);
 	bool has_stacks = false;
 
-	if (rows == 0)
-		report.limits = (struct limits){ SIZE_MAX, SIZE_MAX, SIZE_MAX,
-						 SIZE_MAX, SIZE_MAX, SIZE_MAX };
-	else if (rows != REPORT_ROWS_DEFAULT)
-		report.limits =
-			(struct limits){ rows, rows, rows, report.limits.frames, rows, rows };
 	print_heading(&report);
 	print_threads(&report);
 	vector_each(share, &view->shares)

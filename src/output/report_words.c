@@ -7,6 +7,17 @@
 
 const char *const activity_titles[] = { "on CPU", "ready", "idle", "blocked", "asleep", NULL };
 
+struct duration_text time_format(uint64_t ns)
+{
+	struct duration_text out;
+	double seconds = (double)ns / (double)NS_PER_S;
+
+	if (seconds < 60)
+		return duration_format(ns);
+	snprintf(out.text, sizeof(out.text), seconds < 100 ? "%.3gs" : "%.0fs", seconds);
+	return out;
+}
+
 struct duration_text weight_format(const struct view *view, uint64_t weight)
 {
 	struct duration_text out;
@@ -14,7 +25,7 @@ struct duration_text weight_format(const struct view *view, uint64_t weight)
 	const char *unit = " kMGTPE";
 
 	if (!view->counts_events)
-		return duration_format(weight);
+		return time_format(weight);
 	for (; amount >= (*unit == ' ' ? 1e5 : 999.5); unit++)
 		amount /= 1000;
 	snprintf(out.text, sizeof(out.text), *unit == ' ' ? "%.0f" : "%.3g%c", amount, *unit);

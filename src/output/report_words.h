@@ -10,7 +10,10 @@ extern const char *const activity_titles[];
 /* What stands for the frames of time that came without any. */
 #define NO_STACK_LABEL "[no stack]"
 
-/* A duration, or a count such as "1.25M" if the view counts events. */
+/* Time summed over threads, in seconds at most: in a column, minutes look like milliseconds. */
+struct duration_text time_format(uint64_t ns);
+
+/* A time, or a count such as "1.25M" if the view counts events. */
 struct duration_text weight_format(const struct view *view, uint64_t weight);
 
 /* What the weights are: "wall-clock time" or "page-faults". The caller frees it. */

@@ -142,13 +142,17 @@ class FlameGraph {
   frame(node, left, width, className) {
     const frame = element("div", `frame ${className}`, width > 24 ? this.nameOf(node) : "");
     const main = node.weights.findIndex((weight) => weight > node.weight * 0.7);
+    const isFunction = typeof node.key === "number";
     let edge = 0;
     const stops = node.weights.map((weight, state) =>
       `var(--state-${state}) ${edge}% ${(edge += (100 * weight) / node.weight)}%`);
     frame.style.cssText = `left:${left}px;width:${width}px;top:${node.depth * FlameGraph.ROW}px;` +
       `--tint:var(--${main < 0 ? "mixed" : `tint-${main}`});` +
+      // Each function has a shade of its own, so that neighbours of one state stand apart.
+      `--fade:${isFunction ? (node.key * 17) % 41 : 0}%;` +
       (width > 8 && !node.weights.includes(node.weight) ? `--mix:linear-gradient(90deg,${stops})` : "");
-    frame.classList.toggle("label", typeof node.key !== "number");
+    frame.classList.toggle("label", !isFunction);
+    frame.classList.toggle("kernel", isFunction && this.profile.functions[node.key].place === "kernel");
     frame.classList.toggle("match", Boolean(this.isMatch(node)));
     frame.node = node.crowd ? node.parent : node;
     frame.shown = node;
