@@ -87,15 +87,12 @@ static void book_sighting(struct sampled_thread *thread, struct state state, uin
 		.state = state,
 		.cpu_ns = growth(thread->booked_counters.cpu_ns, thread->counters.cpu_ns),
 		.ready_ns = growth(thread->booked_counters.ready_ns, thread->counters.ready_ns),
+		.paused_ns = paused_ns,
 	};
 
 	if (!sampling->has_counters)
 		sighting.cpu_ns = length / 2 *
 				  (!state_is_asleep(state) + !state_is_asleep(thread->ledger.seen));
-	/* A running thread that sonde holds is kept from a CPU as much as one that queues. */
-	if (!state_is_asleep(state))
-		sighting.ready_ns +=
-			MIN(paused_ns, growth(sighting.cpu_ns + sighting.ready_ns, length));
 	tick_ledger_book(&thread->ledger, &sighting, &thread->timeline);
 }
 

@@ -35,7 +35,8 @@ static uint64_t ready_overdraft(const struct tick_ledger *ledger, const struct s
 	uint64_t uncovered = room - MIN(room, (uint64_t)MAX(ledger->cpu_owed, 0));
 	uint64_t counted = now->cpu_ns + now->ready_ns;
 	uint64_t share =
-		counted ? (uint64_t)((double)uncovered * (double)now->ready_ns / (double)counted) : 0;
+		counted ? (uint64_t)((double)uncovered * (double)now->ready_ns / (double)counted)
+			: 0;
 
 	return share < ledger->interval_ns / SMALLEST_PART ? 0 : MIN(share, room);
 }
@@ -110,6 +111,13 @@ void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sightin
 
 	ledger->cpu_owed += (int64_t)sighting->cpu_ns;
 	ledger->ready_owed += (int64_t)sighting->ready_ns;
+
+	/* A running thread that sonde holds is kept from a CPU as much as one that queues. */
+	int64_t uncounted = (int64_t)(sighting->at - sighting->previous_tick) - ledger->cpu_owed -
+			    ledger->ready_owed;
+
+	if (!is_asleep && uncounted > 0)
+		ledger->ready_owed += MIN(uncounted, (int64_t)sighting->paused_ns);
 	if (was_asleep && is_asleep)
 		stir(ledger, sighting, OWED_MAX * interval, timeline);
 	else if (was_asleep)

@@ -20,6 +20,7 @@ struct sighting {
 	uint64_t previous_tick, at;
 	struct state state;        /* on a CPU, for any runnable thread */
 	uint64_t cpu_ns, ready_ns; /* the counters' growth */
+	uint64_t paused_ns;        /* the most that a stop for this look held the thread */
 };
 
 void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,

@@ -156,6 +156,7 @@ FRAME static void live_briefly(void)
 {
 	use_cpu(0.002);
 	usleep(10000);
+	NO_TAIL_CALL();
 }
 
 FRAME static void churn(void)

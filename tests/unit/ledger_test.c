@@ -194,7 +194,7 @@ static void test_a_woken_threads_wait_is_dated_back_over_many_ticks(UNUSED void 
 {
 	struct tick_ledger ledger = { .interval_ns = INTERVAL,
 				      .seen = { ACTIVITY_IDLE, 1, 1, false } };
-	struct sighting sighting = { 490 * MS, 500 * MS, state_on_cpu(2), 3 * MS, 80 * MS };
+	struct sighting sighting = { 490 * MS, 500 * MS, state_on_cpu(2), 3 * MS, 80 * MS, 0 };
 	struct timeline timeline = { 0 };
 
 	timeline_change(&timeline, 0, ledger.seen);
