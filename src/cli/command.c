@@ -47,6 +47,11 @@ static struct error *take_specs(const struct command *command, struct arguments 
 		return error_new(ERROR_USAGE,
 				 "%s needs a TARGET: a pid or a core file; see sonde --help",
 				 command->name);
+	if (specs->count && command->takes_program && !session_spec_pid(specs->items[0]))
+		return error_new(ERROR_USAGE,
+				 "%s needs a live process, and '%s' is no pid; to start a command, "
+				 "put -- before it",
+				 command->name, specs->items[0]);
 	if (specs->count > 1 && command->target != TAKES_TARGETS)
 		return error_new(ERROR_USAGE, "%s takes one TARGET", command->name);
 	return NULL;

@@ -15,11 +15,12 @@
 #define LOADING_PATIENCE_NS NS_PER_S
 #define EXIT_NOT_RUN 127
 
-/* Runs in the child. exec itself resets the signals that have handlers. */
+/* Runs in the child. The program inherits what sonde did, and none of its changes. */
 static _Noreturn void become_program(const struct session *session, char **words, int errors)
 {
-	signal(SIGPIPE, SIG_DFL);
-	signal(SIGXFSZ, SIG_DFL);
+	for (int number = 1; number < SIGRTMIN; number++)
+		signal(number,
+		       sigismember(&session->ignored_signals, number) > 0 ? SIG_IGN : SIG_DFL);
 	setrlimit(RLIMIT_NOFILE, &session->descriptor_limit);
 	execvp(words[0], words);
 

@@ -67,7 +67,8 @@ struct error *report_print_recording(struct session *session, const struct argum
 	SCOPED(profile_input_release) struct profile_input input = { 0 };
 
 	return profile_input_read_stream(session, args, &options, stream, &input)
-		       ?: render(&session->out, &input.view, format, REPORT_ROWS_DEFAULT);
+		       ?: render(&session->out, &input.view, format,
+				 arguments_count(args, "top", REPORT_ROWS_DEFAULT));
 }
 
 static bool would_replace(const char *output, const char *input)

@@ -4,8 +4,9 @@
 #include "cli/session.h"
 
 /*
- * Prints the wall-clock report of the recording that stream holds from its current position, as
- * text or with --json. Of args it reads only the shared flags. The caller closes the stream.
+ * Prints the report of the recording that stream holds from its current position, as
+ * text or with --json. Of args it reads --view, --top and the shared flags. The caller closes the
+ * stream.
  */
 struct error *report_print_recording(struct session *session, const struct arguments *args,
 				     FILE *stream);

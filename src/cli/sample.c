@@ -4,6 +4,7 @@
 #include "cli/launch.h"
 #include "cli/report.h"
 #include "profile/sampler.h"
+#include "profile/view.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -99,6 +100,10 @@ static struct error *read_options(const struct session *session, const struct ar
 	if (!launches && !target_is_live(session->target))
 		return error_new(ERROR_USAGE,
 				 "sample needs a live process; for a core use stacks or why");
+	if (arguments_has(args, "output") &&
+	    (arguments_has(args, "view") || arguments_has(args, "top")))
+		return error_new(ERROR_USAGE, "with -o there is no report: give --view and --top "
+					      "to `sonde report FILE` afterwards");
 	if (rate < 1 || rate > SAMPLER_RATE_MAX)
 		return error_new(ERROR_USAGE, "--rate must be from 1 to %d", SAMPLER_RATE_MAX);
 	if (out->duration == 0)
@@ -248,6 +253,8 @@ static const struct flag flags[] = {
 	{ "duration", 0, FLAG_DURATION, "DURATION",
 	  "how long to sample (until Ctrl-C, or until the process ends)", NULL },
 	{ "output", 'o', FLAG_PATH, "FILE", "keep the recording, and print no report", NULL },
+	{ "view", 0, FLAG_CHOICE, "VIEW", "which time the report counts (wall)", view_names },
+	{ "top", 0, FLAG_COUNT, "N", "rows in each list of the report; 0 for all", NULL },
 	{ "backend", 0, FLAG_CHOICE, "BACKEND",
 	  "perf never stops a running thread; poll needs only ptrace", backend_names },
 	{ "children", 0, FLAG_SWITCH, NULL, "follow the process's descendants, as for a COMMAND",
@@ -260,7 +267,9 @@ const struct command sample_command = {
 	.operands = "[-- COMMAND...]",
 	.summary = "profile where each thread's time goes, on a CPU and off it",
 	.details = "Samples a running process, or runs COMMAND and samples it with its children. "
-		   "A COMMAND that outlasts the sampling is sent SIGTERM.",
+		   "A COMMAND that outlasts the sampling is sent SIGTERM. Here --timeout has no "
+		   "default. "
+		   "For a flame graph, use -o FILE and then `sonde report FILE -o page.html`.",
 	.target = TAKES_MAYBE_TARGET,
 	.takes_program = true,
 	.shared = SHARED_ALL,

@@ -4,6 +4,7 @@
 #include "base/duration.h"
 
 #include <poll.h>
+#include <time.h>
 
 #define DEFAULT_INTERVAL_NS NS_PER_S
 #define EXIT_CHECK_NS (100 * NS_PER_MS)
@@ -31,6 +32,19 @@ static bool wait_for_next(struct session *session, uint64_t instant)
 	return !interrupted;
 }
 
+static void print_heading(struct sink *out, uint64_t polls_done)
+{
+	struct timespec now;
+	struct tm local;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	localtime_r(&now.tv_sec, &local);
+	if (polls_done)
+		sink_end_line(out);
+	sink_line(out, STYLE_DIM, "%02d:%02d:%02d.%03d", local.tm_hour, local.tm_min, local.tm_sec,
+		  (int)((uint64_t)now.tv_nsec / NS_PER_MS));
+}
+
 struct error *threads_poll(struct session *session, const struct arguments *args,
 			   struct error *(*show)(struct session *session,
 						 const struct arguments *args))
@@ -53,6 +67,9 @@ struct error *threads_poll(struct session *session, const struct arguments *args
 		if (session->deadline != DEADLINE_NEVER)
 			session->deadline = clock_now() + timeout;
 
+		if (!arguments_has(args, "json"))
+			print_heading(&session->out, done);
+
 		SCOPED(error_drop) struct error *err = show(session, args);
 
 		if (interrupted)
@@ -61,7 +78,7 @@ struct error *threads_poll(struct session *session, const struct arguments *args
 			return done && target_has_exited(session->target) ? NULL : TAKE(err);
 		if (fflush(session->out.file) != 0 || ferror(session->out.file))
 			break;
-		session_show_warnings(session);
+		session_flush_warnings(session);
 		/* After a slow poll, keep the beat rather than hurry to catch up. */
 		due += ((clock_now() - due) / interval + 1) * interval;
 	}

@@ -29,6 +29,11 @@ ended_cleanly() {
 	holds 'all(.threads | length == 4) and last.time - first.time > 0.2' -s <<<"$output"
 }
 
+@test "as text, each poll comes under its time" {
+	run -0 sonde threads "$TARGET" --every 10ms --count 2
+	equal "$(grep -A 1 -E '^[0-9:]{8}\.[0-9]{3}$' <<<"$output" | grep -c ^TID)" 2
+}
+
 @test "each line is flushed at once, and SIGINT ends the polling cleanly" {
 	poll_in_background --every 1h
 	kill -INT "$(<poller)"
