@@ -122,10 +122,21 @@ void perf_watch_open(struct sampled_thread *thread)
 			.event = event,
 			.ledger = { .period_ns = sample_period(sampling),
 				    .blind_in_kernel = event.attr.exclude_kernel },
+			.opened_at = clock_now(),
 			.heard_at = sampling->now,
 		};
 		vector_push(&watches->threads, thread);
+		sampled_thread_read_counters(thread);
 	}
+}
+
+void perf_watch_begin(struct perf_watch *watch, struct state seen)
+{
+	switch_ledger_begin(&watch->ledger, watch->opened_at, seen);
+	/* /proc calls a thread running whether it has a CPU or waits for one. */
+	if (!state_is_asleep(seen) && !perf_event_has_run(&watch->event))
+		switch_ledger_switch(&watch->ledger, watch->opened_at, SWITCH_PREEMPTED);
+	watch->begun = true;
 }
 
 void perf_watch_close(struct sampled_thread *thread)

@@ -13,6 +13,7 @@ struct perf_watch {
 	struct switch_ledger ledger;
 	bool begun; /* the ledger starts with the first look, and the ring waits until then */
 	bool sampled;
+	uint64_t opened_at;
 	uint64_t heard_at;  /* the time of the last record */
 	uint64_t exited_at; /* 0 while the thread lives */
 };
@@ -31,8 +32,11 @@ void perf_watches_wait(struct perf_watches *watches, uint64_t instant);
 /* Warns of what perf could not see, once every watch has been closed. */
 void perf_watches_warn(const struct perf_watches *watches);
 
-/* Sets thread->watch if it can. */
+/* Sets thread->watch if it can, and then reads the counters that go with its opened_at. */
 void perf_watch_open(struct sampled_thread *thread);
+
+/* Starts the ledger, given what the first look saw. */
+void perf_watch_begin(struct perf_watch *watch, struct state seen);
 void perf_watch_close(struct sampled_thread *thread);
 
 /* Feeds the ledger. False if nothing had arrived. */

@@ -36,10 +36,13 @@ struct sampled_process {
 	struct wait_decoder *decoder;
 	uint64_t program_mark;
 	uint64_t refreshed_at;
+	uint64_t last_exit_at;         /* of its first thread, whose id an exec uses again */
 	unsigned empty_ticks;          /* in a row, with no thread alive */
 	bool refused;                  /* it belongs to someone else now */
 	bool has_execed, has_new_code; /* as perf tells */
 };
+
+#define RECENT_SLEEPS 8
 
 struct sampled_thread {
 	struct sampled_process *process;
@@ -51,6 +54,7 @@ struct sampled_thread {
 	struct tick_ledger ledger; /* rests while the thread has a watch */
 	struct perf_watch *watch;  /* NULL if it has none */
 	struct stop_risk risk;
+	struct state recent_sleeps[RECENT_SLEEPS]; /* each with another stack, the latest first */
 	char name[THREAD_NAME_SIZE];
 	const char *runtime_name;
 	uint64_t found_at, name_due;

@@ -7,6 +7,8 @@
 
 /* A process with no more threads than this has them all watched by perf, busy or not. */
 #define FEW_THREADS 16
+/* More than a stop itself makes a thread wait for a CPU. */
+#define QUEUED_MIN_NS (200 * NS_PER_US)
 #define NAME_CHECK_MAX_NS (30 * NS_PER_S)
 
 static int open_counters(const struct sampled_thread *thread)
@@ -67,7 +69,8 @@ bool sampled_thread_read_counters(struct sampled_thread *thread)
 	bool asleep = thread->watch ? thread->watch->ledger.open.kind == SWITCH_ASLEEP
 				    : state_is_asleep(thread->ledger.seen);
 
-	thread->has_run = !asleep || memcmp(counters, &thread->booked_counters, sizeof(*counters));
+	thread->has_run =
+		!asleep || memcmp(counters, &thread->booked_counters, sizeof(*counters)) != 0;
 	return true;
 }
 
@@ -76,24 +79,30 @@ static uint64_t growth(uint64_t before, uint64_t after)
 	return MAX(before, after) - before;
 }
 
-/* Books the time since the last tick, for a thread that has no watch. */
-static void book_sighting(struct sampled_thread *thread, struct state state, uint64_t paused_ns)
+/* Books the time up to at, for a thread that has had no watch. */
+static void book_sighting(struct sampled_thread *thread, struct state state, uint64_t at)
 {
 	const struct sampling *sampling = thread->process->sampling;
-	uint64_t length = sampling->now - sampling->previous_tick;
+	uint64_t since = thread->is_new ? thread->process->last_exit_at : thread->ledger.seen_at;
 	struct sighting sighting = {
-		.previous_tick = sampling->previous_tick,
-		.at = sampling->now,
+		.previous_tick = MIN(MAX(sampling->previous_tick, since), at),
+		.at = at,
 		.state = state,
 		.cpu_ns = growth(thread->booked_counters.cpu_ns, thread->counters.cpu_ns),
 		.ready_ns = growth(thread->booked_counters.ready_ns, thread->counters.ready_ns),
-		.paused_ns = paused_ns,
+		.paused_ns = thread->look.snapshot.paused_ns,
 	};
 
 	if (!sampling->has_counters)
-		sighting.cpu_ns = length / 2 *
+		sighting.cpu_ns = (at - sighting.previous_tick) / 2 *
 				  (!state_is_asleep(state) + !state_is_asleep(thread->ledger.seen));
-	tick_ledger_book(&thread->ledger, &sighting, &thread->timeline);
+	if (!thread->is_new)
+		tick_ledger_book(&thread->ledger, &sighting, &thread->timeline);
+	else if (sampling->previous_tick < sampling->now)
+		tick_ledger_begin(&thread->ledger, &sighting, &thread->timeline);
+	else
+		timeline_change(&thread->timeline, sampling->now, state);
+	thread->booked_counters = thread->counters;
 }
 
 static void take_sleep(struct sampled_thread *thread, const struct thread_snapshot *snapshot,
@@ -114,36 +123,30 @@ static void take_sleep(struct sampled_thread *thread, const struct thread_snapsh
 	switch_ledger_see(ledger, sleep);
 }
 
+/* A sleeper's stack holds for the look's counters, and a stop brings them up to date. */
+static void update_counters(struct sampled_thread *thread, const struct thread_snapshot *snapshot)
+{
+	if (snapshot->source == SOURCE_ASLEEP)
+		thread->counters = snapshot->token;
+	else
+		sampled_thread_read_counters(thread);
+}
+
 /* Books a look that found the thread in this state. */
 static void book(struct sampled_thread *thread, const struct thread_snapshot *snapshot,
 		 struct state state)
 {
-	const struct sampling *sampling = thread->process->sampling;
 	struct perf_watch *watch = thread->watch;
-	bool asleep = state_is_asleep(state);
 
-	if (watch && watch->begun) {
-		if (asleep)
-			take_sleep(thread, snapshot, state);
-	} else {
-		/* A sleeper's stack holds for the look's counters, and a stop brings them up to
-		 * date. */
-		if (!asleep || snapshot->source == SOURCE_STOPPED)
-			sampled_thread_read_counters(thread);
-		else
-			thread->counters = snapshot->token;
-		if (!thread->is_new)
-			book_sighting(thread, state, snapshot->paused_ns);
-		else if (!watch)
-			timeline_change(&thread->timeline, sampling_midpoint(sampling), state);
-		if (watch) {
-			switch_ledger_begin(&watch->ledger,
-					    thread->is_new ? sampling_midpoint(sampling)
-							   : sampling->now,
-					    state);
-			watch->begun = true;
-		}
-		thread->booked_counters = thread->counters;
+	if (!watch) {
+		/* A new thread may be younger than a slow tick. */
+		book_sighting(thread, state,
+			      thread->is_new ? clock_now() : thread->process->sampling->now);
+	} else if (!watch->begun) {
+		book_sighting(thread, state, watch->opened_at);
+		perf_watch_begin(watch, state);
+	} else if (state_is_asleep(state)) {
+		take_sleep(thread, snapshot, state);
 	}
 	thread->ledger.seen = state;
 	thread->is_new = false;
@@ -183,6 +186,8 @@ static bool went_back_to_sleep(struct sampled_thread *thread)
 	if (!is_same_sleep(old, &now, t->info.arch))
 		return false;
 	thread->stopped_asleep = false;
+	if (!thread->watch)
+		update_counters(thread, &now);
 	book(thread, &now, thread->ledger.seen);
 	return true;
 }
@@ -274,6 +279,37 @@ static void note_harm(struct sampled_thread *thread)
 	stop_risk_note(&thread->risk, snapshot, thread->process->target->info.arch, sampling->now);
 }
 
+/* The place of the sleep with that stack, or else the last place. */
+static size_t find_recent_sleep(const struct sampled_thread *thread, uint32_t stack)
+{
+	size_t i = 0;
+
+	while (i < RECENT_SLEEPS - 1 && thread->recent_sleeps[i].stack != stack)
+		i++;
+	return i;
+}
+
+static void remember_sleep(struct sampled_thread *thread, struct state sleep)
+{
+	struct state *recent = thread->recent_sleeps;
+
+	memmove(recent + 1, recent, find_recent_sleep(thread, sleep.stack) * sizeof(*recent));
+	recent[0] = sleep;
+}
+
+/*
+ * A thread that has been woken, and queues for a CPU, stops on its way out of the sleeping call.
+ * That says nothing of where its CPU time goes, so it counts as a sight of the sleep.
+ */
+static struct state unless_just_woken(const struct sampled_thread *thread, struct state running)
+{
+	struct state sleep = thread->recent_sleeps[find_recent_sleep(thread, running.stack)];
+	uint64_t queued = growth(thread->look.snapshot.token.ready_ns, thread->counters.ready_ns);
+
+	return running.stack && sleep.stack == running.stack && queued > QUEUED_MIN_NS ? sleep
+										       : running;
+}
+
 static struct state state_from_look(struct sampled_thread *thread)
 {
 	struct sampled_process *process = thread->process;
@@ -285,11 +321,12 @@ static struct state state_from_look(struct sampled_thread *thread)
 	if (thread->look.snapshot.state == THREAD_RUNNING) {
 		if (!state.stack && !thread->watch && !thread->is_new)
 			warn_of_missing_stack(thread);
-		return state;
+		return unless_just_woken(thread, state);
 	}
 	thread->wait = wait_decode(process->decoder, &thread->look);
 	state.activity = thread->wait.idle ? ACTIVITY_IDLE : ACTIVITY_BLOCKED;
 	state.wait = recording_wait_id(writer, &thread->wait);
+	remember_sleep(thread, state);
 	return state;
 }
 
@@ -305,11 +342,11 @@ void sampled_thread_see(struct sampled_thread *thread)
 	note_harm(thread);
 	thread->runtime_name = thread->look.runtime_name ?: thread->runtime_name;
 	set_name(thread, thread->runtime_name ?: snapshot->name);
-
-	struct state state = state_from_look(thread);
-
-	book(thread, snapshot, state);
-	thread->stopped_asleep = state_is_asleep(state) && snapshot->source == SOURCE_STOPPED;
+	if (!watch)
+		update_counters(thread, snapshot);
+	book(thread, snapshot, state_from_look(thread));
+	thread->stopped_asleep =
+		snapshot->state != THREAD_RUNNING && snapshot->source == SOURCE_STOPPED;
 	if (watch && watch->ledger.open.seen && thread->stopped_asleep)
 		switch_ledger_expect_stop(&watch->ledger);
 }
@@ -395,9 +432,11 @@ void sampled_thread_finish(struct sampled_thread *thread, uint64_t end, bool exi
 			tick_ledger_close(&thread->ledger, end, &thread->timeline);
 		}
 		recording_write_changes(writer, sampled_thread_id(thread), &thread->timeline);
+		end = MAX(end, thread->timeline.last.at);
+		if (sampled_thread_id(thread) == thread->process->pid)
+			thread->process->last_exit_at = end;
 		if (exited)
-			recording_write_exit(writer, sampled_thread_id(thread),
-					     MAX(end, thread->timeline.last.at));
+			recording_write_exit(writer, sampled_thread_id(thread), end);
 		else
 			check_name(thread);
 	}

@@ -102,6 +102,33 @@ static void stir(struct tick_ledger *ledger, const struct sighting *now, int64_t
 	timeline_change(timeline, at, now->state);
 }
 
+static void note_sighting(struct tick_ledger *ledger, const struct sighting *sighting)
+{
+	ledger->seen = sighting->state;
+	ledger->seen_at = sighting->at;
+	ledger->cpu_counted += sighting->cpu_ns;
+	ledger->ready_counted += sighting->ready_ns;
+}
+
+void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first,
+		       struct timeline *timeline)
+{
+	uint64_t at = first->previous_tick, length = first->at - at;
+	uint64_t awake = first->cpu_ns + first->ready_ns;
+	bool asleep = state_is_asleep(first->state);
+
+	/* One that has counted more than that is older, as after an exec. */
+	if (awake <= length) {
+		uint32_t stack = asleep ? 0 : first->state.stack;
+
+		at = first->at - (asleep ? (length + awake) / 2 : awake);
+		book(timeline, &at, first->ready_ns, state_ready(stack));
+		book(timeline, &at, first->cpu_ns, state_on_cpu(stack));
+	}
+	timeline_change(timeline, at, first->state);
+	note_sighting(ledger, first);
+}
+
 void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,
 		      struct timeline *timeline)
 {
@@ -128,13 +155,22 @@ void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sightin
 		keep_running(ledger, sighting, timeline);
 	ledger->cpu_owed = MAX(ledger->cpu_owed, -OWED_MAX * interval);
 	ledger->ready_owed = MAX(ledger->ready_owed, -OWED_MAX * interval);
-	ledger->seen = sighting->state;
+	note_sighting(ledger, sighting);
 }
 
 void tick_ledger_close(struct tick_ledger *ledger, uint64_t end, struct timeline *timeline)
 {
 	struct sighting last = { .previous_tick = end, .at = end, .state = ledger->seen };
 
-	if (state_is_asleep(ledger->seen) && end > timeline->last.at)
+	if (end <= timeline->last.at)
+		return;
+	if (state_is_asleep(ledger->seen)) {
 		stir(ledger, &last, 0, timeline);
+		return;
+	}
+	/* The counters end with the thread, so its last stretch is shared out as the rest was. */
+	last.previous_tick = MIN(ledger->seen_at, end);
+	last.cpu_ns = ledger->cpu_counted;
+	last.ready_ns = ledger->ready_counted;
+	keep_running(ledger, &last, timeline);
 }

@@ -12,7 +12,9 @@
 struct tick_ledger {
 	uint64_t interval_ns; /* the mean time between ticks */
 	struct state seen;    /* by the last tick */
+	uint64_t seen_at;
 	int64_t cpu_owed, ready_owed;
+	uint64_t cpu_counted, ready_counted; /* in all */
 };
 
 /* A tick that found that the thread had run. */
@@ -23,8 +25,12 @@ struct sighting {
 	uint64_t paused_ns;        /* the most that a stop for this look held the thread */
 };
 
+/* Starts on a thread that was not there at the previous tick. Its counters are since its birth. */
+void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first,
+		       struct timeline *timeline);
+
 void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,
 		      struct timeline *timeline);
 
-/* Books what is still owed to a sleeping thread, in the time before its timeline ends. */
+/* Books the time from the last sighting to the timeline's end, and what is still owed. */
 void tick_ledger_close(struct tick_ledger *ledger, uint64_t end, struct timeline *timeline);

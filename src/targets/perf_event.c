@@ -85,6 +85,13 @@ void perf_event_set_period(struct perf_event *event, uint64_t period_ns)
 	ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &period_ns);
 }
 
+bool perf_event_has_run(const struct perf_event *event)
+{
+	uint64_t count;
+
+	return read(event->fd, &count, sizeof(count)) != sizeof(count) || count > 0;
+}
+
 void perf_event_close(struct perf_event *event)
 {
 	if (!event->ring)

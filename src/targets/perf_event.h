@@ -32,6 +32,9 @@ int perf_event_start(const struct perf_event_request *request, struct perf_event
 
 void perf_event_set_period(struct perf_event *event, uint64_t period_ns);
 
+/* Whether the thread has been on a CPU since the event started. */
+bool perf_event_has_run(const struct perf_event *event);
+
 /* Does nothing to a zeroed or closed event. */
 void perf_event_close(struct perf_event *event);
 

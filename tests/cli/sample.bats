@@ -86,6 +86,23 @@ waiting_for_a_cpu_is_ready() {
 	waiting_for_a_cpu_is_ready perf
 }
 
+@test "a woken thread that waits for a CPU is ready in its sleep, and its CPU time is in its work" {
+	start taskset -c 0 "$(compile sampled.c)" serve
+	local backend
+	for backend in poll auto; do
+		record_in_background $backend "$PID" --backend $backend --rate 300
+		wait_until has_worked $backend
+		stop_recording $backend
+		at_least "$(time_in $backend on '^server;.*;work')" "$((3 * $(time_in $backend on '^server;.*sleep')))"
+		at_least "$(time_in $backend ready '^server;.*sleep')" 5000
+	done
+}
+
+has_worked() {
+	sleep 0.2
+	(($(time_in "$1" on '^server') > 150000))
+}
+
 @test "no sleeping call is made to return, and no sleeper is woken" {
 	start_asleep "$(compile calm.c)"
 	local backend before

@@ -14,6 +14,17 @@ load sampling
 	done
 }
 
+@test "short children on a crowded CPU are booked with the CPU time that they used" {
+	local backend program
+	program=$(compile sampled.c)
+	for backend in poll auto; do
+		sonde sample --backend $backend -o out -- taskset -c 0 sh -c \
+			"for i in 1 2 3 4 5 6 7 8 9 10; do '$program' burn 40 & done; wait"
+		between "$(time_in out on '^sampled')" 280000 520000
+		at_least "$(time_in out ready '^sampled')" 1500000
+	done
+}
+
 @test "a child whose parent has gone is followed" {
 	sonde sample -o out -- sh -c "('$(compile sampled.c)' burn 200 &) | cat"
 	at_least "$(time_in out on ';main;burn')" 100000
@@ -34,6 +45,10 @@ load sampling
 	TMPDIR=$PWD run -0 --separate-stderr sonde sample -- "$program" burn 200
 	contains "$output" burn
 	equal "$(ls -A)" ""
+	run -0 --separate-stderr sonde sample --view on --top 1 -- sh -c "'$program' burn 100; sleep 0.3"
+	contains "$output" use_cpu
+	lacks "$output" nanosleep
+	contains "$output" "--top 0 lists all"
 }
 
 @test "the command gets its own arguments, streams, signals and limits" {
@@ -41,6 +56,8 @@ load sampling
 	ulimit -Sn 500
 	equal "$(echo input | sonde sample -o out -- sh -c "$show" - --rate)" \
 		"$(echo input | sh -c "$show" - --rate)"
+	equal "$(env --ignore-signal=PIPE,INT "$SONDE" sample -o out -- grep ^SigIgn /proc/self/status)" \
+		"$(env --ignore-signal=PIPE,INT grep ^SigIgn /proc/self/status)"
 }
 
 @test "a command that ends at once, or fails, still gives a recording" {
@@ -128,6 +145,9 @@ find_unnamed() {
 	run -2 sonde sample "$PID" --duration 0s
 	run -2 sonde sample "$PID" --backend dtrace
 	run -2 sonde sample "$PID" -- true
+	run -2 sonde sample "$PID" --view on -o out
+	run -2 sonde sample make all
+	contains "$output" "put -- before it"
 	sonde dump "$PID" -o saved.core
 	run -2 sonde sample saved.core
 	contains "$output" "needs a live process"

@@ -2,6 +2,8 @@
  * Things for a sampler to follow, one for each mode:
  *
  *	spin N       N threads that never sleep; SIGUSR1 prints the work done and the time
+ *	pauses       a busy thread that prints, in microseconds, how long each stop held it
+ *	serve        a thread that naps and works in turn, on a CPU that it shares with spinners
  *	grow PLUGIN  on SIGUSR1 starts a thread, runs in PLUGIN, and execs itself from that thread
  *	handover     a lock that passes from "first" to "second" on SIGUSR1, while "third" sleeps on
  *	pipe         large writes to a pipe, printing "disturbed" for any that is cut short
@@ -47,6 +49,7 @@ FRAME void in_plugin(void)
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 
 static char **arguments;
 static sigset_t go_signal;
@@ -79,6 +82,50 @@ static void run_spinners(void)
 	for (;;) {
 		await_go();
 		dprintf(1, "%lu %.6f\n", work_done, seconds(CLOCK_MONOTONIC));
+	}
+}
+
+static long voluntary_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
+/* Of the gaps in its clock readings, only a stop's comes with a voluntary switch. */
+FRAME static void time_pauses(void)
+{
+	say_ready();
+
+	long switches = voluntary_switches();
+
+	for (double before = seconds(CLOCK_MONOTONIC), now;; before = now) {
+		now = seconds(CLOCK_MONOTONIC);
+		if (now - before < 3e-6 || voluntary_switches() == switches)
+			continue;
+		dprintf(1, "%.0f\n", (seconds(CLOCK_MONOTONIC) - before) * 1e6);
+		switches = voluntary_switches();
+		now = seconds(CLOCK_MONOTONIC);
+	}
+}
+
+FRAME static void work(void)
+{
+	for (volatile int i = 0; i < 1000000; i++)
+		;
+}
+
+/* Under the batch policy a woken thread preempts no other, and so waits for its turn. */
+FRAME static void serve(void)
+{
+	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+	start_thread("spinner", spin);
+	start_thread("spinner", spin);
+	say_ready();
+	for (;;) {
+		usleep(2000);
+		work();
 	}
 }
 
@@ -184,6 +231,10 @@ int main(int count, char **words)
 	}
 	if (mode_is("spin")) {
 		run_spinners();
+	} else if (mode_is("pauses")) {
+		start_thread("timer", time_pauses);
+	} else if (mode_is("serve")) {
+		start_thread("server", serve);
 	} else if (mode_is("grow")) {
 		say_ready();
 		await_go();

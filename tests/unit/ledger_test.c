@@ -207,6 +207,22 @@ static void test_a_woken_threads_wait_is_dated_back_over_many_ticks(UNUSED void 
 	assert_int_equal(booked.by_stack[2], 3 * MS);
 }
 
+static void test_a_short_life_is_dated_and_shared_out_by_its_counters(UNUSED void **state)
+{
+	struct tick_ledger ledger = { .interval_ns = INTERVAL };
+	struct sighting first = { 0, 100 * MS, state_on_cpu(1), 10 * MS, 30 * MS, 0 };
+	struct timeline timeline = { 0 };
+
+	tick_ledger_begin(&ledger, &first, &timeline);
+	tick_ledger_close(&ledger, 140 * MS, &timeline);
+	assert_int_equal(timeline.unwritten.items[0].at, 60 * MS);
+
+	struct totals booked = sum_up(&timeline, 140 * MS);
+
+	assert_int_equal(booked.by_activity[ACTIVITY_ON_CPU], 20 * MS);
+	assert_int_equal(booked.by_activity[ACTIVITY_READY], 60 * MS);
+}
+
 static void test_switches_part_preemption_waking_and_kernel_time(UNUSED void **state)
 {
 	struct switch_ledger ledger = { .period_ns = 4 * MS, .blind_in_kernel = true };
@@ -260,6 +276,7 @@ int main(void)
 		cmocka_unit_test(test_switches_give_each_stack_its_share_at_any_speed),
 		cmocka_unit_test(test_ticks_book_ready_time_as_the_counter_has_it),
 		cmocka_unit_test(test_a_woken_threads_wait_is_dated_back_over_many_ticks),
+		cmocka_unit_test(test_a_short_life_is_dated_and_shared_out_by_its_counters),
 		cmocka_unit_test(test_switches_part_preemption_waking_and_kernel_time),
 		cmocka_unit_test(test_ticks_are_jittered_keep_their_rate_and_count_the_missed),
 	};
