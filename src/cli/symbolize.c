@@ -5,6 +5,7 @@
 #include "output/stacks_read.h"
 
 #include <ctype.h>
+#include <elf.h>
 #include <errno.h>
 
 #define INPUT_MAX_MIB 256
@@ -37,6 +38,10 @@ static struct error *read_input(const char *path, struct input *input)
 					 INPUT_MAX_MIB);
 		vector_reserve(input, READ_CHUNK);
 		input->count += fread(input->items + input->count, 1, READ_CHUNK, stream);
+		if (input->count >= SELFMAG && memcmp(input->items, ELFMAG, SELFMAG) == 0)
+			return error_new(
+				ERROR_UNSUPPORTED,
+				"it is an ELF file; for a core use `sonde stacks`, or " REMEDY);
 	}
 	return !stream || ferror(stream) ? error_from_errno(errno, "cannot read it") : NULL;
 }
@@ -94,9 +99,10 @@ static struct error *print_documents(struct session *session, const struct argum
 		if (number++ && !arguments_has(args, "json"))
 			sink_line(&session->out, STYLE_PLAIN, "%s", "");
 		if (!document)
-			return error_new(ERROR_CORRUPT,
-					 "document %zu is not JSON: line %d, column %d: %s; " REMEDY,
-					 number, problem.line, problem.column, problem.text);
+			return error_new(
+				ERROR_CORRUPT,
+				"document %zu is not JSON: line %d, column %d: %s; " REMEDY, number,
+				problem.line, problem.column, problem.text);
 		cursor_take(&text, (uint64_t)problem.position);
 
 		struct error *err = print_document(session, args, document);

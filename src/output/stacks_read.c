@@ -25,7 +25,7 @@ struct same_path {
 
 static void reader_drop(struct reader *reader)
 {
-	map_each (struct same_path, same, &reader->by_path)
+	map_each(struct same_path, same, &reader->by_path)
 		vector_free(&same->modules);
 	map_free(&reader->by_path);
 }
@@ -45,7 +45,8 @@ static bool get_flag(const json_t *object, const char *key)
 	return json_is_true(json_object_get(object, key));
 }
 
-static int get_choice(const json_t *object, const char *key, const char *const *names, int otherwise)
+static int get_choice(const json_t *object, const char *key, const char *const *names,
+		      int otherwise)
 {
 	int choice = names_find(names, get_text(object, key));
 
@@ -80,7 +81,7 @@ static void read_target(const json_t *target, struct target_info *info)
 	info->signal.number = (int)get_integer(signal, "number");
 	info->signal.tid = (pid_t)get_integer(signal, "thread");
 	info->arch = machine ? arch_named(machine) : NULL;
-	}
+}
 
 static struct error *read_module(struct reader *reader, const json_t *object)
 {
@@ -88,7 +89,8 @@ static struct error *read_module(struct reader *reader, const json_t *object)
 	struct module_origin origin = {
 		.path = get_text(object, "path"),
 		.is_main = get_flag(object, "main"),
-		/* The file at that path was not the one that ran, and there may be no id to tell. */
+		/* The file at that path was not the one that ran, and there may be no id to tell.
+		 */
 		.path_is_stale = !id && get_choice(object, "status", module_status_names,
 						   MODULE_UNVERIFIED) == MODULE_MISMATCH,
 	};
@@ -112,7 +114,8 @@ static struct error *read_module(struct reader *reader, const json_t *object)
 
 static int compare_bases(const void *a, const void *b)
 {
-	return COMPARE(((const struct look_module *)a)->base, ((const struct look_module *)b)->base);
+	return COMPARE(((const struct look_module *)a)->base,
+		       ((const struct look_module *)b)->base);
 }
 
 static struct error *read_modules(struct reader *reader, const json_t *modules)
@@ -126,7 +129,7 @@ static struct error *read_modules(struct reader *reader, const json_t *modules)
 			return error_wrap(err, "modules[%zu]", i);
 	}
 	vector_sort(&reader->look->modules, compare_bases);
-	map_each (struct same_path, same, &reader->by_path)
+	map_each(struct same_path, same, &reader->by_path)
 		vector_sort(&same->modules, compare_bases);
 	return NULL;
 }
@@ -170,7 +173,8 @@ static void name_frame(struct frame *frame, enum symbol_level level)
 	if (frame->named_by_runtime || !frame->module)
 		return;
 
-	const struct location *fresh = module_locate(frame->module, frame_lookup_offset(frame), level);
+	const struct location *fresh =
+		module_locate(frame->module, frame_lookup_offset(frame), level);
 
 	if (fresh && !(level == SYMBOLS_FULL && saved && saved->file && !fresh->file))
 		frame->location = fresh;
@@ -227,7 +231,8 @@ static char *join_kernel_frames(const json_t *names)
 	struct text text = { 0 };
 
 	for (size_t i = 0; i < json_array_size(names); i++)
-		text_add(&text, "%s%s", i ? "\n" : "", json_string_value(json_array_get(names, i)) ?: "??");
+		text_add(&text, "%s%s", i ? "\n" : "",
+			 json_string_value(json_array_get(names, i)) ?: "??");
 	return text.chars;
 }
 
@@ -236,7 +241,7 @@ static struct error *read_thread(const struct reader *reader, const json_t *obje
 {
 	struct thread_snapshot *snapshot = &thread->snapshot;
 
-	if (!json_is_integer(json_object_get(object, "tid")))
+	if (!json_is_number(json_object_get(object, "tid")))
 		return error_new(ERROR_CORRUPT, "its tid is not a number");
 	snapshot->tid = (pid_t)get_integer(object, "tid");
 	get_name(object, snapshot->name);
@@ -250,7 +255,8 @@ static struct error *read_thread(const struct reader *reader, const json_t *obje
 /* A lock that is a global variable gets its name with the frames. */
 static void name_lock(const struct reader *reader, struct wait *wait)
 {
-	const struct look_module *holder = vector_floor(&reader->look->modules, base, wait->address);
+	const struct look_module *holder =
+		vector_floor(&reader->look->modules, base, wait->address);
 	uint64_t bias;
 
 	if (wait->object || !wait->address || reader->reading->symbols == SYMBOLS_NONE || !holder ||
@@ -291,9 +297,10 @@ struct error *stacks_read(const json_t *document, const struct stacks_reading *r
 {
 	const json_t *threads = json_object_get(document, "threads");
 	struct look *look = out->look = xcalloc(1, sizeof(*look));
-	SCOPED(reader_drop) struct reader reader = {
-		.reading = reading, .locations = module_store_locations(reading->modules), .look = look
-	};
+	SCOPED(reader_drop)
+	struct reader reader = { .reading = reading,
+				 .locations = module_store_locations(reading->modules),
+				 .look = look };
 	struct error *err = check_format(document);
 
 	err = err ?: read_modules(&reader, json_object_get(document, "modules"));

@@ -152,7 +152,7 @@ Dwarf *dwarf_file_get(struct dwarf_file *file, enum dwarf_use use)
 
 const char *dwarf_file_problem(const struct dwarf_file *file)
 {
-	return file->problem;
+	return file->problem || !file->dwz ? file->problem : file->dwz->problem;
 }
 
 void dwarf_file_free(struct dwarf_file *file)

@@ -7,6 +7,8 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 
+#define ONLY_DEBUG_INFO "only a debug file, which lacks the unwind tables"
+
 /* What speaks for a candidate, apart from its build id. */
 enum evidence {
 	IS_MAPPED, /* the kernel says that it is the very file */
@@ -18,14 +20,15 @@ struct finder {
 	struct module *module;
 	const struct module_origin *origin;
 	struct headers loaded; /* from memory, read only where there is no build id to go by */
-	char *mismatch;        /* what was wrong with the first file that was named and refused */
-	int open_errno;        /* why the first that was named could not be opened */
+	/* What was wrong with the first named file of each kind. */
+	char *mismatch, *unusable;
 };
 
 static void finder_drop(struct finder *finder)
 {
 	headers_drop(&finder->loaded);
 	free(finder->mismatch);
+	free(finder->unusable);
 }
 
 static bool adopt(struct finder *finder, struct elf_image *image, enum module_status status)
@@ -41,6 +44,33 @@ static bool adopt(struct finder *finder, struct elf_image *image, enum module_st
 	return true;
 }
 
+/* Go's linker may write no build id, but it puts an id of its own in a note. */
+static bool notes_agree(const struct finder *finder, const struct elf_image *image)
+{
+	const struct module_origin *origin = finder->origin;
+	uint64_t bias = headers_bias(&finder->loaded, origin->start);
+	uint8_t loaded[NOTES_MAX];
+
+	vector_each(segment, &finder->loaded.segments) {
+		if (segment->p_type != PT_NOTE)
+			continue;
+
+		struct cursor stored = image_at(image, segment->p_vaddr);
+		size_t size = MIN(MIN(segment->p_filesz, stored.left), sizeof(loaded));
+
+		size = origin->read(origin->context, segment->p_vaddr + bias, loaded, size);
+		if (size && memcmp(loaded, stored.at, size) != 0)
+			return false;
+	}
+	return true;
+}
+
+static bool looks_as_loaded(const struct finder *finder, const struct elf_image *image)
+{
+	return !finder->loaded.segments.count ||
+	       (headers_agree(&finder->loaded, &image->headers) && notes_agree(finder, image));
+}
+
 static enum module_status judge(const struct finder *finder, const struct elf_image *image,
 				enum evidence evidence)
 {
@@ -50,37 +80,54 @@ static enum module_status judge(const struct finder *finder, const struct elf_im
 		return build_id_equal(wanted, &image->build_id) ? MODULE_VERIFIED : MODULE_MISMATCH;
 	if (evidence == IS_MAPPED)
 		return MODULE_VERIFIED;
-	if (evidence == IS_GUESS ||
-	    (finder->loaded.segments.count && !headers_agree(&finder->loaded, &image->headers)))
-		return MODULE_MISMATCH;
-	return MODULE_UNVERIFIED;
+	return evidence == IS_NAMED && looks_as_loaded(finder, image) ? MODULE_UNVERIFIED
+								      : MODULE_MISMATCH;
 }
 
 static char *describe_mismatch(const struct finder *finder, const struct elf_image *image)
 {
+	const char *name =
+		strcmp(image->path, finder->origin->path) == 0 ? "the file there now" : image->path;
+
 	if (!finder->origin->build_id.size)
-		return xasprintf("%s is laid out differently", image->path);
+		return xasprintf("%s has other headers", name);
 	if (!image->build_id.size)
-		return xasprintf("%s has no build id", image->path);
-	return xasprintf("%s has build id %s", image->path, build_id_format(&image->build_id).text);
+		return xasprintf("%s has no build id", name);
+	return xasprintf("%s has build id %s", name, build_id_format(&image->build_id).text);
+}
+
+static void note_unusable(struct finder *finder, const char *root, const char *path,
+			  const char *cause)
+{
+	SCOPED(memory_drop) char *tried = path_join(root, path);
+
+	if (!finder->unusable)
+		finder->unusable = strcmp(tried, finder->origin->path) == 0
+					   ? xstrdup(cause)
+					   : xasprintf("%s: %s", tried, cause);
+}
+
+static const char *describe_open_failure(int code)
+{
+	if (code == EINVAL)
+		return "not a regular file";
+	return code == ENOEXEC ? "not an ELF file" : strerror(code);
 }
 
 static bool try_file(struct finder *finder, const char *root, const char *path,
 		     enum evidence evidence)
 {
 	SCOPED(image_drop) struct elf_image *image = image_open(root, path);
+	const char *cause = image ? NULL : describe_open_failure(errno);
+	enum module_status status = image ? judge(finder, image, evidence) : MODULE_MISSING;
 
-	if (!image) {
-		if (evidence == IS_NAMED && !finder->open_errno)
-			finder->open_errno = errno;
+	if (image && status != MODULE_MISMATCH && image_has_code(image))
+		return adopt(finder, TAKE(image), status);
+	if (evidence != IS_NAMED)
 		return false;
-	}
-
-	enum module_status status = judge(finder, image, evidence);
-
 	if (status != MODULE_MISMATCH)
-		return image_has_code(image) && adopt(finder, TAKE(image), status);
-	if (evidence == IS_NAMED && !finder->mismatch)
+		note_unusable(finder, root, path, cause ?: ONLY_DEBUG_INFO);
+	else if (!finder->mismatch)
 		finder->mismatch = describe_mismatch(finder, image);
 	return false;
 }
@@ -92,8 +139,7 @@ static bool try_beside(struct finder *finder, const char *directory, enum eviden
 	return try_file(finder, NULL, path, evidence);
 }
 
-/* A core names /usr/lib/x where a sysroot from before the /usr merge has /lib/x, and the reverse.
- */
+/* Since the /usr merge, a core may name /usr/lib/x where a sysroot has /lib/x, or the reverse. */
 static bool try_sysroot(struct finder *finder, const char *sysroot)
 {
 	const char *path = finder->origin->path;
@@ -150,13 +196,13 @@ static bool try_vdso(struct finder *finder)
 {
 	const struct module_origin *origin = finder->origin;
 
-	if (origin->read &&
-	    adopt(finder, image_copy(origin->read, origin->context, origin->start), MODULE_VERIFIED))
+	if (origin->read && adopt(finder, image_copy(origin->read, origin->context, origin->start),
+				  MODULE_VERIFIED))
 		return true;
 
 	SCOPED(fd_drop) int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
-	SCOPED(image_drop) struct elf_image *own =
-		image_copy(read_own_memory, &memory, getauxval(AT_SYSINFO_EHDR));
+	SCOPED(image_drop)
+	struct elf_image *own = image_copy(read_own_memory, &memory, getauxval(AT_SYSINFO_EHDR));
 
 	return own && judge(finder, own, IS_GUESS) == MODULE_VERIFIED &&
 	       adopt(finder, TAKE(own), MODULE_VERIFIED);
@@ -175,11 +221,8 @@ static void explain_failure(struct finder *finder)
 	SCOPED(memory_drop) char *identity = describe_identity(module);
 	const char *remedy = module->is_main ? "--exe FILE, --sysroot DIR, --debug-dir DIR"
 					     : "--sysroot DIR, --debug-dir DIR";
-	const char *cause = finder->origin->path_is_stale   ? "it was deleted or replaced"
-			    : finder->open_errno == EINVAL  ? "not a regular file"
-			    : finder->open_errno == ENOEXEC ? "not an ELF file"
-			    : finder->open_errno            ? strerror(finder->open_errno)
-							    : "no file has that build id";
+	const char *cause = finder->origin->path_is_stale ? "it was deleted or replaced"
+							  : "no file has that build id";
 
 	module->status = finder->mismatch ? MODULE_MISMATCH : MODULE_MISSING;
 	if (finder->mismatch)
@@ -190,22 +233,22 @@ static void explain_failure(struct finder *finder)
 	else
 		warnings_add(&module->problems, "missing-file",
 			     "%s is missing: %s; supply it with %s or --debuginfod", identity,
-			     cause, remedy);
+			     finder->unusable ?: cause, remedy);
 }
 
 /* The user must hear that --exe was refused, even though the right file turned up elsewhere. */
-static void explain_refused_exe(const struct finder *finder, const char *mismatch, int open_errno)
+static void explain_refused_exe(struct module *module, const char *mismatch, const char *unusable)
 {
-	struct module *module = finder->module;
 	SCOPED(memory_drop) char *identity = describe_identity(module);
 
 	if (mismatch)
 		module_warn(module, "file-mismatch",
 			    "mismatch: the target ran %s, but %s; using %s instead of --exe",
 			    identity, mismatch, module->image->path);
-	else if (open_errno)
-		module_warn(module, "missing-file", "cannot use --exe %s: %s; using %s instead",
-			    module->store->search.exe, strerror(open_errno), module->image->path);
+	/* The program's debug file is a fine --exe, once the program itself is found. */
+	else if (unusable && !strstr(unusable, ONLY_DEBUG_INFO))
+		module_warn(module, "missing-file", "cannot use --exe %s; using %s instead",
+			    unusable, module->image->path);
 }
 
 void module_find_file(struct module *module, const struct module_origin *origin)
@@ -220,11 +263,10 @@ void module_find_file(struct module *module, const struct module_origin *origin)
 	if (exe && try_file(&finder, NULL, exe, IS_NAMED))
 		return;
 
-	const char *exe_mismatch = finder.mismatch;
-	int exe_errno = finder.open_errno;
+	const char *exe_mismatch = finder.mismatch, *exe_unusable = finder.unusable;
 
 	if (try_paths(&finder) || try_build_id(&finder)) {
-		explain_refused_exe(&finder, exe_mismatch, exe_errno);
+		explain_refused_exe(module, exe_mismatch, exe_unusable);
 		return;
 	}
 	explain_failure(&finder);

@@ -110,8 +110,7 @@ bool go_table_find(const struct elf_image *image, uint64_t address, struct go_pl
 	if (!read_table(image, &table))
 		return false;
 
-	/* The functions are (start, offset of record) pairs in order, and then the last one's end.
-	 */
+	/* The functions are (start, offset of record) pairs in order, then the last one's end. */
 	uint64_t into_text = address - table.text, low = 0, high = table.function_count;
 
 	if (into_text < word_at(table.functions, 0) ||

@@ -2,7 +2,6 @@
 #include "symbols/headers.h"
 
 #define SEGMENTS_MAX 1024
-#define NOTES_MAX 4096
 
 GElf_Phdr headers_decode_segment(struct cursor *c, size_t word)
 {

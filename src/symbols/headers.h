@@ -6,6 +6,9 @@
 
 #include <gelf.h>
 
+/* How much of a note segment is read from a target's memory. */
+#define NOTES_MAX 4096
+
 struct headers {
 	uint8_t word_size; /* 4 or 8 */
 	uint16_t machine;

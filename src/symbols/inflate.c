@@ -53,8 +53,9 @@ static bool inflate_section(const struct packed *packed)
 				       packed->bytes.left) == packed->size;
 
 	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
-	bool inflated = state && libdeflate_zlib_decompress(state, packed->bytes.at, packed->bytes.left,
-			packed->space, packed->size, NULL) == LIBDEFLATE_SUCCESS;
+	bool inflated = state && libdeflate_zlib_decompress(
+					 state, packed->bytes.at, packed->bytes.left, packed->space,
+					 packed->size, NULL) == LIBDEFLATE_SUCCESS;
 
 	libdeflate_free_decompressor(state);
 	return inflated;

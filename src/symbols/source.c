@@ -20,8 +20,7 @@ static bool read_source(const char *root, const char *path, struct source *out)
 	SCOPED(memory_drop) char *again = xasprintf("/proc/self/fd/%d", fd);
 	struct stat status;
 
-	/* The files of /proc pass for regular, and reading some consumes them; they have no size.
-	 */
+	/* The files of /proc pass for regular, and reading one may drain it; they have no size. */
 	if (fd < 0 || fstat(fd, &status) != 0 || !status.st_size || status.st_size > SOURCE_MAX)
 		return false;
 	out->text = file_read_all(AT_FDCWD, again, SOURCE_MAX, &out->size);

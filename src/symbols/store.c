@@ -14,8 +14,9 @@ const char *const symbol_level_names[] = { "none", "basic", "full", NULL };
 const char *const module_status_names[] = { "verified", "unverified", "mismatch", "missing", NULL };
 
 const char *const module_warning_codes[] = {
-	"missing-file", "file-mismatch", "missing-debug-file", "debug-file-mismatch",
-	"bad-debug-info", "unsupported-debug-info", "debuginfod", "debug-dir", NULL,
+	"missing-file",        "file-mismatch",  "missing-debug-file",
+	"debug-file-mismatch", "bad-debug-info", "unsupported-debug-info",
+	"debuginfod",          "debug-dir",      NULL,
 };
 
 static const char *const *copy_list(const char *const *list)

@@ -4,6 +4,7 @@
 #include "symbols/paths.h"
 
 #include <dwarf.h>
+#include <elfutils/version.h>
 
 struct units {
 	Dwarf *dwarf;
@@ -70,13 +71,17 @@ static bool is_special_file(const char *base, const char *directory, const char 
 	return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
-/* libdw opens a .dwo by itself, from beside the skeleton's file or from where it was compiled. */
+/*
+ * libdw opens a .dwo by itself, from beside the skeleton's file or from where it was compiled, and
+ * from version 0.191 a .dwp package too.
+ */
 static bool is_safe_to_open(const char *skeleton_path, Dwarf_Die *skeleton, const char *name)
 {
 	SCOPED(memory_drop) char *real = lrealpath(skeleton_path ? skeleton_path : ".");
 	SCOPED(memory_drop) char *beside = path_directory(real);
+	SCOPED(memory_drop) char *package = concat(real, ".dwp", NULL);
 
-	return !is_special_file(beside, NULL, name) &&
+	return !is_special_file(NULL, NULL, package) && !is_special_file(beside, NULL, name) &&
 	       !is_special_file(beside, string_attribute(skeleton, DW_AT_comp_dir), name);
 }
 
@@ -84,7 +89,7 @@ static void warn_of_missing_dwo(struct module *module, const char *name)
 {
 	SCOPED(memory_drop) char *package = concat(module->path, ".dwp", NULL);
 
-	if (access(package, F_OK) == 0)
+	if (!_ELFUTILS_PREREQ(0, 191) && access(package, F_OK) == 0)
 		module_warn(
 			module, "unsupported-debug-info",
 			"%s cannot be read by libdw before 0.191, so inlined calls are not shown; "

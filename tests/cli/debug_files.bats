@@ -109,6 +109,15 @@ dwz_programs() {
 	contains "$(functions <out.json)" "park ?? ?? serve main"
 }
 
+@test "a corrupt dwz file earns a warning" {
+	dwz_programs -m shared.debug -r
+	objcopy --compress-debug-sections shared.debug
+	damage shared.debug .debug_str 1
+	look "$PID"
+	has_warning bad-debug-info
+	contains "$(functions <out.json)" "serve main"
+}
+
 @test "dwz's DWARF 5 supplementary file is found" {
 	dwz_programs --dwarf-5 -m shared.debug -r
 	is_fully_named
@@ -146,8 +155,9 @@ split_program() {
 	contains "$(places names.c "" <out.json)" "$(promised names.c park)"
 }
 
-@test "a .dwp package is said to be unsupported" {
-	need dwp
+@test "a .dwp package that libdw cannot read earns a warning" {
+	need dwp pkg-config
+	! pkg-config --atleast-version 0.191 libdw || skip "this libdw reads packages"
 	split_program gcc -gdwarf-4
 	dwp -o names.dwp objects/names.dwo
 	rm objects/names.dwo

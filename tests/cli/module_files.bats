@@ -110,6 +110,36 @@ is_fully_named() {
 	lacks "$(<out.json)" impostor
 }
 
+@test "a rebuilt Go program is a mismatch, though it has no build id and the same layout" {
+	need go
+	export GOCACHE=$SONDE_BUILD/test-programs/go-cache
+	cp "$PROGRAMS/names.go" .
+	go build -o names names.go
+	[[ -z $(build_id_of names) ]] || skip "this Go writes a build id"
+	start ./names
+	sonde dump -o names.core "$PID"
+	equal "$(sonde stacks --json names.core | module_field names status)" unverified
+	mv names before
+	sed -i '1i // Every line moves down.' names.go
+	go build -o names names.go
+	equal "$(readelf -lW names | grep LOAD)" "$(readelf -lW before | grep LOAD)"
+	equal "$(sonde stacks --json names.core | module_field names status)" mismatch
+}
+
+@test "an --exe that cannot stand in for the program is named, with the reason" {
+	core_without_files
+	echo 'This is a text, and no program.' >notes
+	objcopy --only-keep-debug saved/main main.debug
+	look --exe notes app.core
+	contains "$(<err.txt)" "notes: not an ELF file"
+	look --exe main.debug app.core
+	contains "$(<err.txt)" "main.debug: only a debug file"
+	mv saved app
+	look --exe notes app.core
+	contains "$(<err.txt)" "cannot use --exe notes: not an ELF file"
+	is_fully_named
+}
+
 @test "a FIFO, a directory or other bytes in a file's place count as missing" {
 	core_without_files
 	mkdir app

@@ -55,6 +55,17 @@ split_debug() {
 	strip "$1"
 }
 
+# damage FILE SECTION SEED: overwrites some of a section's bytes.
+damage() {
+	local offset size
+	read -r offset size < <(readelf -SW "$1" 2>/dev/null | sed 's/.*\] //' | awk -v s="$2" '$1 == s { print $4, $5 }')
+	RANDOM=$3
+	for _ in 1 2 3 4 5 6; do
+		printf '%b' "\\0$(printf %o $((RANDOM % 256)))" |
+			dd of="$1" bs=1 seek=$((0x$offset + RANDOM % 0x$size)) conv=notrunc status=none
+	done
+}
+
 # look ARGUMENT...: `stacks --json` into out.json, with the warnings in err.txt.
 look() {
 	timeout 60 "$SONDE" stacks --json "$@" >out.json 2>err.txt

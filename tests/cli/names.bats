@@ -12,12 +12,13 @@ calls_made() {
 
 need_libc_debug_file() {
 	LIBC=$(grep -m 1 -o '/.*/libc\.so.*' "/proc/$PID/maps")
-	[[ -e /usr/lib/debug/$(build_id_path "$LIBC").debug ]] || skip "libc6-dbg is not installed"
+	LIBC_DEBUG=/usr/lib/debug/$(build_id_path "$LIBC").debug
+	[[ -e $LIBC_DEBUG ]] || skip "libc6-dbg is not installed"
 }
 
 @test "none reads no symbol table, basic reads no DWARF, and full reads both" {
 	readelf -d "$SONDE" | grep -q NOW && skip "this build binds every function at start-up"
-	start_asleep "$(compile names.c -gz)"
+	start_asleep "$(compile herd.c -gz)" 5
 	none=$(calls_made none) basic=$(calls_made basic) full=$(calls_made full)
 	contains "$none" dwarf_getcfi_elf
 	lacks "$none" dwfl_module_getsymtab
@@ -48,7 +49,7 @@ need_libc_debug_file() {
 	ours=$(sonde stacks --symbols basic --json "$PID" | jq -r '.threads[].frames[].function')
 	theirs=$(eu-stack -p "$PID" | awk '/^#/ { sub(/@.*/, "", $3); print $3 }')
 	equal "$(wc -l <<<"$ours")" "$(wc -l <<<"$theirs")"
-	nm "/usr/lib/debug/$(build_id_path "$LIBC").debug" | sed 's/@.*//' >libc.nm
+	nm "$LIBC_DEBUG" | sed 's/@.*//' >libc.nm
 	while read -r one other; do
 		[[ $one == "$other" ]] || grep -qxFf <(awk -v n="$one" '$3 == n { print $1 }' libc.nm) \
 			<(awk -v n="$other" '$3 == n { print $1 }' libc.nm)
@@ -57,6 +58,25 @@ need_libc_debug_file() {
 		grep -qx "$name" <<<"$ours"
 	done
 	lacks "$(sonde stacks --json "$PID" | jq -r '.threads[].frames[] | select(.inlined | not).function')" __GI_
+}
+
+# llvm-symbolizer also lists a part of a function that gcc inlined back, as a call that the source
+# does not have. Those are about 4% of libc's addresses.
+@test "lines and inlined calls all over libc are those that llvm-symbolizer finds" {
+	need llvm-symbolizer
+	start_asleep "$(compile names.c)"
+	need_libc_debug_file
+	nm -S -t d "$LIBC_DEBUG" | awk '$3 ~ /^[tTW]$/ && NR % 10 == 0 { printf "0x%x\n", $1 + NR % $2 }' >addresses
+	jq -Rn --arg libc "$LIBC" '{format: "sonde.stacks/1", modules: [{path: $libc}],
+		threads: [inputs | {tid: 1, frames: [{pc: ., offset: ., module: $libc}]}]}' addresses |
+		sonde symbolize --json - | jq -c '.threads[].frames | map([.file, .line])' >ours
+	llvm-symbolizer --output-style JSON --obj "$LIBC_DEBUG" <addresses |
+		jq -c '.Symbol | map([.FileName, .Line])' >theirs
+	jq -n --slurpfile ours ours --slurpfile theirs theirs '[$ours, $theirs] | transpose
+		| .[][][] |= "\(.[0] // "" | sub(".*/"; "")):\(.[1] // 0)"
+		| {all: length, same: map(select(.[0] == .[1])) | length,
+			wrong: map(select(.[0][0] != .[1][0] or .[0] - .[1] != []))}' |
+		holds '.all > 300 and .same > 0.9 * .all and .wrong == []'
 }
 
 @test "a C function keeps its name through cloning, cold splitting and link-time optimisation" {
@@ -155,17 +175,6 @@ go_sleeps() {
 	look "$PID"
 	equal "$(places names.c "" <out.json)" "$(promised names.c park '??@inner*' '??@outer*' serve main)"
 	contains "$(sonde stacks "$PID")" '??'
-}
-
-# damage FILE SECTION SEED: overwrites some of a section's bytes.
-damage() {
-	local offset size
-	read -r offset size < <(readelf -SW "$1" 2>/dev/null | sed 's/.*\] //' | awk -v s="$2" '$1 == s { print $4, $5 }')
-	RANDOM=$3
-	for _ in 1 2 3 4 5 6; do
-		printf '%b' "\\0$(printf %o $((RANDOM % 256)))" |
-			dd of="$1" bs=1 seek=$((0x$offset + RANDOM % 0x$size)) conv=notrunc status=none
-	done
 }
 
 @test "damaged debug info costs no frame and never crashes" {

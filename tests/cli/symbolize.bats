@@ -86,6 +86,7 @@ rest()'
 	expected=$(sonde symbolize --json saved.json)
 	equal "$(jq -r .target.name <<<"$expected" | xargs)" "names herd"
 	equal "$(sonde symbolize --json <(printf '\xef\xbb\xbf' && jq . saved.json | sed 's/$/\r/' && echo))" "$expected"
+	equal "$(sed -E 's/"tid":([0-9]+)/"tid":\1.0/g' saved.json | sonde symbolize --json -)" "$expected"
 }
 
 @test "what this format's first release saved still opens" {
@@ -116,6 +117,7 @@ refuses() {
 	collect "$PID"
 	refuses absent.json "No such file"
 	refuses . "directory"
+	refuses "$(compile names.c)" "ELF file"
 	refuses /dev/null "empty"
 	refuses /dev/zero "larger than"
 	refuses <(head -c 200 saved.json) "not JSON"

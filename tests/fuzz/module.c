@@ -37,7 +37,7 @@ static void question(struct module *module)
 	module_each_symbol(module, add_probe, &probes);
 	module_eh_frame(module);
 	module_debug_frame(module);
-	vector_each (address, &probes.addresses) {
+	vector_each(address, &probes.addresses) {
 		module_bytes(module, *address);
 		module_locate(module, *address, SYMBOLS_FULL);
 	}

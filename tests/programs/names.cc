@@ -6,9 +6,11 @@
 
 static volatile int forever = 1;
 
-namespace shop {
+namespace shop
+{
 
-namespace {
+namespace
+{
 
 struct Till {
 	INLINED void ring(int)
@@ -24,7 +26,7 @@ FRAME void count(long coins)
 	NO_TAIL_CALL();
 }
 
-}
+} // namespace
 
 template <typename T> struct Basket {
 	T total;
@@ -42,7 +44,7 @@ template <typename T> struct Basket {
 	}
 };
 
-}
+} // namespace shop
 
 extern "C" FRAME void enter(int items)
 {

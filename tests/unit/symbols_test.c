@@ -168,7 +168,8 @@ static void test_the_bias_of_each_mapping_is_the_loaders(void **state)
 		uint64_t bias;
 
 		if (!strstr(line, "/libc.so") ||
-		    sscanf(line, "%lx-%*x %4s %lx", &start, access, &offset) != 3 || access[2] != 'x')
+		    sscanf(line, "%lx-%*x %4s %lx", &start, access, &offset) != 3 ||
+		    access[2] != 'x')
 			continue;
 		assert_true(module_bias(module, start, offset, true, &bias));
 		assert_int_equal(bias, (uintptr_t)libc.dli_fbase);
