@@ -19,7 +19,8 @@ static unsigned hash_bytes(const void *key, size_t size)
 		hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
 		hash ^= hash >> 32;
 	}
-	return (unsigned)hash;
+	/* uthash stops growing for good if the low bits cluster, so every byte must reach them. */
+	return (unsigned)(hash * 0x9e3779b97f4a7c15U >> 32);
 }
 
 #define HASH_FUNCTION(key, size, hash) ((hash) = hash_bytes(key, size))
