@@ -5,6 +5,10 @@
 /* How often to capture a thread that keeps moving, or whose process keeps changing. */
 #define CAPTURES_MAX 4
 
+/* A core's threads can all claim one deep stack. Past this many frames, each gets only its top. */
+#define LOOK_FRAMES_MAX 10000000
+#define TOP_FRAMES 16
+
 struct inspector *inspector_new(struct target *t)
 {
 	struct inspector *inspector = xcalloc(1, sizeof(*inspector));
@@ -92,22 +96,42 @@ static void recapture(struct target *t, const struct look_options *options,
 	append_all(pending, &again->stopped_whole);
 }
 
+static void walk_threads(struct inspector *inspector, const struct look_options *options,
+			 const struct thread_set *threads, struct recaptures *again)
+{
+	struct look_options how = *options;
+	size_t frames = 0;
+
+	how.unwind.max_frames = how.unwind.max_frames ?: FRAMES_MAX;
+	vector_each(thread, threads) {
+		/* Past the deadline, what was gathered is still shown, but with no slow work. */
+		if (deadline_passed(options->deadline)) {
+			how.stop = STOP_NEVER;
+			how.unwind.max_frames = MIN(how.unwind.max_frames, 64);
+		}
+		if (frames >= LOOK_FRAMES_MAX && how.unwind.max_frames > TOP_FRAMES) {
+			how.unwind.max_frames = TOP_FRAMES;
+			warnings_add(
+				inspector->target->warnings, "frame-limit",
+				"the stacks are over the limit of %d frames in all, so the rest "
+				"are cut at %d; choose threads with --thread",
+				LOOK_FRAMES_MAX, TOP_FRAMES);
+		}
+		walk_thread(inspector, &how, *thread, again);
+		frames += thread_of(*thread)->trace.frames.count;
+	}
+}
+
 static void unwind_and_name(struct inspector *inspector, const struct look_options *options,
 			    const struct thread_set *threads)
 {
 	SCOPED(vector_drop) struct thread_set pending = { 0 };
-	struct look_options late = *options;
 
-	/* Past the deadline, what was gathered is still shown, but with no slow naming. */
-	late.stop = STOP_NEVER;
-	late.unwind.max_frames = MIN(options->unwind.max_frames ?: FRAMES_MAX, 64);
 	append_all(&pending, threads);
 	for (int captures = 1; pending.count > 0; captures++) {
 		SCOPED(recaptures_drop) struct recaptures again = { 0 };
 
-		vector_each(thread, &pending)
-			walk_thread(inspector, deadline_passed(options->deadline) ? &late : options,
-				    *thread, &again);
+		walk_threads(inspector, options, &pending, &again);
 		if (captures == CAPTURES_MAX || deadline_passed(options->deadline))
 			break;
 		recapture(inspector->target, options, &again, &pending);
