@@ -5,11 +5,13 @@
 #define _GNU_SOURCE
 #include "frames.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define REGION_BYTES (1 << 20)
@@ -80,10 +82,9 @@ int main(int argc, char **argv)
 
 	pthread_mutex_lock(&ledger_lock);
 	pthread_create(&thread, NULL, clerk, NULL);
-	/* glibc sets the lock's first word to 2 just before a waiter goes to sleep. */
-	while (__atomic_load_n((int *)&ledger_lock, __ATOMIC_ACQUIRE) != 2)
+	/* Moving a lock's sleepers onto the same lock counts them, and wakes none. */
+	while (syscall(SYS_futex, &ledger_lock, FUTEX_REQUEUE_PRIVATE, 0, 1, &ledger_lock) < 1)
 		usleep(1000);
-	usleep(200000);
 	sort_ledger();
 	return 0;
 }

@@ -8,7 +8,8 @@ import struct
 import sys
 
 PT_LOAD, PT_NOTE, PN_XNUM = 1, 4, 0xFFFF
-NT_PRSTATUS, NT_FILE = 1, 0x46494C45
+NT_PRSTATUS, NT_ARM_PAC_MASK, NT_FILE = 1, 0x406, 0x46494C45
+PRSTATUS_RSP = 112 + 19 * 8
 PROGRAM_HEADER = struct.Struct("<IIQQQQQQ")
 SECTION_HEADER = struct.Struct("<IIQQQQIIQQ")
 PAGE = 4096
@@ -30,7 +31,8 @@ class Core:
         self.notes, self.loads = [], []
         self.claimed_segments = None
         self.claimed_bytes = 0  # added to the last segment, but not written
-        self.note_tail, self.note_hole = b"", 0
+        self.note_tail = b""
+        self.hollow_notes = []  # the first bytes of each, and the size of the hole after them
         for index in range(struct.unpack_from("<H", data, 56)[0]):
             kind, flags, offset, address, _, saved, size, _ = PROGRAM_HEADER.unpack_from(
                 data, 64 + index * PROGRAM_HEADER.size)
@@ -49,11 +51,12 @@ class Core:
     def write(self, out):
         """Lays the file out as the kernel does."""
         notes = b"".join(note(*each) for each in self.notes) + self.note_tail
+        notes_size = len(notes) + sum(len(start) + hole for start, hole in self.hollow_notes)
         count = 1 + len(self.loads)
         offset = 64 + count * PROGRAM_HEADER.size
         out.seek(64)
-        out.write(PROGRAM_HEADER.pack(PT_NOTE, 0, offset, 0, 0, len(notes) + self.note_hole, 0, 4))
-        offset += len(notes) + self.note_hole
+        out.write(PROGRAM_HEADER.pack(PT_NOTE, 0, offset, 0, 0, notes_size, 0, 4))
+        offset += notes_size
         for load in self.loads:
             address, size, flags, contents = load
             more = self.claimed_bytes if load is self.loads[-1] else 0
@@ -61,7 +64,9 @@ class Core:
                                           len(contents) + more, size + more, PAGE))
             offset += len(contents)
         out.write(notes)
-        out.seek(self.note_hole, 1)
+        for start, hole in self.hollow_notes:
+            out.write(start)
+            out.seek(hole, 1)
         out.writelines(load[3] for load in self.loads)
         count = self.claimed_segments or count
         struct.pack_into("<H", self.header, 56, min(count, PN_XNUM))
@@ -111,11 +116,28 @@ class Core:
         self.notes += [(owner, kind, status[:32] + struct.pack("<I", 5_000_000 + i) + status[36:])
                        for i in range(int(count))]
 
+    def edit_deepen_stack(self, size):
+        """Moves the last x86-64 thread, in a leaf, to a stack that is all its return address."""
+        index = max(i for i, each in enumerate(self.notes) if each[1] == NT_PRSTATUS)
+        owner, kind, status = self.notes[index]
+        sp = struct.unpack_from("<Q", status, PRSTATUS_RSP)[0]
+        word = next(contents[sp - address:][:8] for address, length, _, contents in self.loads
+                    if address <= sp < address + length)
+        self.loads.append((FAR_AWAY, int(size), 6, word * (int(size) // 8)))
+        status = bytearray(status)
+        struct.pack_into("<Q", status, PRSTATUS_RSP, FAR_AWAY)
+        self.notes[index] = (owner, kind, bytes(status))
+
+    def edit_add_signature_mask(self, mask):
+        self.notes.append((b"LINUX\0", NT_ARM_PAC_MASK, struct.pack("<QQ", 0, int(mask, 0))))
+
     def edit_add_empty_notes(self, count):
         self.note_tail = note(b"X\0", 0, b"") * int(count)
 
-    def edit_add_huge_note(self, size):
-        self.note_tail, self.note_hole = note(b"CORE\0", NT_FILE, b"", int(size)), int(size)
+    def edit_add_hollow_notes(self, count, size, mappings=0):
+        """Lists of mapped files that are zeros after their count of mappings."""
+        start = note(b"CORE\0", NT_FILE, struct.pack("<Q", int(mappings)), int(size))
+        self.hollow_notes = [(start, int(size) - 8)] * int(count)
 
     def edit_claim_segments(self, count):
         self.claimed_segments = int(count)
