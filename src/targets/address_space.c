@@ -14,6 +14,7 @@ struct address_space {
 	VECTOR(struct mapping) mappings;
 	struct map paths;
 	struct map images; /* of struct image, by struct image_key; never shrinks */
+	struct map wholes; /* by path: the start of an image that has both its header and code */
 	uint64_t generation;
 	image_loader_fn *load;
 	void *context;
@@ -35,6 +36,7 @@ void address_space_free(struct address_space *space)
 	vector_free(&space->mappings);
 	map_free(&space->paths);
 	map_free(&space->images);
+	map_free(&space->wholes);
 	free(space);
 }
 
@@ -152,6 +154,10 @@ void address_space_add(struct address_space *space, const struct mapping *mappin
 	added.image = may_hold_module(added.path) ? image_for(space, index, &added) : NULL;
 	if (added.image && (added.protection & PROT_EXEC)) {
 		added.image->has_code = true;
+		if (added.image->first.offset == 0)
+			*(uint64_t *)map_obtain_u64(&space->wholes, (uintptr_t)added.path,
+						    sizeof(uint64_t), NULL) =
+				added.image->first.start;
 		/* A sum, so that reading the same mappings again gives the same generation. */
 		space->generation += generation_share(added.image);
 	}
@@ -197,6 +203,17 @@ const struct image *address_space_image_at(struct address_space *space, uint64_t
 	const struct mapping *mapping = address_space_mapping_at(space, address);
 
 	return mapping ? loaded(space, mapping->image) : NULL;
+}
+
+const struct image *address_space_whole_of(struct address_space *space, const struct mapping *part)
+{
+	const uint64_t *start = map_find_u64(&space->wholes, (uintptr_t)part->path);
+	const struct mapping *head = start ? address_space_mapping_at(space, *start) : NULL;
+
+	if (!head || head->path != part->path || head->inode != part->inode ||
+	    head->deleted != part->deleted || head->image->first.offset != 0)
+		return NULL;
+	return loaded(space, head->image);
 }
 
 const struct image *address_space_next_image(struct address_space *space, const char *prefix,

@@ -56,6 +56,9 @@ const struct mapping *address_space_mapping_at(const struct address_space *space
 /* The loaded image at address, or NULL where there is no module. */
 const struct image *address_space_image_at(struct address_space *space, uint64_t address);
 
+/* The loaded image of the file that part maps a piece of again, as V8 does its builtins; or NULL. */
+const struct image *address_space_whole_of(struct address_space *space, const struct mapping *part);
+
 /*
  * Steps through the images that have code, in ascending order, loading those whose file name
  * starts with prefix ("" for all). Start with *position at 0.

@@ -157,7 +157,10 @@ void target_load_image(struct target *t, struct image *image, struct module_orig
 		origin.context = t;
 		origin.start = first->start;
 	}
-	image->module = module_obtain(t->modules, &origin);
+
+	const struct image *whole = first->offset ? address_space_whole_of(t->space, first) : NULL;
+
+	image->module = whole ? whole->module : module_obtain(t->modules, &origin);
 	if (has_headers)
 		image->bias = headers.bias;
 	else if (!module_bias(image->module, first->start, first->offset,

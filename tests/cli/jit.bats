@@ -107,7 +107,14 @@ is_refused() {
 	# (module (import "m" "f" (func)) (func $compiled (export "g") call 0)), with a name section.
 	local script='const bytes = Buffer.from("0061736d01000000010401600000020701016d01660000030201000705010167"
 		+ "00010a0601040010000b0012046e616d65010b010108636f6d70696c6564", "hex");
-		function f() { fs.writeSync(1, "ready\n"); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); }
+		function f() {
+			// V8 writes out its jitdump only when the buffer is full.
+			const dump = `jit-${process.pid}.dump`;
+			for (let n = 0; fs.existsSync(dump) && !fs.readFileSync(dump).includes(":compiled"); )
+				for (let i = 0; i < 500; i++) "filler".replace(new RegExp(`f${n++}+`, "g"), () => "");
+			fs.writeSync(1, "ready\n");
+			Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+		}
 		(function caller() { new WebAssembly.Instance(new WebAssembly.Module(bytes), { m: { f } }).exports.g(); })();'
 	for flag in --perf-basic-prof --perf-prof; do
 		start_asleep node "$flag" -e "$script"

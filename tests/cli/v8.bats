@@ -28,6 +28,16 @@ matches_v8() {
 	[[ $(functions "$PID" <stacks.json) =~ FutexEmulation.*\ park\ revive\ .*Json.*\ compare\ .*Module._compile.*node::Start.*__libc_start ]]
 }
 
+@test "builtins that V8 has mapped a second time are still its own, in a dump and a core too" {
+	park interpreted
+	sonde dump -o small.core "$PID"
+	kernel_core kernel.core
+	for core in small.core kernel.core; do
+		matches_v8 "$core"
+		holds '.warnings == [] and all(.modules[]; .status == "verified")' <stacks.json
+	done
+}
+
 @test "every kind of string, as a name and as a source" {
 	park strings
 	matches_v8 "$PID"
