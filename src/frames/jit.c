@@ -200,8 +200,9 @@ static bool name_from(const struct jit_file *file, struct walk *walk)
 {
 	const struct target *t = walk->target;
 	struct frame *frame = walk_frame(walk);
+	uint64_t time = file->format == JIT_DUMP ? walk->thread->recorded_at : 0;
 	const struct location *location =
-		file->map ? jit_map_find(file->map, frame->pc - frame->is_caller, JIT_TIME_LATEST,
+		file->map ? jit_map_find(file->map, frame->pc - frame->is_caller, time ?: JIT_TIME_LATEST,
 					 module_store_locations(t->modules))
 			  : NULL;
 
@@ -209,21 +210,26 @@ static bool name_from(const struct jit_file *file, struct walk *walk)
 		return false;
 	walk_name_frame(walk, WALKER_FP, location);
 	/* Nothing but a pid ties the file to a process that is gone, or to that moment. */
-	frame->guessed |= !target_is_live(t);
+	frame->guessed |= !target_is_live(t) && !time;
 	return true;
 }
 
-static enum step jit_step(void *state, struct walk *walk, UNUSED struct caller *caller)
+static void jit_name(void *state, struct walk *walk)
 {
 	struct jit *jit = state;
 	const struct frame *frame = walk_frame(walk);
 
 	if (frame->module || frame->named_by_runtime)
-		return STEP_NOT_MINE;
+		return;
 	if (!jit->fresh)
 		update_files(jit);
 	if (!name_from(&jit->dump, walk))
 		name_from(&jit->perf_map, walk);
+}
+
+static enum step jit_step(void *state, struct walk *walk, UNUSED struct caller *caller)
+{
+	jit_name(state, walk);
 	return STEP_NOT_MINE;
 }
 
@@ -233,4 +239,5 @@ const struct walker jit_map_walker = {
 	.close = jit_close,
 	.begin = jit_begin,
 	.step = jit_step,
+	.name = jit_name,
 };

@@ -93,6 +93,11 @@ static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 	unwinder->code = code_new(t);
 	for (size_t i = 0; i < ARRAY_SIZE(walkers); i++) {
 		const struct walker *walker = walker_in_place(i, method);
+
+		/* A sample holds none of the heap, where a runtime describes its frames. */
+		if (t->info.kind == TARGET_SAMPLE && walker->id < WALKER_CFI)
+			continue;
+
 		void *state = walker->open ? walker->open(t) : NULL;
 
 		if (state || !walker->open)
@@ -330,6 +335,30 @@ struct unwind_wants unwinder_walk(struct unwinder *unwinder, const struct thread
 		.more_stack = walk.read_past_copy,
 		.mappings = walk.met_unknown_pc,
 	};
+}
+
+void unwinder_follow(struct unwinder *unwinder, const struct thread_snapshot *thread,
+		     const uint64_t *addresses, size_t count, struct trace *trace)
+{
+	struct target *t = unwinder->target;
+	struct walk walk = { .target = t, .thread = thread, .trace = trace, .max_frames = SIZE_MAX };
+
+	open_walkers(unwinder, unwinder->method);
+	cut_trace(trace, 0);
+	for (size_t i = 0; i < count; i++) {
+		const struct mapping *mapping = address_space_mapping_at(t->space, addresses[i]);
+
+		if (i > 0 && !(mapping && (mapping->protection & PROT_EXEC)))
+			break;
+		walk_insert_frame(&walk, i,
+				  (struct frame){ .pc = addresses[i],
+						  .walker = i ? WALKER_FP : WALKER_REGISTERS,
+						  .is_caller = i > 0 });
+		walk.current = i;
+		vector_each(open, &unwinder->order)
+			if (open->walker->name)
+				open->walker->name(open->state, &walk);
+	}
 }
 
 const char *unwinder_thread_name(struct unwinder *unwinder, const struct thread_snapshot *thread)

@@ -36,5 +36,12 @@ void unwinder_begin(struct unwinder *unwinder);
 struct unwind_wants unwinder_walk(struct unwinder *unwinder, const struct thread_snapshot *thread,
 				  const struct unwind_options *options, struct trace *trace);
 
+/*
+ * Makes trace of the addresses that the kernel found by frame pointers, as far as they are code.
+ * The first is the pc.
+ */
+void unwinder_follow(struct unwinder *unwinder, const struct thread_snapshot *thread,
+		     const uint64_t *addresses, size_t count, struct trace *trace);
+
 /* A language runtime's name for the thread, or NULL. It lives as long as the module store. */
 const char *unwinder_thread_name(struct unwinder *unwinder, const struct thread_snapshot *thread);

@@ -59,6 +59,8 @@ struct walker {
 	/* A new look or tick starts: forget whatever the target may have changed. */
 	void (*begin)(void *state);
 	enum step (*step)(void *state, struct walk *walk, struct caller *caller);
+	/* Names the current frame of a chain that was recorded, and needs no stepping. */
+	void (*name)(void *state, struct walk *walk);
 	/* The walk has ended: merge in frames, resume it across a gap, or set the trace's wait. */
 	void (*finish)(void *state, struct walk *walk);
 	/* The runtime's name for a thread, interned in the location pool's strings, or NULL. */

@@ -251,6 +251,13 @@ static void explain_refused_exe(struct module *module, const char *mismatch, con
 			    unusable, module->image->path);
 }
 
+static enum evidence evidence_for_exe(const struct module_origin *origin, const char *exe)
+{
+	bool same_name = strcmp(lbasename(exe), lbasename(origin->path)) == 0;
+
+	return origin->is_one_of_several && !same_name ? IS_GUESS : IS_NAMED;
+}
+
 void module_find_file(struct module *module, const struct module_origin *origin)
 {
 	SCOPED(finder_drop) struct finder finder = { .module = module, .origin = origin };
@@ -260,7 +267,7 @@ void module_find_file(struct module *module, const struct module_origin *origin)
 		return;
 	if (!origin->build_id.size && origin->read)
 		headers_read(origin->read, origin->context, origin->start, &finder.loaded);
-	if (exe && try_file(&finder, NULL, exe, IS_NAMED))
+	if (exe && try_file(&finder, NULL, exe, evidence_for_exe(origin, exe)))
 		return;
 
 	const char *exe_mismatch = finder.mismatch, *exe_unusable = finder.unusable;

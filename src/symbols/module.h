@@ -46,6 +46,7 @@ struct module_origin {
 	const char *path;         /* as the target names it, less any " (deleted)" */
 	struct build_id build_id; /* of the image that ran; size 0 if unknown */
 	bool is_main;             /* the executable, for which --exe stands in */
+	bool is_one_of_several;   /* --exe may then be meant for another program */
 	const char *root;         /* the target's root directory, where it differs from ours */
 	/* Paths that lead to the very file that is mapped, tried first. Ends with NULL; may be
 	 * NULL. */

@@ -13,6 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.to = UINT64_MAX,
 		.timeline = true,
 		.lock_holders = true,
+		.branches = true,
 	};
 	struct profile *profile = profile_new(&options, modules, &warnings);
 	SCOPED(stream_drop) FILE *stream = fopen(fuzz_file(data, size), "r");
