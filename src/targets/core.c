@@ -232,7 +232,24 @@ static void warn_of_losses(struct core *core)
 			     present, core->expected_size);
 	if (damage)
 		warnings_add(core->target.warnings, "damaged-core",
-			     "the core's compressed data is cut short or damaged (%s)", damage);
+			     "the core's compressed data is cut short or damaged (%s), so what "
+			     "it shows may be wrong; copy it again",
+			     damage);
+}
+
+static struct error *read_contents(struct core *core)
+{
+	struct error *err = core_read_headers(core) ?: core_read_notes(core);
+	const char *damage = core_file_damage(core->file);
+
+	if (!err || !damage || err->code == ERROR_TIMEOUT)
+		return err;
+	/* Whatever else was wrong may only follow from this. */
+	error_free(err);
+	return error_new(ERROR_CORRUPT,
+			 "its compressed data is truncated or can't be unpacked (%s); "
+			 "copy it again, or unpack it yourself",
+			 damage);
 }
 
 struct error *core_open(const char *path, const struct target_context *context, struct target **out)
@@ -245,10 +262,8 @@ struct error *core_open(const char *path, const struct target_context *context, 
 			      .space = address_space_new(load_image, core),
 			      .modules = context->modules,
 			      .warnings = context->warnings };
-	struct error *err = core_file_open(path, context, &core->file);
+	struct error *err = core_file_open(path, context, &core->file) ?: read_contents(core);
 
-	if (!err)
-		err = core_read_headers(core) ?: core_read_notes(core);
 	if (err)
 		return error_wrap(err, "%s", strcmp(path, "-") == 0 ? "standard input" : path);
 	warn_of_losses(core);

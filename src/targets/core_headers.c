@@ -22,6 +22,20 @@ static const struct machine_name {
 	{ EM_XTENSA, "Xtensa", "Xtensa" },
 };
 
+/* What people have to hand when they think that they have a core. */
+static const struct mistaken_file {
+	unsigned offset;
+	const char *magic, *kind, *remedy;
+} mistaken_files[] = {
+	{ 257, "ustar", "a tar archive", "extract the core from it" },
+	{ 0, "PK\3\4", "a zip archive", "extract the core from it" },
+	{ 0, "ProblemType:", "an Apport report", "extract its CoreDump with apport-unpack" },
+	{ 0, "PERFILE2", "a perf.data", "read it with `sonde report`" },
+	{ 0, "{\"format\":\"sonde.recording", "a recording", "read it with `sonde report`" },
+	{ 0, "{\"format\":\"sonde.stacks", "saved stacks", "read it with `sonde symbolize`" },
+	{ 0 },
+};
+
 static struct error *refuse_machine(uint16_t machine, unsigned word_size, bool big_endian)
 {
 	SCOPED(memory_drop) char *numbered = xasprintf("ELF machine %u", machine);
@@ -44,20 +58,27 @@ static struct error *refuse_cut(const struct core *core, const char *part)
 			 core_file_size(core->file), part);
 }
 
-static struct error *refuse_bytes(const struct core *core, const uint8_t *bytes, size_t size)
+static bool has_text(struct core *core, uint64_t offset, const char *text)
 {
-	const char *damage = core_file_damage(core->file);
+	char found[32];
+	size_t size = MIN(strlen(text), sizeof(found));
 
-	if (damage)
-		return error_new(ERROR_CORRUPT,
-				 "its compressed data is truncated or damaged (%s); copy it again",
-				 damage);
-	if (!size)
+	return core_file_read(core->file, offset, found, size) == size &&
+	       memcmp(found, text, size) == 0;
+}
+
+static struct error *refuse_bytes(struct core *core)
+{
+	if (!core_file_size(core->file))
 		return error_new(ERROR_CORRUPT,
 				 "it is empty, not a core; check `ulimit -c` and the "
 				 "free space where it was written");
-	if (size >= SELFMAG && memcmp(bytes, ELFMAG, SELFMAG) == 0)
+	if (has_text(core, 0, ELFMAG))
 		return refuse_cut(core, "file header");
+	for (const struct mistaken_file *file = mistaken_files; file->magic; file++)
+		if (has_text(core, file->offset, file->magic))
+			return error_new(ERROR_UNSUPPORTED, "it is %s, not an ELF core; %s",
+					 file->kind, file->remedy);
 	return error_new(ERROR_UNSUPPORTED, "it is not an ELF core; give a process id, or a core "
 					    "from the kernel, gcore or `sonde dump`");
 }
@@ -72,7 +93,7 @@ static struct error *read_file_header(struct core *core, GElf_Ehdr *header)
 	size_t size = core_file_read(core->file, 0, bytes, sizeof(bytes));
 
 	if (!headers_decode_file(cursor_over(bytes, size), header))
-		return refuse_bytes(core, bytes, size);
+		return refuse_bytes(core);
 	bool big_endian = header->e_ident[EI_DATA] == ELFDATA2MSB;
 	uint16_t type = big_endian ? bswap_16(header->e_type) : header->e_type;
 	uint16_t machine = big_endian ? bswap_16(header->e_machine) : header->e_machine;

@@ -17,7 +17,8 @@ static struct module *find_file(struct core *core, const char *path, bool is_mai
 			     &(struct module_origin){ .path = path, .is_main = is_main });
 }
 
-static void name_loads(struct core *core, const char *path, const struct headers *headers, uint64_t bias)
+static void name_loads(struct core *core, const char *path, const struct headers *headers,
+		       uint64_t bias)
 {
 	vector_each(load, &headers->segments)
 		if (load->p_type == PT_LOAD)

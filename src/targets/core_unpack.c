@@ -88,7 +88,8 @@ static void start_reading(struct unpacker *unpacker)
 
 static struct error *with_remedy(struct error *err)
 {
-	return error_advise(error_wrap(err, "can't unpack it"), "set TMPDIR to a folder with room for it");
+	return error_advise(error_wrap(err, "can't unpack it"),
+			    "set TMPDIR to a folder with room for it");
 }
 
 struct error *unpacker_open(int input, const struct target_context *context,

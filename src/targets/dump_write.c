@@ -14,6 +14,9 @@
 /* Unreadable pages split a region into several segments, which the table must have room for. */
 #define SPARE_SEGMENTS 4096
 
+/* libelf makes section 0 only along with another. */
+#define SECTIONS_MAX 2
+
 struct writer {
 	struct page_log *log;
 	const struct target_context *context;
@@ -162,10 +165,12 @@ static void elf_drop(Elf **elf)
 static bool encode_headers(const struct writer *w, int fd)
 {
 	const struct arch *arch = w->log->target.info.arch;
-	SCOPED(elf_drop) Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_WRITE, NULL) : NULL;
+	SCOPED(elf_drop)
+	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_WRITE, NULL) : NULL;
 	GElf_Ehdr header;
 
 	if (!elf || !gelf_newehdr(elf, arch->word_size == 4 ? ELFCLASS32 : ELFCLASS64) ||
+	    (w->segments.count >= PN_XNUM && !elf_newscn(elf)) ||
 	    !gelf_newphdr(elf, w->segments.count) || !gelf_getehdr(elf, &header))
 		return false;
 	header.e_ident[EI_DATA] = ELFDATA2LSB;
@@ -185,8 +190,10 @@ static struct error *write_headers(struct writer *w)
 	struct error *err = NULL;
 	ssize_t got;
 
-	if (fd < 0 || !encode_headers(w, fd))
+	if (fd < 0)
 		return error_from_errno(errno, "writing the headers");
+	if (!encode_headers(w, fd))
+		return error_new(ERROR_OS, "writing the headers: %s", elf_errmsg(-1));
 	for (off_t at = 0; !err && (got = pread(fd, w->chunk, CHUNK_BYTES, at)) > 0; at += got)
 		err = sparse_file_write(w->file, (uint64_t)at, w->chunk, (size_t)got);
 	return err;
@@ -196,8 +203,8 @@ static struct error *write_notes(struct writer *w)
 {
 	SCOPED(vector_drop) struct note_bytes notes = dump_encode_notes(w->log);
 	size_t segments_max = 1 + w->regions.count + w->spare_segments;
-	uint64_t offset =
-		sizeof(Elf64_Ehdr) + segments_max * sizeof(Elf64_Phdr) + sizeof(Elf64_Shdr);
+	uint64_t offset = sizeof(Elf64_Ehdr) + segments_max * sizeof(Elf64_Phdr) +
+			  SECTIONS_MAX * sizeof(Elf64_Shdr);
 
 	vector_push(&w->segments, (GElf_Phdr){ .p_type = PT_NOTE,
 					       .p_offset = offset,

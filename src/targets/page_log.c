@@ -125,7 +125,8 @@ static void frozen_capture(struct target *t, UNUSED const struct capture_request
 
 static bool frozen_has_run(struct target *t, const struct thread_snapshot *thread)
 {
-	const struct logged_thread *logged = map_find_u64(&log_of(t)->threads, (uint64_t)thread->tid);
+	const struct logged_thread *logged =
+		map_find_u64(&log_of(t)->threads, (uint64_t)thread->tid);
 
 	return logged && logged->has_run;
 }

@@ -239,6 +239,16 @@ waits_for_main_threads_mutex() {
 		holds 'any(.warnings[]; .code == "truncated-core") and .threads[0].frames[0].function == "compare"'
 }
 
+@test "a failed checksum is reported" {
+	unpack_stored cores/x86_64
+	for packer in zstd lz4; do
+		# The checksum comes last, after more than one buffer of data.
+		{ cat stored <(head -c 500000 /dev/zero) | "$packer" | head -c -4 && echo bad; } >packed
+		sonde stacks --json --exe bare packed |
+			holds 'any(.warnings[]; .code == "damaged-core" and (.message | contains("checksum")))'
+	done
+}
+
 @test "a core that is cut short of its registers is refused as truncated" {
 	unpack_stored cores/x86_64
 	for size in 20 200 700; do
@@ -283,6 +293,20 @@ waits_for_main_threads_mutex() {
 	fails_with "directory" sonde .
 	fails_with "no such file" sonde absent
 	fails_with "not a regular file" sonde fifo
+}
+
+@test "a file that is mistaken for a core is named, with what reads it" {
+	unpack_stored cores/x86_64
+	tar czf bundle stored
+	python3 -m zipfile -c zipped stored
+	echo "ProblemType: Crash" >report.crash
+	sonde stacks --json stored >stacks.json
+	fails_with "a tar archive" sonde bundle
+	fails_with "a zip archive" sonde zipped
+	fails_with "apport-unpack" sonde report.crash
+	fails_with "sonde symbolize" sonde stacks.json
+	fails_with "sonde report" sonde "$TESTS/formats/recording-1.jsonl"
+	fails_with "sonde report" sonde - <<<PERFILE2
 }
 
 @test "an unreadable core is refused in one line" {

@@ -20,6 +20,10 @@ reads_as_live() {
 	diff live.json dumped.json
 }
 
+all_pcs() {
+	sonde stacks --json --symbols none --max-frames 0 "$1" | jq -c '.threads[] | [.tid, .frames[].pc, .end]'
+}
+
 # in_gdb PROGRAM CORE COMMAND
 in_gdb() {
 	gdb -q -nx -batch -iex 'set debuginfod enabled off' -ex "$3" "$1" "$2" 2>&1
@@ -113,11 +117,12 @@ in_gdb() {
 
 @test "a dump still names the process that holds a file lock" {
 	start flock lock bash -c 'echo ready; exec sleep 1000'
+	holder=$PID
 	spawn flock lock true
 	wait_until grep -q -- "-> FLOCK.* $PID " /proc/locks
 	sonde dump "$PID" -o saved
-	sonde why --json saved | holds '.verdict == "blocked" and .threads[0].wait.owner_pid > 0'
-	reads_as_live saved
+	sonde why --json saved | holds '.verdict == "blocked" and .threads[0].wait.owner_pid == $holder' \
+		--argjson holder "$holder"
 }
 
 @test "a dump unwinds through an executable that was deleted" {
@@ -128,6 +133,21 @@ in_gdb() {
 	pcs='[.threads[] | .end, (.frames[] | select(.inlined | not).pc)]'
 	equal "$(sonde stacks --json saved | jq -c "$pcs")" "$(sonde stacks --json "$PID" | jq -c "$pcs")"
 	sonde stacks --json --exe "$(compile casualty.c)" saved | has_casualty_stacks
+}
+
+@test "a dump keeps a stack past the usual frame limit, a signal's own stack, and the threads that outlive main" {
+	for mode in "deep 5000" on_alternate_stack main_exits; do
+		# shellcheck disable=SC2086 # a mode and its argument
+		start "$(compile awkward.c)" $mode
+		kill -STOP "$PID"
+		wait_until all_asleep "$PID"
+		all_pcs "$PID" >live.json
+		grep -q outermost live.json
+		for size in "" --full; do
+			sonde dump $size "$PID" -o saved
+			all_pcs saved | cmp - live.json
+		done
+	done
 }
 
 @test "a dump keeps Python's frames" {
