@@ -8,9 +8,12 @@
 /* On a loaded machine a busy thread may sit out whole rounds, which then tell nothing. */
 #define WATCH_MAX_NS (200 * NS_PER_MS)
 #define SAMPLES_WANTED 6
+#define SAMPLES_ENOUGH 4
 /* The most running threads whose stacks are taken again in one round. */
 #define SAMPLED_MAX 8
 #define BUSY_PERCENT 25
+/* Enough for a thread that never rests for a whole round, as a server under load doesn't. */
+#define RESTLESS_PERCENT 5
 #define PEEK_STACK_SIZE 256
 
 /* A thread that has run since the look. */
@@ -19,7 +22,7 @@ struct mover {
 	struct activity *activity;
 	struct thread_snapshot peek;
 	struct run_token first;
-	unsigned peeks, times_running, quiet_rounds, samples;
+	unsigned peeks, times_running, times_quiet, quiet_rounds, samples;
 	uint64_t sampled_at_cpu_ns;
 	/* Counted from the outside: the frames, and the calls inlined in the last, that stayed. */
 	size_t steady_frames, steady_calls;
@@ -207,6 +210,7 @@ static bool peek_at_movers(struct watch *watch)
 			mover->first = peek->token;
 		mover->times_running += running;
 		mover->activity->has_moved |= moved;
+		mover->times_quiet += !running && !moved;
 		mover->quiet_rounds = running || moved ? 0 : mover->quiet_rounds + 1;
 		any_active |= mover->quiet_rounds < 2 && !peek->gone;
 	}
@@ -254,6 +258,7 @@ static bool is_busy(const struct mover *mover, bool process_is_busy)
 	if (mover->peek.gone || !mover->peeks)
 		return false;
 	return percent >= BUSY_PERCENT || mover->times_running == mover->peeks ||
+	       (percent >= RESTLESS_PERCENT && mover->times_quiet <= 1) ||
 	       (mostly_running && !mover->peek.cpu_known) ||
 	       (percent >= 2 && (mostly_running || process_is_busy));
 }
@@ -276,6 +281,7 @@ static void conclude(struct watch *watch)
 				frame_from_outside(&mover->thread->trace, mover->steady_frames);
 
 			activity->steady.frame = mover->samples ? frame : NULL;
+			activity->is_well_sampled = mover->samples >= SAMPLES_ENOUGH;
 			activity->steady.location =
 				link_from_outside(frame->location, mover->steady_calls);
 		} else if (!same_sleep(arch, &mover->thread->snapshot, &mover->peek)) {

@@ -10,6 +10,7 @@ struct activity {
 	unsigned cpu_percent; /* of one CPU; 0 if unknown */
 	/* Of a busy thread: the deepest frame that was there each time. Its frame may be NULL. */
 	struct own_frame steady;
+	bool is_well_sampled; /* often enough for that frame to be more than chance */
 };
 
 /*

@@ -5,17 +5,36 @@
 #include "analysis/landmark.h"
 
 #include <ctype.h>
-#include <elf.h>
+#include <fnmatch.h>
 
 #define MESSAGE_MAX 4096
 #define PAGE_SIZE_MIN 4096
 #define DATA_SEARCH_MAX (UINT64_C(4) << 20)
 /* The most frames between the signal and the function that explains it. */
 #define ABORT_DEPTH_MAX 16
+#define PANIC_DEPTH_MAX 32
 
 static const char *const heap_words[] = { "malloc",       "free()",  "double free",
 					  "realloc()",    "corrupt", "munmap_chunk",
 					  "mremap_chunk", "tcache",  "fastbin" };
+
+/* The functions that start a panic. The outermost on a stack is the most telling. */
+static const struct panic {
+	const char *function, *words;
+	enum crash_cause cause;
+} panics[] = {
+	{ "core::panicking::panic_fmt", "Rust panic", CAUSE_ABORT },
+	{ "*rust_panic", "Rust panic", CAUSE_ABORT },
+	{ "core::panicking::panic_bounds_check", "Rust panic: index out of bounds", CAUSE_ABORT },
+	{ "core::result::unwrap_failed", "Rust panic: unwrapping an Err", CAUSE_ABORT },
+	{ "core::option::*_failed", "Rust panic: unwrapping None", CAUSE_ABORT },
+	{ "core::panicking::assert_failed*", "Rust panic", CAUSE_ASSERTION },
+	{ "core::panicking::*_by_zero", "Rust panic", CAUSE_DIVIDE_BY_ZERO },
+	{ "runtime.gopanic", "Go panic", CAUSE_ABORT },
+	{ "runtime.goPanicIndex*", "Go panic: index out of range", CAUSE_ABORT },
+	{ "runtime.panicmem", "Go panic", CAUSE_NULL_POINTER },
+	{ "runtime.panicdivide", "Go panic", CAUSE_DIVIDE_BY_ZERO },
+};
 
 struct abort_path {
 	bool asserts, terminates;
@@ -138,10 +157,29 @@ static void explain_exception(struct target *t, struct abort_path path, struct c
 	}
 }
 
+static const struct panic *find_panic(const struct trace *trace)
+{
+	const struct panic *found = NULL;
+
+	for (size_t i = 0; i < MIN(trace->frames.count, PANIC_DEPTH_MAX); i++)
+		for (const struct location *call = trace->frames.items[i].location; call;
+		     call = call->caller)
+			for (size_t j = 0; call->function && j < ARRAY_SIZE(panics); j++)
+				if (fnmatch(panics[j].function, call->function, 0) == 0)
+					found = &panics[j];
+	return found;
+}
+
 void crash_explain_abort(struct target *t, struct crash *crash)
 {
 	struct abort_path path = read_abort_path(&crash->thread->trace, crash->fault_frame);
+	const struct panic *panic = find_panic(&crash->thread->trace);
 
+	if (panic) {
+		crash->cause = panic->cause;
+		crash->message = xstrdup(panic->words);
+		return;
+	}
 	crash->message = find_message(t);
 	if (crash->message)
 		crash->cause = cause_of_message(crash->message);

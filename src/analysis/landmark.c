@@ -11,7 +11,7 @@
 #define LOOP(name, owner, own_prefix) \
 	{ .pattern = (name), .role = LANDMARK_LOOP, .library = (owner), .prefix = (own_prefix) }
 #define DISPATCH(name, owner) { .pattern = (name), .role = LANDMARK_DISPATCH, .library = (owner) }
-#define RWLOCK(name, its_role) { .pattern = (name), .role = (its_role), .kind = WAIT_RWLOCK }
+#define ERRAND(name, words) { .pattern = (name), .role = LANDMARK_ERRAND, .purpose = (words) }
 #define PARK(name) { .pattern = (name), .role = LANDMARK_PARK, .kind = WAIT_FUTEX }
 #define PLAIN(name, its_role) { .pattern = (name), .role = (its_role) }
 /* clang-format on */
@@ -19,8 +19,8 @@
 /* Names are matched less their leading underscores and the prefixes of glibc's aliases. */
 static const struct landmark plain_names[] = {
 	WAITS("pthread_mutex_*lock*", WAIT_MUTEX),
-	RWLOCK("pthread_rwlock_*rdlock*", LANDMARK_READ_LOCK),
-	RWLOCK("pthread_rwlock_*wrlock*", LANDMARK_WRITE_LOCK),
+	WAITS("pthread_rwlock_*rdlock*", WAIT_RWLOCK),
+	WAITS("pthread_rwlock_*wrlock*", WAIT_RWLOCK),
 	WAITS("pthread_cond_*wait*", WAIT_CONDVAR),
 	WAITS("pthread_barrier_wait", WAIT_BARRIER),
 	WAITS("pthread_*join*", WAIT_JOIN),
@@ -104,6 +104,17 @@ static const struct landmark plain_names[] = {
 	DISPATCH("Handle._run", "asyncio"),
 	DISPATCH("io.netty.*.processSelectedKey", "Netty"),
 	DISPATCH("io.netty.*.runAllTasks", "Netty"),
+
+	ERRAND("ProcSleep", "a PostgreSQL lock (see pg_blocking_pids)"),
+	ERRAND("LWLock*", "a PostgreSQL lightweight lock"),
+	ERRAND("LockBufferForCleanup", "a PostgreSQL buffer pin"),
+	ERRAND("SyncRepWaitForLSN", "a PostgreSQL standby"),
+	ERRAND("PQgetResult", "a reply from PostgreSQL"),
+	ERRAND("curl_easy_perform", "a libcurl transfer"),
+	ERRAND("res_context_*", "a DNS reply"),
+	ERRAND("SocketIO.readinto", NULL),
+	ERRAND("sun.nio.ch.NioSocketImpl.read", NULL),
+	ERRAND("sun.nio.ch.NioSocketImpl.write", NULL),
 
 	PLAIN("raise", LANDMARK_RAISE),
 	PLAIN("gsignal", LANDMARK_RAISE),
@@ -222,7 +233,8 @@ static const struct landmark *landmark_by_address(struct landmarks *landmarks,
 /* A program's own function, or a script's, may well be called "accept" or "abort". */
 static bool can_be(const struct landmark *landmark, const struct location *location)
 {
-	return location->language == LANGUAGE_NATIVE || landmark->role == LANDMARK_DISPATCH;
+	return location->language == LANGUAGE_NATIVE || landmark->role == LANDMARK_DISPATCH ||
+	       landmark->role == LANDMARK_ERRAND;
 }
 
 static const struct landmark *landmark_by_name(const struct location *location)

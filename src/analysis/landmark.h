@@ -5,13 +5,12 @@
 
 enum landmark_role {
 	LANDMARK_WAIT,         /* waits in the way that `kind` names */
-	LANDMARK_READ_LOCK,    /* takes a pthread rwlock for reading */
-	LANDMARK_WRITE_LOCK,   /* and for writing */
 	LANDMARK_PRIVATE_LOCK, /* takes a lock of that `kind` which records no owner */
 	LANDMARK_PARK,         /* a runtime's way to put a thread with no work to sleep */
 	LANDMARK_GATEWAY,      /* makes whichever system call it is told to */
 	LANDMARK_LOOP,         /* an event loop, which both polls and runs callbacks */
 	LANDMARK_DISPATCH,     /* the part of a loop that only runs callbacks */
+	LANDMARK_ERRAND, /* polls, but for an answer that its work needs and not for new work */
 	LANDMARK_RAISE,
 	LANDMARK_ABORT,
 	LANDMARK_ASSERT,
@@ -24,6 +23,7 @@ struct landmark {
 	enum wait_kind kind;
 	const char *library; /* of a loop */
 	const char *prefix;  /* of the names of a loop's own functions */
+	const char *purpose; /* of an errand; may be NULL */
 };
 
 /* By a function's name, mangled or not. NULL if it is none, or if name is NULL. */

@@ -41,6 +41,11 @@ static const char *const library_functions[] = {
 	"rust_panic",
 	"rust_begin_unwind",
 	"malloc_printerr",
+	"crosscall",
+	"threadentry",
+	"WaitEventSetWait",
+	"WaitLatch",
+	"PGSemaphoreLock",
 	NULL,
 };
 
@@ -138,32 +143,53 @@ static struct program survey(const struct look *look, const struct frame *frames
 	return program;
 }
 
-struct own_frame own_code_from(const struct look *look, const struct trace *trace, size_t first)
+static const char *find_named_caller(const struct frame *frame, const struct frame *end)
 {
-	struct own_frame best = { 0 };
+	for (const struct frame *caller = frame + 1;
+	     caller < end && caller->module == frame->module; caller++)
+		if (frame_function(caller) && !caller->guessed &&
+		    !is_library_function(frame_function(caller)))
+			return frame_function(caller);
+	return NULL;
+}
+
+struct own_frame own_code_around(const struct look *look, const struct trace *trace,
+				 struct own_frame start)
+{
+	size_t count =
+		MIN(trace->frames.count - (size_t)(start.frame - trace->frames.items), DEPTH_MAX);
+	const struct frame *end = start.frame + count;
+	struct program program = survey(look, start.frame, count);
+	struct own_frame best = start;
 	enum rank best_rank = RANK_LIBC;
 
-	if (first >= trace->frames.count)
-		return best;
-	const struct frame *frames = trace->frames.items + first;
-	size_t count = MIN(trace->frames.count - first, DEPTH_MAX);
-	struct program program = survey(look, frames, count);
-
-	for (const struct frame *frame = frames; frame < frames + count; frame++) {
-		const struct location *location = frame->location;
+	for (const struct frame *frame = start.frame; frame < end && best_rank != RANK_OWN;
+	     frame++) {
+		const struct location *location =
+			frame == start.frame ? start.location : frame->location;
 
 		do {
 			enum rank rank = rank_of(&program, frame, location);
 
-			if (!best.frame || rank > best_rank) {
-				best = (struct own_frame){ frame, location, rank == RANK_OWN };
+			if (rank > best_rank) {
+				best = (struct own_frame){ .frame = frame, .location = location };
 				best_rank = rank;
 			}
-			if (rank == RANK_OWN)
-				return best;
 		} while (location && (location = location->caller));
 	}
+	best.is_own = best_rank == RANK_OWN;
+	best.named_caller = frame_function(best.frame) ? NULL : find_named_caller(best.frame, end);
 	return best;
+}
+
+struct own_frame own_code_from(const struct look *look, const struct trace *trace, size_t first)
+{
+	if (first >= trace->frames.count)
+		return (struct own_frame){ 0 };
+	const struct frame *frame = &trace->frames.items[first];
+
+	return own_code_around(look, trace,
+			       (struct own_frame){ .frame = frame, .location = frame->location });
 }
 
 struct own_frame own_code_top(const struct look *look, const struct trace *trace)

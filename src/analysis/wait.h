@@ -49,6 +49,7 @@ struct wait {
 	bool held_by_readers;
 	bool needs_registers;     /* the object could be told if all of the thread's were known */
 	const char *stalled_loop; /* the event loop whose callback is waiting, or NULL */
+	const char *purpose; /* "a DNS reply": what the callers' names say it is for, or NULL */
 };
 
 /* Caches what many threads share, such as descriptors, until it is freed. */
@@ -79,6 +80,9 @@ struct wait *waits_decode(struct target *t, const struct look *look);
  * may come first, with no module. WAIT_OTHER, and blocked, where the names don't tell.
  */
 struct wait wait_from_trace(const struct trace *trace);
+
+/* Whether it is for a lock within the process whose holder can't be told. */
+bool wait_owner_is_unknown(const struct wait *wait);
 
 /* Whether that kind of wait is for work to arrive, unless it is made in a loop's callback. */
 bool wait_kind_is_idle(enum wait_kind kind);

@@ -33,6 +33,11 @@ bool wait_read(const struct wait_call *call, uint64_t address, void *buffer, siz
 void wait_set_timeout(const struct wait_call *call, uint64_t timespec, bool absolute,
 		      struct wait *wait);
 
+/* Each fills in the object from the call's arguments, and the kind where the object decides it. */
+void wait_decode_descriptor(const struct wait_call *call, struct wait *wait);
+void wait_decode_poll_set(const struct wait_call *call, struct wait *wait);
+void wait_decode_select_sets(const struct wait_call *call, struct wait *wait);
+
 /* Whether the arguments of a restarted call can be those of a timed futex wait. */
 bool futex_arguments_fit(const uint64_t *arguments);
 

@@ -3,6 +3,8 @@
 
 /* The most frames between a system call and the function that names the wait. */
 #define WAIT_DEPTH_MAX 6
+/* The most between a system call and the errand that it serves. */
+#define ERRAND_DEPTH_MAX 12
 /* Past this, an event loop is not looked for. */
 #define LOOP_DEPTH_MAX 512
 
@@ -10,6 +12,13 @@ bool wait_kind_is_idle(enum wait_kind kind)
 {
 	return kind == WAIT_CONDVAR || kind == WAIT_SEMAPHORE || kind == WAIT_POLL ||
 	       kind == WAIT_ACCEPT || kind == WAIT_SLEEP || kind == WAIT_SIGNAL;
+}
+
+bool wait_owner_is_unknown(const struct wait *wait)
+{
+	return (wait->kind == WAIT_MUTEX || wait->kind == WAIT_RWLOCK ||
+		wait->kind == WAIT_MONITOR || wait->kind == WAIT_FUTEX) &&
+	       !wait->idle && !wait->owner_tid && wait->owner_fate == OWNER_PRESENT;
 }
 
 static bool names_a_wait(const struct landmark *landmark)
@@ -94,6 +103,17 @@ static bool is_called_by_script(const struct trace *trace)
 	return false;
 }
 
+static const struct landmark *find_errand(struct landmarks *landmarks, const struct trace *trace)
+{
+	for (size_t i = 0; i < MIN(trace->frames.count, ERRAND_DEPTH_MAX); i++) {
+		const struct landmark *landmark = landmark_at(landmarks, &trace->frames.items[i]);
+
+		if (landmark && landmark->role == LANDMARK_ERRAND)
+			return landmark;
+	}
+	return NULL;
+}
+
 uint64_t wait_site_key(const struct trace *trace)
 {
 	uint64_t key = 0;
@@ -109,7 +129,8 @@ uint64_t wait_site_key(const struct trace *trace)
 
 struct wait_site wait_site_read(struct landmarks *landmarks, const struct trace *trace)
 {
-	struct wait_site site = { .is_python_lock = is_called_by_script(trace) };
+	struct wait_site site = { .is_python_lock = is_called_by_script(trace),
+				  .errand = find_errand(landmarks, trace) };
 
 	if (trace->frames.count)
 		find_waiting_function(landmarks, trace, &site);
@@ -126,8 +147,13 @@ struct wait_site wait_site_read(struct landmarks *landmarks, const struct trace 
 	return site;
 }
 
-void wait_site_apply_loop(const struct wait_site *site, struct wait *wait)
+void wait_site_apply(const struct wait_site *site, struct wait *wait)
 {
+	if (site->errand && (wait->kind == WAIT_POLL || wait->kind == WAIT_SOCKET ||
+			     wait->kind == WAIT_SEMAPHORE)) {
+		wait->idle = false;
+		wait->purpose = site->errand->purpose;
+	}
 	if (site->loop && wait->kind != WAIT_NONE &&
 	    (site->is_callback || wait->kind != WAIT_POLL)) {
 		wait->idle = false;
@@ -155,6 +181,6 @@ struct wait wait_from_trace(const struct trace *trace)
 	struct wait wait = { .kind = function ? function->kind : WAIT_OTHER };
 
 	wait.idle = wait_kind_is_idle(wait.kind) || (function && function->role == LANDMARK_PARK);
-	wait_site_apply_loop(&site, &wait);
+	wait_site_apply(&site, &wait);
 	return wait;
 }

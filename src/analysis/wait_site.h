@@ -12,6 +12,7 @@ struct wait_site {
 	/* The innermost event loop, and whether a poll here is not that loop's own. */
 	const struct landmark *loop;
 	bool is_callback;
+	const struct landmark *errand; /* the innermost, or NULL */
 };
 
 /* Equal for stacks of the same code. */
@@ -19,5 +20,5 @@ uint64_t wait_site_key(const struct trace *trace);
 
 struct wait_site wait_site_read(struct landmarks *landmarks, const struct trace *trace);
 
-/* Makes a wait that holds up the site's event loop a blocked one. */
-void wait_site_apply_loop(const struct wait_site *site, struct wait *wait);
+/* Makes a wait a blocked one if it is part of an errand, or holds up an event loop. */
+void wait_site_apply(const struct wait_site *site, struct wait *wait);

@@ -3,26 +3,36 @@
 
 /* A goroutine's or a thread's first function, and those that switch to a stack and never return. */
 static const char *const base_functions[] = {
-	"runtime.goexit", "runtime.clone",     "runtime.rt0_go",
-	"runtime.mcall",  "runtime.morestack", "runtime.systemstack", NULL,
+	"runtime.goexit",
+	"runtime.clone",
+	"runtime.rt0_go",
+	"runtime.mcall",
+	"runtime.morestack",
+	"runtime.systemstack",
+	NULL,
 };
 
 struct go {
 	const struct module *module;
 	VECTOR(struct code_range) bases;
+	struct code_range sigpanic;
 };
 
 static bool note_base(void *context, const struct symbol *symbol)
 {
 	struct go *go = context;
 
+	if (strcmp(symbol->name, "runtime.sigpanic") == 0)
+		go->sigpanic =
+			(struct code_range){ symbol->address, symbol->address + symbol->size };
 	for (const char *const *base = base_functions; *base; base++) {
 		size_t length = strlen(*base);
 
 		if (strncmp(symbol->name, *base, length) == 0 &&
 		    (!symbol->name[length] || strcmp(symbol->name + length, ".abi0") == 0))
 			vector_push(&go->bases,
-				    (struct code_range){ symbol->address, symbol->address + symbol->size });
+				    (struct code_range){ symbol->address,
+							 symbol->address + symbol->size });
 	}
 	return true;
 }
@@ -50,7 +60,7 @@ static void go_close(void *state)
 	free(go);
 }
 
-static enum step go_step(void *state, struct walk *walk, UNUSED struct caller *caller)
+static enum step go_step(void *state, struct walk *walk, struct caller *caller)
 {
 	const struct go *go = state;
 	const struct frame *frame = walk_frame(walk);
@@ -62,7 +72,15 @@ static enum step go_step(void *state, struct walk *walk, UNUSED struct caller *c
 	vector_each(base, &go->bases)
 		if (address >= base->start && address < base->end)
 			return STEP_OUTERMOST;
-	return STEP_NOT_MINE;
+	if (address < go->sigpanic.start || address >= go->sigpanic.end)
+		return STEP_NOT_MINE;
+	/* The runtime fakes this call, with the faulting instruction for its return address. */
+	enum step step = cfi_walker.step(NULL, walk, caller);
+
+	caller->interrupted = true;
+	return step;
 }
 
-const struct walker go_walker = { .id = WALKER_CFI, .open = go_open, .close = go_close, .step = go_step };
+const struct walker go_walker = {
+	.id = WALKER_CFI, .open = go_open, .close = go_close, .step = go_step
+};

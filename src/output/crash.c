@@ -1,9 +1,8 @@
 /* Putting a crash into words, and into JSON. */
 #include "output/crash.h"
 
+#include "output/own_frame.h"
 #include "output/stacks.h"
-#include "output/text.h"
-#include "output/wait.h"
 
 #include <inttypes.h>
 #include <signal.h>

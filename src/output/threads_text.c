@@ -2,6 +2,7 @@
 #include "analysis/own_code.h"
 #include "base/duration.h"
 #include "output/stacks.h"
+#include "output/own_frame.h"
 #include "output/wait.h"
 
 #define TID_WIDTH 9
@@ -46,7 +47,10 @@ void threads_print_text(struct sink *sink, const struct stacks_view *view)
 	struct columns at;
 
 	vector_each(thread, &look->threads) {
-		vector_push(&functions, own_frame_name(own_code_top(look, &thread->trace)));
+		struct own_frame top = own_code_top(look, &thread->trace);
+
+		vector_push(&functions, top.named_caller ? xasprintf("under %s", top.named_caller)
+							 : own_frame_name(top));
 		name_width = MAX(name_width, sink_text_width(look_thread_name(thread) ?: ""));
 		function_width = MAX(function_width, sink_text_width(*vector_last(&functions)));
 	}

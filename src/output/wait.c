@@ -1,7 +1,6 @@
 /* Putting a wait into words, and into JSON. */
 #include "output/wait.h"
 
-#include "analysis/landmark.h"
 #include "base/duration.h"
 #include "base/names.h"
 
@@ -61,8 +60,12 @@ static void add_action(struct text *out, const struct wait *wait)
 	};
 	SCOPED(memory_drop) char *object = wait_name_object(wait);
 
-	if (wait->kind == WAIT_SLEEP)
+	if (wait->purpose && wait->kind != WAIT_SOCKET)
+		text_add(out, "waits for %s", wait->purpose);
+	else if (wait->kind == WAIT_SLEEP)
 		text_add(out, "sleeps");
+	else if (wait->kind == WAIT_FUTEX && wait->idle)
+		text_add(out, "is parked on %s", object);
 	else if (wait->kind == WAIT_POLL && object[0])
 		text_add(out, "polls %s", object);
 	else if (wait->kind == WAIT_POLL)
@@ -106,7 +109,7 @@ static void add_owner(struct text *out, const struct wait *wait)
 	if (kind == WAIT_FILE_LOCK && wait->owner_pid)
 		text_add(out, ", held by process %d", wait->owner_pid);
 	else if ((kind == WAIT_PIPE || kind == WAIT_SOCKET) && wait->owner_pid)
-		text_add(out, ", whose other end process %d holds", wait->owner_pid);
+		text_add(out, ", with process %d at the other end", wait->owner_pid);
 	else if (kind == WAIT_MUTEX || kind == WAIT_RWLOCK || kind == WAIT_MONITOR ||
 		 kind == WAIT_FILE_LOCK || (kind == WAIT_FUTEX && !wait->idle))
 		add_lock_owner(out, wait);
@@ -119,6 +122,8 @@ char *wait_describe(const struct wait *wait)
 	if (wait->kind == WAIT_NONE)
 		return NULL;
 	add_action(&text, wait);
+	if (wait->purpose && wait->kind == WAIT_SOCKET)
+		text_add(&text, " for %s", wait->purpose);
 	add_owner(&text, wait);
 	if (wait->timeout_ns)
 		text_add(&text, wait->kind == WAIT_SLEEP ? " for %s" : " (timeout %s)",
@@ -154,6 +159,8 @@ json_t *wait_json(const struct wait *wait)
 		json_object_set_new(object, "owner_fate", json_text(fate_names[wait->owner_fate]));
 	if (wait->stalled_loop)
 		json_object_set_new(object, "event_loop", json_text(wait->stalled_loop));
+	if (wait->purpose)
+		json_object_set_new(object, "purpose", json_text(wait->purpose));
 	return object;
 }
 
@@ -191,47 +198,6 @@ struct wait wait_from_json(const json_t *object, struct map *strings)
 		.descriptor = (int)number_member(object, "fd"),
 		.held_by_readers = json_is_true(json_object_get(object, "held_by_readers")),
 		.stalled_loop = map_intern(strings, text_member(object, "event_loop")),
+		.purpose = map_intern(strings, text_member(object, "purpose")),
 	};
-}
-
-char *own_frame_name(struct own_frame own)
-{
-	if (own.location && own.location->function)
-		return xstrdup(own.location->function);
-	if (own.frame->module)
-		return xasprintf("%s+0x%" PRIx64, module_file_name(own.frame->module),
-				 own.frame->offset);
-	return xasprintf("0x%" PRIx64, own.frame->pc);
-}
-
-/* "table.c:88", which the caller frees, or NULL. */
-static char *name_source(const struct location *location)
-{
-	if (!location || !location->file)
-		return NULL;
-	if (!location->line)
-		return xstrdup(lbasename(location->file));
-	return xasprintf("%s:%u", lbasename(location->file), location->line);
-}
-
-void own_frame_add(struct text *text, struct own_frame own)
-{
-	SCOPED(memory_drop) char *name = own_frame_name(own);
-	SCOPED(memory_drop) char *source = name_source(own.location);
-
-	text_add(text, "%s", name);
-	if (source)
-		text_add(text, " (%s)", source);
-}
-
-void own_frame_print(struct sink *sink, struct own_frame own)
-{
-	if (!own.frame)
-		return;
-	SCOPED(memory_drop) char *name = own_frame_name(own);
-	SCOPED(memory_drop) char *source = name_source(own.location);
-
-	sink_print(sink, STYLE_FUNCTION, "%s", name);
-	if (source)
-		sink_print(sink, STYLE_SOURCE, "  %s", source);
 }

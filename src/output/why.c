@@ -3,6 +3,7 @@
 
 #include "output/crash.h"
 #include "output/stacks.h"
+#include "output/own_frame.h"
 #include "output/wait.h"
 #include "output/why_words.h"
 
@@ -65,7 +66,7 @@ static char *name_threads(const struct row *row)
 	if (name)
 		text_add(&text, " \"%s\"", name);
 	if (row->count > 1)
-		text_add(&text, " and %zu more", row->count - 1);
+		text_add(&text, " +%zu more", row->count - 1);
 	return text_take(&text);
 }
 
@@ -96,15 +97,10 @@ static void print_rows(struct sink *sink, struct rows *rows)
 	vector_free(&rows->list);
 }
 
-static void print_finding(struct sink *sink, const struct verdict *verdict,
-			  const struct finding *finding)
+static void print_threads(struct sink *sink, const struct finding *finding)
 {
-	SCOPED(memory_drop) char *summary = finding_summary(verdict, finding);
-	const struct graph_process *owner = wait_graph_process(&verdict->graph, finding->owner_pid);
 	struct rows rows = { 0 };
 
-	sink_line(sink, finding->kind < FINDING_BLOCKED ? STYLE_ALARM : STYLE_WARNING, "%s",
-		  summary);
 	for (size_t i = 0; i < finding->cycle.count; i++)
 		add_row(&rows, finding->cycle.items[i], false);
 	if (finding->end_is_owner)
@@ -112,9 +108,33 @@ static void print_finding(struct sink *sink, const struct verdict *verdict,
 	for (size_t i = 0; i < finding->threads.count && finding->kind != FINDING_DEADLOCK; i++)
 		add_row(&rows, finding->threads.items[i], true);
 	print_rows(sink, &rows);
+}
+
+static void print_finding(struct sink *sink, const struct verdict *verdict,
+			  const struct finding *finding)
+{
+	SCOPED(memory_drop) char *summary = finding_summary(verdict, finding);
+	const struct graph_process *owner = wait_graph_process(&verdict->graph, finding->owner_pid);
+
+	sink_line(sink, finding->kind < FINDING_BLOCKED ? STYLE_ALARM : STYLE_WARNING, "%s",
+		  summary);
+	if (!finding_is_of_one_thread(finding))
+		print_threads(sink, finding);
 	if (owner && owner->refusal)
 		sink_line(sink, STYLE_DIM, "  Process %d can't be shown: %s", owner->pid,
 			  owner->refusal);
+}
+
+/* Whether threads lie still, with no timeout, on a lock that may close a cycle unseen. */
+static bool may_hide_cycle(const struct verdict *verdict)
+{
+	size_t waits = 0;
+
+	vector_each(finding, &verdict->findings)
+		if (finding->end && !finding->is_moving && !finding->end->wait->timed &&
+		    !finding->end->wait->stalled_loop && wait_owner_is_unknown(finding->end->wait))
+			waits += 1 + finding->end_is_owner;
+	return verdict->kind == VERDICT_BLOCKED && waits > 1;
 }
 
 static void print_idle(struct sink *sink, const struct verdict *verdict)
@@ -185,13 +205,17 @@ static void print_stacks(struct sink *sink, const struct graph_process *process,
 	for (size_t i = 0; i < process->node_count; i++)
 		if (map_find_u64(&evidence->nodes, (uintptr_t)&process->nodes[i]))
 			vector_push(&threads, i);
+	if (!threads.count)
+		return;
 	sink_end_line(sink);
-	sink_line(sink, STYLE_DIM, "%s %d (%s): the stacks of %zu of its %zu thread%s",
-		  process->look->info.kind == TARGET_CORE ? "Core of process" : "Process",
-		  process->pid, process->name, threads.count, process->node_count,
+	sink_print(sink, STYLE_DIM, "%s %d \"%s\": ",
+		   process->look->info.kind == TARGET_CORE ? "Core of process" : "Process",
+		   process->pid, process->name);
+	if (threads.count < process->node_count)
+		sink_print(sink, STYLE_DIM, "%zu of ", threads.count);
+	sink_line(sink, STYLE_DIM, "%zu thread%s", process->node_count,
 		  plural(process->node_count));
-	if (threads.count)
-		stacks_print_threads(sink, &view, threads.items, threads.count);
+	stacks_print_threads(sink, &view, threads.items, threads.count);
 }
 
 void verdict_print_text(struct sink *sink, const struct verdict *verdict)
@@ -209,6 +233,10 @@ void verdict_print_text(struct sink *sink, const struct verdict *verdict)
 	if (count > FINDINGS_SHOWN)
 		sink_line(sink, STYLE_DIM, "And %zu more finding%s: --json lists them all.",
 			  count - FINDINGS_SHOWN, plural(count - FINDINGS_SHOWN));
+	if (may_hide_cycle(verdict))
+		sink_line(sink, STYLE_DIM,
+			  "These threads may be waiting for each other: without owners, no cycle "
+			  "can be proved.");
 	if (verdict->crash && verdict->kind != VERDICT_CRASH) {
 		SCOPED(memory_drop) char *summary = crash_summary(verdict->crash);
 

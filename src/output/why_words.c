@@ -2,6 +2,7 @@
 #include "output/why_words.h"
 
 #include "output/crash.h"
+#include "output/own_frame.h"
 #include "output/wait.h"
 
 /* Finding the object that most threads wait for is quadratic, so it is among this many. */
@@ -17,14 +18,25 @@ char *node_describe(const struct node *node)
 		return xasprintf("is running, on %u%% of a CPU", activity->cpu_percent);
 	if ((activity->is_busy && !node->is_stuck) || node->wait->kind == WAIT_NONE)
 		return xstrdup(node_has_ended(node) ? "has ended" : "is running");
-	return wait_describe(node->wait);
+	SCOPED(memory_drop) char *wait = wait_describe(node->wait);
+
+	if (node->wait->idle && activity->cpu_percent)
+		return xasprintf("%s, and works %u%% of the time", wait, activity->cpu_percent);
+	return TAKE(wait);
 }
 
 struct own_frame node_place(const struct node *node)
 {
 	if (node->activity.steady.frame)
-		return node->activity.steady;
+		return own_code_around(node->process->look, &node->thread->trace,
+				       node->activity.steady);
 	return own_code_top(node->process->look, &node->thread->trace);
+}
+
+bool finding_is_of_one_thread(const struct finding *finding)
+{
+	return finding->kind >= FINDING_BLOCKED && finding->threads.count == 1 &&
+	       !finding->cycle.count && !finding->end_is_owner;
 }
 
 static void add_thread(struct text *text, const struct verdict *verdict, const struct node *node)
@@ -46,10 +58,23 @@ static void add_doing(struct text *text, const struct verdict *verdict, const st
 
 	add_thread(text, verdict, node);
 	text_add(text, " %s", doing);
-	if (node->activity.steady.frame) {
-		text_add(text, ", in ");
-		own_frame_add(text, node->activity.steady);
+}
+
+/* ", in pthread_spin_lock, called from flush_table (table.c:88)". */
+static void add_place(struct text *text, const struct node *node)
+{
+	struct own_frame steady = node->activity.steady, place = node_place(node);
+
+	if (!place.frame)
+		return;
+	text_add(text, node->activity.is_busy && !node->activity.is_well_sampled ? ", seen in "
+										 : ", in ");
+	if (steady.frame && (steady.frame != place.frame || steady.location != place.location)) {
+		SCOPED(memory_drop) char *name = own_frame_name(steady);
+
+		text_add(text, "%s, called from ", name);
 	}
+	own_frame_add(text, place);
 }
 
 static void add_others(struct text *text, size_t count, const char *doing)
@@ -165,6 +190,8 @@ static void add_chain(struct text *text, const struct verdict *verdict,
 	else
 		text_add(text, kind == WAIT_JOIN || kind == WAIT_CHILD ? "; " : "; its holder ");
 	add_doing(text, verdict, finding->end);
+	if (finding->end->activity.is_busy)
+		add_place(text, finding->end);
 	add_others(text, finding->threads.count - direct, "held up as well");
 }
 
@@ -176,6 +203,13 @@ static void add_dead_end(struct text *text, const struct verdict *verdict,
 	const struct graph_process *owner = wait_graph_process(&verdict->graph, finding->owner_pid);
 	const struct tid_list *peers = end->peers;
 
+	if (wait_owner_is_unknown(end->wait) && count_sharing(&finding->threads, end) > 1) {
+		size_t direct = add_waiters(text, verdict, finding, end);
+
+		text_add(text, ", owner unknown");
+		add_others(text, finding->threads.count - direct, "held up as well");
+		return;
+	}
 	text_add(text, "thread ");
 	add_doing(text, verdict, end);
 	if (owner && end->wait->kind != WAIT_CHILD && owner->name[0] && !finding->owner_tid)
@@ -185,6 +219,8 @@ static void add_dead_end(struct text *text, const struct verdict *verdict,
 			 peers->count == 1 ? ", whose other end only this process holds"
 					   : ", whose other end %zu processes hold",
 			 peers->count);
+	if (finding_is_of_one_thread(finding))
+		add_place(text, end);
 	add_others(text, finding->threads.count - 1, "held up as well");
 }
 
@@ -198,10 +234,7 @@ static void add_busy(struct text *text, const struct verdict *verdict,
 			busiest = finding->threads.items[i];
 	text_add(text, "thread ");
 	add_doing(text, verdict, busiest);
-	if (!busiest->activity.steady.frame && node_place(busiest).frame) {
-		text_add(text, ", seen in ");
-		own_frame_add(text, node_place(busiest));
-	}
+	add_place(text, busiest);
 	add_others(text, finding->threads.count - 1, "busy too");
 }
 
@@ -232,6 +265,15 @@ char *finding_summary(const struct verdict *verdict, const struct finding *findi
 	return text_take(&text);
 }
 
+static bool runs_goroutines(const struct look *look)
+{
+	vector_each(thread, &look->threads)
+		vector_each(frame, &thread->trace.frames)
+			if (strcmp(frame_function(frame) ?: "", "runtime.futexsleep") == 0)
+				return true;
+	return false;
+}
+
 char *verdict_summary(const struct verdict *verdict)
 {
 	const struct graph_process *process = verdict->graph.processes.items[0];
@@ -247,5 +289,8 @@ char *verdict_summary(const struct verdict *verdict)
 		return xstrdup("Idle, as far as the look got before it was cut short.");
 	if (count == 1)
 		return xstrdup("Idle: the only thread waits for work.");
-	return xasprintf("Idle: all %zu threads wait for work.", count);
+	return xasprintf("Idle: all %zu threads wait for work%s.", count,
+			 runs_goroutines(process->look)
+				 ? "; goroutines that wait are not seen, and may be stuck"
+				 : "");
 }

@@ -13,3 +13,6 @@ char *node_describe(const struct node *node);
 
 /* The frame to name beside a thread: the one that stayed put, or else its own code's. */
 struct own_frame node_place(const struct node *node);
+
+/* Whether its summary says all that there is to say, the thread's place included. */
+bool finding_is_of_one_thread(const struct finding *finding);

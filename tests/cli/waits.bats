@@ -137,6 +137,15 @@ check_build() {
 	contains "$(sonde why "$PID")" "holding up the libuv event loop"
 }
 
+@test "a poll for a DNS reply is blocked, on the server's socket" {
+	start_asleep "$(compile look_up.c)"
+	for level in none full; do
+		sonde stacks --json --symbols "$level" "$PID" >stacks.json
+		shows stacks.json '.threads[0].wait | .kind == "socket" and .idle == false and
+			.object == $server and .purpose == "a DNS reply"' --arg server "127.0.0.1:$(printed port)"
+	done
+}
+
 @test "Rust's locks are told from its idle waits, and have no owner" {
 	need rustc
 	rustc -O "$PROGRAMS/std_locks.rs" -o locks

@@ -28,6 +28,15 @@ judge() {
 	sonde why --json "$@" >why.json || (($? == 3))
 }
 
+# comes_to VERDICT [OPTION...]: $PID has it in the end. A server may be at work for a while first.
+comes_to() {
+	local give_up=$((SECONDS + 30))
+	until judge "$PID" "${@:2}" && [[ $(jq -r .verdict why.json) == "$1" ]]; do
+		((SECONDS < give_up)) || break
+	done
+	shows why.json '.verdict == $verdict' --arg verdict "$1"
+}
+
 # hide_debug_files: "${WRAPPER[@]}" COMMAND then runs where no debug package can be seen. sonde also
 # looks under its target's root, so a live target must run that way too.
 hide_debug_files() {

@@ -54,7 +54,7 @@ BOTH='.verdict == "deadlock" and (.findings[0].threads | sort) == ([$parent, $ch
 	scene full-pipe
 	run -3 sonde why "$PID"
 	equal "${lines[0]}" "Deadlock: 2 threads in 2 processes wait for each other."
-	contains "${output#*"Process $CHILD (child)"}" fill
+	contains "${output#*"Process $CHILD \"child\""}" fill
 }
 
 @test "a process that flocks one file twice waits for itself" {

@@ -1,30 +1,20 @@
 #!/usr/bin/env bats
-# Verdicts on language runtimes and servers, whose housekeeping threads must not count.
+# Verdicts on language runtimes, whose housekeeping threads must not count.
 # shellcheck disable=SC2016 # the dollars are jq's
 
 load helpers
+load java
 load why
 
-# Compilers and collectors may be at work for a while after start-up.
-comes_to_rest() {
-	local give_up=$((SECONDS + 30))
-	until judge "$PID" && jq -e '.verdict == "idle"' why.json >/dev/null; do
-		((SECONDS < give_up)) || break
-	done
-	shows why.json '.verdict == "idle"'
-}
-
 @test "an idle JVM is idle" {
-	need java javac
-	javac -d . "$PROGRAMS/Idle.java"
-	start java Idle
-	comes_to_rest
+	use_jdk 17
+	start_java Idle
+	comes_to idle
 }
 
 @test "Java monitors close a cycle, beside a thread that spins" {
-	need java javac
-	javac -d . "$PROGRAMS/Monitors.java"
-	start java Monitors
+	use_jdk 17
+	start_java Monitors
 	run -3 sonde why "$PID"
 	judge "$PID"
 	end_started
@@ -35,10 +25,10 @@ comes_to_rest() {
 }
 
 @test "a JVM's crash is the original fault, not the error reporter's abort" {
-	need java javac
-	javac -d . "$PROGRAMS/Poke.java" 2>/dev/null
-	crash_core jvm.core java -Xbatch -Xmx16m -XX:+UseSerialGC -XX:+CreateCoredumpOnCrash Poke
-	judge jvm.core
+	use_jdk 17
+	java_command -XX:+UseSerialGC -XX:+CreateCoredumpOnCrash Poke
+	crash_core core.jvm "${JAVA[@]}"
+	judge core.jvm
 	shows why.json '.findings[0] | .signal == "SIGSEGV" and .final_signal == "SIGABRT" and
 		.cause == "null-pointer" and .address == "0x10" and .frame.function == "Poke.poke"'
 }
@@ -46,7 +36,7 @@ comes_to_rest() {
 @test "node is idle in its event loop, and blocked in a callback" {
 	need node
 	start node -e 'setTimeout(() => {}, 3600e3); console.log("ready")'
-	comes_to_rest
+	comes_to idle
 	start_asleep node -e 'setTimeout(() => {
 		require("fs").writeSync(1, "ready\n");
 		Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
@@ -62,29 +52,35 @@ worker = threading.Thread(target=queue.Queue().get)
 worker.start()
 print("ready", flush=True)
 worker.join()'
-	comes_to_rest
+	comes_to idle
 	start_asleep python3 "$PROGRAMS/waits.py"
 	judge "$PID"
 	shows why.json ".verdict == \"blocked\" and (.findings[0].threads | length == 1 and .[0] != $PID)"
 }
 
-@test "an idle Go program is idle" {
-	need go
-	GOCACHE=$SONDE_BUILD/test-programs/go-cache go build -ldflags=-s -o idle "$PROGRAMS/idle.go"
-	start ./idle
-	comes_to_rest
+@test "a read of a socket with a timeout is blocked, though Java and Python make it with poll" {
+	need python3
+	use_jdk 17
+	for language in java python; do
+		if [[ $language == java ]]; then
+			start_java TimedRead
+		else
+			start python3 "$PROGRAMS/timed_read.py"
+		fi
+		comes_to blocked
+		shows why.json '[.threads[].wait | select(.kind == "socket") |
+			[.access, .object, .timed, .idle]] == [["read", $peer, true, false]]' \
+			--arg peer "127.0.0.1:$(printed port)"
+	done
 }
 
-@test "Redis is idle, until a command sleeps" {
-	need redis-server redis-cli
-	spawn redis-server --port 0 --unixsocket redis.sock --save '' --enable-debug-command yes
-	server=$PID
-	wait_until redis-cli -s redis.sock ping
-	comes_to_rest
-	spawn redis-cli -s redis.sock debug sleep 600
-	wait_until grep -q nanosleep "/proc/$server/wchan"
-	wait_until all_asleep "$PID"
-	judge "$PID"
-	shows why.json ".verdict == \"blocked\" and .findings[0].owner_pid == $server and
-		any(.threads[]; .wait.event_loop == \"Redis\")"
+@test "a sleep in a coroutine holds up asyncio" {
+	need python3
+	start python3 -c 'import asyncio, time
+async def handle():
+    print("ready", flush=True)
+    time.sleep(3600)
+asyncio.run(handle())'
+	comes_to blocked
+	shows why.json '.threads[0].wait | .kind == "sleep" and .event_loop == "asyncio"'
 }

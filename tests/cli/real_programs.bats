@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+# Verdicts on servers as Debian ships them, stripped, and on Rust and Go programs. Each server is
+# started here, and listens only on a Unix socket in the test's folder.
+# shellcheck disable=SC2016,SC2030,SC2031 # the dollars are jq's; each test sets its own PID
+
+load helpers
+load why
+
+# PostgreSQL's processes leave the group that end_started kills, so it is asked to end them itself.
+teardown() {
+	if [[ -n ${POSTMASTER-} ]]; then
+		kill -QUIT "$POSTMASTER"
+		wait_until has_ended "$POSTMASTER"
+	fi
+	end_started
+}
+
+start_postgres() {
+	local bin
+	bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+	[[ -x $bin/postgres ]] || skip "PostgreSQL is not installed"
+	unprivileged
+	"${AS_USER[@]}" "$bin/initdb" -D data --no-sync --no-locale -A trust -U test >/dev/null
+	spawn "${AS_USER[@]}" "$bin/postgres" -D data -k "$PWD" -p 5432 -c listen_addresses=
+	POSTMASTER=$PID
+	PSQL=("$bin/psql" -XAtq -h "$PWD" -p 5432 -U test -d postgres -c)
+	wait_until "${PSQL[@]}" 'create table stock (count int)'
+}
+
+# backend_in EVENT: the process of the session that has that wait event.
+backend_in() {
+	"${PSQL[@]}" "select pid from pg_stat_activity where wait_event = '$1'" | grep .
+}
+
+@test "PostgreSQL: a session behind another's lock is blocked, and its client leads to it" {
+	start_postgres
+	spawn "${PSQL[@]}" 'begin; lock stock; select pg_sleep(3600)'
+	holder=$(wait_until backend_in PgSleep)
+	spawn "${PSQL[@]}" 'select * from stock'
+	client=$PID
+	waiter=$(wait_until backend_in relation)
+	wait_until all_asleep "$waiter"
+
+	for level in none full; do
+		PID=$waiter comes_to blocked --symbols "$level"
+		shows why.json '.threads[0].wait.purpose | startswith("a PostgreSQL lock")'
+	done
+	PID=$client comes_to blocked
+	shows why.json ".findings[0] | .threads == [$client] and .owner_pid == $waiter"
+	PID=$holder comes_to idle
+	contains "$(sonde threads "$holder")" pg_sleep
+	PID=$POSTMASTER comes_to idle
+	run -0 sonde why --children "$POSTMASTER"
+	contains "$output" "Blocked: thread $waiter \"postgres\" waits for a PostgreSQL lock"
+	contains "$output" CheckpointerMain
+}
+
+@test "nginx is idle, until its worker stalls on a log that nobody reads" {
+	PATH=$PATH:/usr/sbin
+	need nginx python3
+	unprivileged
+	mkfifo -m 666 log
+	spawn sh -c 'exec sleep 3600 <log'
+	reader=$PID
+	cat >nginx.conf <<-CONF
+		daemon off; pid nginx.pid; events {}
+		http {
+			$(printf '%s_temp_path temp; ' client_body proxy fastcgi uwsgi scgi)
+			access_log log;
+			server { listen unix:$PWD/http.sock; return 204; }
+		}
+	CONF
+	spawn "${AS_USER[@]}" nginx -e stderr -p "$PWD" -c nginx.conf
+	worker=$(wait_until pgrep -P "$PID")
+	comes_to idle
+	PID=$worker comes_to idle
+	contains "$(sonde threads "$worker")" "under ngx_process_events_and_timers"
+
+	spawn python3 -c 'import socket
+while True:
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect("http.sock")
+        client.sendall(b"GET /" + 4000 * b"x" + b" HTTP/1.0\r\n\r\n")
+        client.recv(1)'
+	wait_until grep -q pipe_write "/proc/$worker/wchan"
+	PID=$worker comes_to blocked
+	shows why.json ".findings[0].owner_pid == $reader and
+		(.threads[0].wait | .kind == \"pipe\" and .event_loop == \"nginx\")"
+}
+
+@test "Redis is idle, busy under its benchmark, and blocked while a command sleeps" {
+	need redis-server redis-cli redis-benchmark
+	spawn redis-server --port 0 --unixsocket redis.sock --save '' --enable-debug-command yes
+	server=$PID
+	wait_until redis-cli -s redis.sock ping
+	comes_to idle
+	run -0 sonde why "$server"
+	equal "${#lines[@]}" $((1 + $(find "/proc/$server/task" -mindepth 1 -maxdepth 1 | wc -l)))
+
+	spawn redis-benchmark -s redis.sock -l -q -P 16 -t set,get
+	PID=$server comes_to busy
+	shows why.json "[.findings[].threads] == [[$server]]"
+	kill "$PID"
+
+	spawn redis-cli -s redis.sock debug sleep 600
+	wait_until grep -q nanosleep "/proc/$server/wchan"
+	comes_to blocked
+	shows why.json ".findings[0].owner_pid == $server and any(.threads[]; .wait.event_loop == \"Redis\")"
+}
+
+@test "Rust: a cycle of Mutexes is suspected but not claimed, and a panic is called one" {
+	need rustc
+	rustc -g -C panic=abort "$PROGRAMS/bank.rs" -o bank
+	start_asleep ./bank
+	run -0 sonde why "$PID"
+	for line in "${lines[@]:0:2}"; do
+		contains "$line" "owner unknown, in bank::transfer (bank.rs:$(line_of bank.rs '// second lock'))."
+	done
+	contains "${lines[2]}" "may be waiting for each other"
+
+	crash_core panic.core ./bank too-many
+	contains "$(sonde why panic.core | sed -n 1p)" \
+		"in bank::main (bank.rs:$(line_of bank.rs '// index')): Rust panic: index out of bounds"
+}
+
+@test "Go: idle with a caveat, busy in its own function, and its panics" {
+	need go
+	GOCACHE=$SONDE_BUILD/test-programs/go go build -o moods "$PROGRAMS/moods.go"
+	strip moods -o stripped
+	for program in ./moods ./stripped; do
+		start "$program" idle
+		comes_to idle
+		shows why.json '.summary | contains("goroutines")'
+	done
+	start ./moods spin
+	comes_to busy
+	end_started
+	shows why.json '.summary | contains("main.crunch")'
+
+	GOTRACEBACK=crash crash_core nil.core ./moods nil
+	judge nil.core
+	shows why.json '.findings[0] | .cause == "null-pointer" and
+		(.frame | .function == "main.reset" and .line == $line and .guessed == false)' \
+		--argjson line "$(line_of moods.go 'nil store')"
+	GOTRACEBACK=crash crash_core index.core ./moods index
+	judge index.core
+	shows why.json '.findings[0].message == "Go panic: index out of range"'
+}
