@@ -73,18 +73,24 @@ struct error *launch_start(const struct session *session, char **words, struct l
 	return NULL;
 }
 
+static uint64_t nanoseconds(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
 bool launch_poll(struct launch *launch)
 {
 	for (;;) {
 		siginfo_t info = { 0 };
+		struct rusage usage;
 
-		/* Look before taking: a stop that the tracing thread awaits is reported here too.
-		 */
+		/* Look before taking, as a stop that the tracing thread awaits shows here too. */
 		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
 			launch->has_ended |= errno == ECHILD;
 		if (!info.si_pid || info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED ||
-		    waitpid(info.si_pid, NULL, WNOHANG) <= 0)
+		    wait4(info.si_pid, NULL, WNOHANG, &usage) <= 0)
 			return launch->has_ended;
+		launch->cpu_ns += nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
 		if (info.si_pid == launch->pid) {
 			launch->has_ended = true;
 			*(info.si_code == CLD_EXITED ? &launch->exit_code : &launch->signal) =
@@ -101,7 +107,7 @@ static void wait_for_end(struct launch *launch)
 		clock_sleep_until(clock_now() + NS_PER_MS);
 }
 
-void launch_end(struct launch *launch, const struct tid_list *family, struct warnings *warnings)
+bool launch_end(struct launch *launch, const struct tid_list *family, struct warnings *warnings)
 {
 	/* One that the sampler no longer follows is on its way out. */
 	bool ends_by_itself = launch_poll(launch) || !tid_list_has(family, launch->pid);
@@ -121,4 +127,5 @@ void launch_end(struct launch *launch, const struct tid_list *family, struct war
 	else if (ends_by_itself && launch->signal && launch->signal != SIGINT)
 		warnings_add(warnings, "command-failed", "%s was ended by a signal: %s",
 			     launch->name, strsignal(launch->signal));
+	return ends_by_itself;
 }

@@ -5,7 +5,8 @@
 
 struct launch {
 	const char *name;
-	pid_t pid; /* 0 if nothing was started */
+	pid_t pid;       /* 0 if nothing was started */
+	uint64_t cpu_ns; /* of the processes that have been collected, with their descendants */
 	bool has_ended;
 	int exit_code, signal;
 };
@@ -23,4 +24,5 @@ bool launch_poll(struct launch *launch);
  * If the program still runs, ends it and these descendants with SIGTERM. Warns if it failed by
  * itself, or doesn't end.
  */
-void launch_end(struct launch *launch, const struct tid_list *family, struct warnings *warnings);
+/* True if it ended by itself. */
+bool launch_end(struct launch *launch, const struct tid_list *family, struct warnings *warnings);

@@ -14,6 +14,8 @@
 #define DEFAULT_RATE_HZ 100
 #define PROGRESS_EVERY_NS (200 * NS_PER_MS)
 #define NAMING_PATIENCE_NS (30 * NS_PER_S)
+#define UNSEEN_WARNING_PART 5
+#define UNSEEN_WARNING_MIN_NS (100 * NS_PER_MS)
 #define OWN_DESCRIPTORS "/proc/self/fd/"
 
 /* Where the recording goes. */
@@ -157,6 +159,17 @@ static void take_ticks(struct session *session, const struct sampler_options *op
 	interrupted = 0;
 }
 
+static void warn_of_unseen_work(struct warnings *warnings, uint64_t used_ns, uint64_t booked_ns)
+{
+	uint64_t unseen = used_ns - MIN(used_ns, booked_ns);
+
+	if (unseen > MAX(used_ns / UNSEEN_WARNING_PART, UNSEEN_WARNING_MIN_NS))
+		warnings_add(warnings, "unseen-work",
+			     "%s of the command's %s of CPU time is missing, as its processes or "
+			     "threads were too brief for the ticks; a higher --rate sees more",
+			     duration_format(unseen).text, duration_format(used_ns).text);
+}
+
 static struct error *record(struct session *session, const struct sampler_options *options,
 			    struct sampler *sampler, struct launch *launch, FILE *file)
 {
@@ -166,8 +179,9 @@ static struct error *record(struct session *session, const struct sampler_option
 	take_ticks(session, options, sampler, launch);
 	sampler_list_processes(sampler, &family);
 	sampler_stop(sampler);
-	if (launch->pid)
-		launch_end(launch, &family, &session->warnings);
+	if (launch->pid && launch_end(launch, &family, &session->warnings))
+		warn_of_unseen_work(&session->warnings, launch->cpu_ns,
+				    sampler_progress(sampler).cpu_ns);
 	module_store_set_deadline(session->modules, clock_now() + NAMING_PATIENCE_NS);
 	return sampler_finish(sampler);
 }

@@ -1,6 +1,8 @@
 /* Reading a recording line by line. */
 #include "profile/recording_lines.h"
 
+#include "base/memory.h"
+
 #include <errno.h>
 
 #define LINE_BYTES_MAX (16U << 20)
@@ -9,6 +11,8 @@
 struct error *recording_lines_open(struct recording_lines *lines, FILE *stream)
 {
 	*lines = (struct recording_lines){ .stream = stream, .start = ftello(stream) };
+	/* Only the part that the longest line touches takes memory. */
+	lines->text = xcalloc(LINE_BYTES_MAX + 2, 1);
 	if (lines->start >= 0)
 		return NULL;
 	lines->start = 0;
@@ -23,12 +27,36 @@ void recording_lines_close(struct recording_lines *lines)
 	free(lines->text);
 }
 
+/* Ctrl-C also ends the sampler at a pipe's other end, whose last lines are worth waiting for. */
+static int next_byte(struct recording_lines *lines)
+{
+	int byte = getc_unlocked(lines->stream);
+
+	if (byte != EOF || !ferror(lines->stream) || errno != EINTR || lines->was_interrupted)
+		return byte;
+	lines->was_interrupted = true;
+	clearerr(lines->stream);
+	return getc_unlocked(lines->stream);
+}
+
+/* Of a line that is too long, reads just enough to show that. */
+static bool read_line(struct recording_lines *lines)
+{
+	size_t length = 0;
+	int byte = 0;
+
+	while (byte != '\n' && length <= LINE_BYTES_MAX && (byte = next_byte(lines)) != EOF)
+		lines->text[length++] = (char)byte;
+	if (length == 0)
+		return false;
+	lines->text[length] = '\0';
+	lines->length = length;
+	return true;
+}
+
 bool recording_lines_next(struct recording_lines *lines)
 {
-	ssize_t length;
-
-	while ((length = getline(&lines->text, &lines->capacity, lines->stream)) > 0) {
-		lines->length = (size_t)length;
+	while (read_line(lines)) {
 		lines->number++;
 		if (lines->copy && lines->copy != lines->stream)
 			fwrite(lines->text, 1, lines->length, lines->copy);
@@ -40,11 +68,16 @@ bool recording_lines_next(struct recording_lines *lines)
 	return false;
 }
 
+bool recording_lines_is_too_long(const struct recording_lines *lines)
+{
+	return lines->length > LINE_BYTES_MAX;
+}
+
 json_t *recording_lines_parse(const struct recording_lines *lines)
 {
-	json_t *value = lines->length <= LINE_BYTES_MAX
-				? json_loadb(lines->text, lines->length, 0, NULL)
-				: NULL;
+	json_t *value = recording_lines_is_too_long(lines)
+				? NULL
+				: json_loadb(lines->text, lines->length, 0, NULL);
 
 	if (json_is_object(value))
 		return value;
@@ -54,7 +87,7 @@ json_t *recording_lines_parse(const struct recording_lines *lines)
 
 bool recording_lines_is_partial(const struct recording_lines *lines)
 {
-	return lines->text[lines->length - 1] != '\n';
+	return !recording_lines_is_too_long(lines) && lines->text[lines->length - 1] != '\n';
 }
 
 struct error *recording_lines_rewind(struct recording_lines *lines)

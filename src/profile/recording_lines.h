@@ -12,8 +12,8 @@ struct recording_lines {
 	FILE *copy; /* owned: where the first pass keeps what a pipe gave */
 	off_t start;
 	char *text; /* the line in hand */
-	size_t length, capacity;
-	size_t number;
+	size_t length, number;
+	bool was_interrupted;
 };
 
 struct error *recording_lines_open(struct recording_lines *lines, FILE *stream);
@@ -22,11 +22,12 @@ void recording_lines_close(struct recording_lines *lines);
 /* Steps to the next line that isn't blank. False at the end. */
 bool recording_lines_next(struct recording_lines *lines);
 
+bool recording_lines_is_too_long(const struct recording_lines *lines);
+
 /* The line in hand, which the caller releases; NULL unless it is a JSON object. */
 json_t *recording_lines_parse(const struct recording_lines *lines);
 
-/* Whether the line in hand stops short of a line end, as the last of a file that was cut off does.
- */
+/* Whether the line in hand lacks its end, as the last of a file that was cut off does. */
 bool recording_lines_is_partial(const struct recording_lines *lines);
 
 /* Goes back to the first line, once the last has been read. */

@@ -61,7 +61,8 @@ static struct error *read_header(struct reader *reader)
 /* Source lines are recorded last, and the stacks need them first. */
 static struct error *read_sources(struct reader *reader)
 {
-	while (recording_lines_next(&reader->lines)) {
+	while (recording_lines_next(&reader->lines) &&
+	       !recording_lines_is_too_long(&reader->lines)) {
 		if (!strstr(reader->lines.text, "\"source\""))
 			continue;
 

@@ -15,6 +15,7 @@ struct sampling {
 	uint64_t previous_tick, now;
 	bool has_counters;        /* whether this kernel has schedstat */
 	int descriptor_ceiling;   /* those from here up are left for files that are open briefly */
+	uint64_t cpu_ns;          /* booked to the threads that are finished */
 	uint64_t disturbed;       /* calls cut short */
 	struct tid_list children; /* found during this tick, and perhaps known already */
 };
@@ -50,6 +51,7 @@ struct sampled_thread {
 	struct wait wait;        /* as of that look */
 	int counters_fd;         /* -1 if there were too few descriptors to keep one */
 	struct run_token counters, booked_counters;
+	uint64_t switches_at_stop; /* if the last look stopped it; else 0 */
 	struct timeline timeline;
 	struct tick_ledger ledger; /* rests while the thread has a watch */
 	struct perf_watch *watch;  /* NULL if it has none */

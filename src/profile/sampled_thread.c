@@ -79,6 +79,15 @@ static uint64_t growth(uint64_t before, uint64_t after)
 	return MAX(before, after) - before;
 }
 
+/* How long the thread had waited for a CPU when the last look stopped it, if it had to. */
+static uint64_t time_queued(const struct sampled_thread *thread)
+{
+	const struct thread_snapshot *snapshot = &thread->look.snapshot;
+	uint64_t queued = growth(snapshot->token.ready_ns, thread->counters.ready_ns);
+
+	return snapshot->source == SOURCE_STOPPED && queued > QUEUED_MIN_NS ? queued : 0;
+}
+
 /* Books the time up to at, for a thread that has had no watch. */
 static void book_sighting(struct sampled_thread *thread, struct state state, uint64_t at)
 {
@@ -90,6 +99,7 @@ static void book_sighting(struct sampled_thread *thread, struct state state, uin
 		.state = state,
 		.cpu_ns = growth(thread->booked_counters.cpu_ns, thread->counters.cpu_ns),
 		.ready_ns = growth(thread->booked_counters.ready_ns, thread->counters.ready_ns),
+		.queued_ns = state_is_asleep(state) ? 0 : time_queued(thread),
 		.paused_ns = thread->look.snapshot.paused_ns,
 	};
 
@@ -98,10 +108,9 @@ static void book_sighting(struct sampled_thread *thread, struct state state, uin
 				  (!state_is_asleep(state) + !state_is_asleep(thread->ledger.seen));
 	if (!thread->is_new)
 		tick_ledger_book(&thread->ledger, &sighting, &thread->timeline);
-	else if (sampling->previous_tick < sampling->now)
-		tick_ledger_begin(&thread->ledger, &sighting, &thread->timeline);
 	else
-		timeline_change(&thread->timeline, sampling->now, state);
+		tick_ledger_begin(&thread->ledger, &sighting,
+				  sampling->previous_tick < sampling->now, &thread->timeline);
 	thread->booked_counters = thread->counters;
 }
 
@@ -139,9 +148,11 @@ static void book(struct sampled_thread *thread, const struct thread_snapshot *sn
 	struct perf_watch *watch = thread->watch;
 
 	if (!watch) {
-		/* A new thread may be younger than a slow tick. */
-		book_sighting(thread, state,
-			      thread->is_new ? clock_now() : thread->process->sampling->now);
+		/* A slow tick may find a thread that is younger than it, or wait long for a stop.
+		 */
+		bool late = thread->is_new || (!state_is_asleep(state) && time_queued(thread));
+
+		book_sighting(thread, state, late ? clock_now() : thread->process->sampling->now);
 	} else if (!watch->begun) {
 		book_sighting(thread, state, watch->opened_at);
 		perf_watch_begin(watch, state);
@@ -219,6 +230,14 @@ static bool watch_needs_look(struct sampled_thread *thread)
 	return !heard && thread->counters.cpu_ns == thread->booked_counters.cpu_ns;
 }
 
+/* Its stack is known, and stopping it again before it has had its turn would starve it. */
+static bool has_queued_since_stop(const struct sampled_thread *thread)
+{
+	return thread->switches_at_stop && thread->counters.switches == thread->switches_at_stop &&
+	       thread->counters.cpu_ns == thread->booked_counters.cpu_ns && !thread->watch &&
+	       !state_is_asleep(thread->ledger.seen);
+}
+
 enum look_need sampled_thread_prepare(struct sampled_thread *thread)
 {
 	const struct sampled_process *process = thread->process;
@@ -227,6 +246,10 @@ enum look_need sampled_thread_prepare(struct sampled_thread *thread)
 		return LOOK_NONE;
 	if (thread->stopped_asleep && went_back_to_sleep(thread))
 		return LOOK_NONE;
+	if (has_queued_since_stop(thread)) {
+		tick_ledger_book_queued(&thread->ledger, process->sampling->now, &thread->timeline);
+		return LOOK_NONE;
+	}
 	if (process->sampling->watches && !thread->watch && !thread->perf_refused &&
 	    (!thread->is_new || map_count(&process->threads) <= FEW_THREADS))
 		perf_watch_open(thread);
@@ -304,10 +327,9 @@ static void remember_sleep(struct sampled_thread *thread, struct state sleep)
 static struct state unless_just_woken(const struct sampled_thread *thread, struct state running)
 {
 	struct state sleep = thread->recent_sleeps[find_recent_sleep(thread, running.stack)];
-	uint64_t queued = growth(thread->look.snapshot.token.ready_ns, thread->counters.ready_ns);
 
-	return running.stack && sleep.stack == running.stack && queued > QUEUED_MIN_NS ? sleep
-										       : running;
+	return running.stack && sleep.stack == running.stack && time_queued(thread) ? sleep
+										    : running;
 }
 
 static struct state state_from_look(struct sampled_thread *thread)
@@ -345,6 +367,9 @@ void sampled_thread_see(struct sampled_thread *thread)
 	if (!watch)
 		update_counters(thread, snapshot);
 	book(thread, snapshot, state_from_look(thread));
+	thread->switches_at_stop = snapshot->source == SOURCE_STOPPED
+					   ? snapshot->token.switches + (time_queued(thread) > 0)
+					   : 0;
 	thread->stopped_asleep =
 		snapshot->state != THREAD_RUNNING && snapshot->source == SOURCE_STOPPED;
 	if (watch && watch->ledger.open.seen && thread->stopped_asleep)
@@ -433,6 +458,7 @@ void sampled_thread_finish(struct sampled_thread *thread, uint64_t end, bool exi
 		}
 		recording_write_changes(writer, sampled_thread_id(thread), &thread->timeline);
 		end = MAX(end, thread->timeline.last.at);
+		thread->process->sampling->cpu_ns += timeline_cpu_until(&thread->timeline, end);
 		if (sampled_thread_id(thread) == thread->process->pid)
 			thread->process->last_exit_at = end;
 		if (exited)

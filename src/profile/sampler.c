@@ -260,7 +260,7 @@ struct sampler_progress sampler_progress(const struct sampler *sampler)
 {
 	struct sampler_progress progress = {
 		.elapsed = sampler->sampling.now - sampler->start,
-		.processes = map_count(&sampler->processes),
+		.cpu_ns = sampler->sampling.cpu_ns,
 		.totals = totals(sampler),
 		.backend = backend_in_use(sampler),
 	};

@@ -22,7 +22,8 @@ struct sampler_options {
 
 struct sampler_progress {
 	uint64_t elapsed;
-	size_t processes, threads;
+	uint64_t cpu_ns; /* all that was booked, once the sampler has stopped */
+	size_t threads;
 	struct recording_totals totals;
 	enum backend backend; /* never BACKEND_AUTO */
 };

@@ -110,7 +110,7 @@ static void note_sighting(struct tick_ledger *ledger, const struct sighting *sig
 	ledger->ready_counted += sighting->ready_ns;
 }
 
-void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first,
+void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first, bool may_be_young,
 		       struct timeline *timeline)
 {
 	uint64_t at = first->previous_tick, length = first->at - at;
@@ -118,7 +118,7 @@ void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first,
 	bool asleep = state_is_asleep(first->state);
 
 	/* One that has counted more than that is older, as after an exec. */
-	if (awake <= length) {
+	if (may_be_young && awake <= length) {
 		uint32_t stack = asleep ? 0 : first->state.stack;
 
 		at = first->at - (asleep ? (length + awake) / 2 : awake);
@@ -129,8 +129,8 @@ void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first,
 	note_sighting(ledger, first);
 }
 
-void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,
-		      struct timeline *timeline)
+static void book_gap(struct tick_ledger *ledger, const struct sighting *sighting,
+		     struct timeline *timeline)
 {
 	bool was_asleep = state_is_asleep(ledger->seen);
 	bool is_asleep = state_is_asleep(sighting->state);
@@ -155,7 +155,30 @@ void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sightin
 		keep_running(ledger, sighting, timeline);
 	ledger->cpu_owed = MAX(ledger->cpu_owed, -OWED_MAX * interval);
 	ledger->ready_owed = MAX(ledger->ready_owed, -OWED_MAX * interval);
+}
+
+void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,
+		      struct timeline *timeline)
+{
+	uint64_t queued = MIN(sighting->queued_ns, sighting->at - sighting->previous_tick);
+	struct sighting earlier = *sighting;
+
+	earlier.at -= queued;
+	earlier.ready_ns -= queued;
+	book_gap(ledger, &earlier, timeline);
+	if (queued) {
+		timeline_change(timeline, earlier.at, state_ready(sighting->state.stack));
+		timeline_change(timeline, sighting->at, sighting->state);
+	}
 	note_sighting(ledger, sighting);
+}
+
+void tick_ledger_book_queued(struct tick_ledger *ledger, uint64_t at, struct timeline *timeline)
+{
+	/* The counter shows the whole wait once it is over. */
+	ledger->ready_owed -= (int64_t)(at - ledger->seen_at);
+	timeline_change(timeline, ledger->seen_at, state_ready(ledger->seen.stack));
+	ledger->seen_at = at;
 }
 
 void tick_ledger_close(struct tick_ledger *ledger, uint64_t end, struct timeline *timeline)

@@ -22,15 +22,20 @@ struct sighting {
 	uint64_t previous_tick, at;
 	struct state state;        /* on a CPU, for any runnable thread */
 	uint64_t cpu_ns, ready_ns; /* the counters' growth */
-	uint64_t paused_ns;        /* the most that a stop for this look held the thread */
+	uint64_t
+		queued_ns; /* the part of ready_ns that ended with the look, and so has its stack */
+	uint64_t paused_ns; /* the most that a stop for this look held the thread */
 };
 
-/* Starts on a thread that was not there at the previous tick. Its counters are since its birth. */
-void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first,
+/* The first sighting's counters are since the thread's birth, which may be since the last tick. */
+void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first, bool may_be_young,
 		       struct timeline *timeline);
 
 void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,
 		      struct timeline *timeline);
+
+/* Books a tick that found the thread waiting for a CPU ever since it was last seen running. */
+void tick_ledger_book_queued(struct tick_ledger *ledger, uint64_t at, struct timeline *timeline);
 
 /* Books the time from the last sighting to the timeline's end, and what is still owed. */
 void tick_ledger_close(struct tick_ledger *ledger, uint64_t end, struct timeline *timeline);

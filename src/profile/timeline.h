@@ -41,8 +41,16 @@ struct change {
 struct timeline {
 	bool begun;
 	struct change last;
+	uint64_t cpu_ns; /* before the last change */
 	VECTOR(struct change) unwritten;
 };
+
+static inline uint64_t timeline_cpu_until(const struct timeline *timeline, uint64_t at)
+{
+	bool on_cpu = timeline->begun && timeline->last.state.activity == ACTIVITY_ON_CPU;
+
+	return timeline->cpu_ns + (on_cpu && at > timeline->last.at ? at - timeline->last.at : 0);
+}
 
 static inline void timeline_change(struct timeline *timeline, uint64_t at, struct state state)
 {
@@ -50,6 +58,7 @@ static inline void timeline_change(struct timeline *timeline, uint64_t at, struc
 		return;
 	if (timeline->unwritten.count && at <= timeline->last.at)
 		timeline->unwritten.count--; /* it would last no time */
+	timeline->cpu_ns = timeline_cpu_until(timeline, at);
 	timeline->begun = true;
 	timeline->last = (struct change){ MAX(at, timeline->last.at), state };
 	vector_push(&timeline->unwritten, timeline->last);

@@ -29,8 +29,9 @@
 #define LISTINGS_MAX 16
 
 struct tracee {
-	struct thread_snapshot *thread; /* NULL for a latecomer, which is in a growing list */
-	size_t latecomer;
+	struct thread_snapshot *thread; /* NULL for a latecomer, which is in a growing list: */
+	struct snapshot_list *list;
+	size_t index;
 	enum { TRACEE_ASKED, TRACEE_HELD, TRACEE_DONE } stage;
 	uint64_t asked_at;
 	uint64_t running_at; /* when it was last seen not yet stopped */
@@ -49,15 +50,14 @@ struct stopper {
 	pid_t refused_tid;
 };
 
-static struct thread_snapshot *snapshot_of(const struct stopper *stopper,
-					   const struct tracee *tracee)
+static struct thread_snapshot *snapshot_of(const struct tracee *tracee)
 {
-	return tracee->thread ?: &stopper->request->latecomers->items[tracee->latecomer];
+	return tracee->thread ?: &tracee->list->items[tracee->index];
 }
 
 static void ask_to_stop(struct stopper *stopper, struct tracee tracee)
 {
-	struct thread_snapshot *thread = snapshot_of(stopper, &tracee);
+	struct thread_snapshot *thread = snapshot_of(&tracee);
 
 	if (thread->gone || thread->state == THREAD_ZOMBIE || thread->state == THREAD_DISK)
 		return;
@@ -94,7 +94,7 @@ static void undo_interruption(const struct tracee *tracee, struct thread_snapsho
 
 static void copy_thread(struct stopper *stopper, const struct tracee *tracee)
 {
-	struct thread_snapshot *thread = snapshot_of(stopper, tracee);
+	struct thread_snapshot *thread = snapshot_of(tracee);
 	const struct arch *arch = stopper->process->target.info.arch;
 	uint64_t words[64];
 	struct iovec set = { words, sizeof(words) };
@@ -124,9 +124,9 @@ static void copy_thread(struct stopper *stopper, const struct tracee *tracee)
 	process_copy_stack(stopper->process, thread, stopper->request->stack_limit);
 }
 
-static void release(const struct stopper *stopper, struct tracee *tracee)
+static void release(struct tracee *tracee)
 {
-	struct thread_snapshot *thread = snapshot_of(stopper, tracee);
+	struct thread_snapshot *thread = snapshot_of(tracee);
 
 	thread->paused_ns += clock_now() - tracee->running_at;
 	ptrace(PTRACE_DETACH, thread->tid, NULL, (long)tracee->signal);
@@ -135,7 +135,7 @@ static void release(const struct stopper *stopper, struct tracee *tracee)
 
 static bool is_worth_waiting_for(struct stopper *stopper, const struct tracee *tracee)
 {
-	struct thread_snapshot *thread = snapshot_of(stopper, tracee);
+	struct thread_snapshot *thread = snapshot_of(tracee);
 	uint64_t waited = tracee->running_at - tracee->asked_at;
 
 	if (waited < SLOW_NS)
@@ -152,7 +152,7 @@ static bool is_worth_waiting_for(struct stopper *stopper, const struct tracee *t
 
 static void poll_tracee(struct stopper *stopper, struct tracee *tracee)
 {
-	struct thread_snapshot *thread = snapshot_of(stopper, tracee);
+	struct thread_snapshot *thread = snapshot_of(tracee);
 	uint64_t now = clock_now();
 	siginfo_t info = { 0 };
 	/* WNOWAIT leaves a signal with the tracee, so that it isn't lost if sonde is killed. */
@@ -178,7 +178,7 @@ static void poll_tracee(struct stopper *stopper, struct tracee *tracee)
 	tracee->stage = TRACEE_HELD;
 	if (!stopper->request->together) {
 		copy_thread(stopper, tracee);
-		release(stopper, tracee);
+		release(tracee);
 	}
 }
 
@@ -227,7 +227,8 @@ static bool ask_latecomers(struct stopper *stopper, struct map *seen)
 		vector_push(latecomers, (struct thread_snapshot){ .tid = *tid });
 		process_peek_thread(stopper->process, vector_last(latecomers),
 				    stopper->request->stack_limit);
-		ask_to_stop(stopper, (struct tracee){ .latecomer = latecomers->count - 1 });
+		ask_to_stop(stopper,
+			    (struct tracee){ .list = latecomers, .index = latecomers->count - 1 });
 	}
 	return latecomers->count > before;
 }
@@ -250,7 +251,7 @@ static void stop_together(struct stopper *stopper)
 			copy_thread(stopper, tracee);
 	vector_each(tracee, &stopper->tracees)
 		if (tracee->stage == TRACEE_HELD)
-			release(stopper, tracee);
+			release(tracee);
 }
 
 static void stop_in_turn(struct stopper *stopper)

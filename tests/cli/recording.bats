@@ -73,6 +73,30 @@ server;main;serve;parse 30000"
 	done
 }
 
+@test "a line without end is refused at its limit" {
+	run -0 --separate-stderr sonde report - < <(head -n 3 "$SAVED" && cat /dev/zero)
+	contains "$stderr" "line 4 of the recording is damaged"
+}
+
+@test "Ctrl-C on a pipe from the sampler waits for its last lines" {
+	mkfifo pipe
+	exec 5<>pipe
+	spawn env --default-signal=INT "$SONDE" report pipe --view blocked --format folded 5>&-
+	head -n 3 "$SAVED" >&5
+	wait_until awaits_more "$PID"
+	kill -INT "$PID"
+	wait_until grep -qE '^ShdPnd:\s+0+$' /proc/"$PID"/status
+	tail -n +4 "$SAVED" >&5
+	exec 5>&-
+	wait_until has_ended "$PID"
+	equal "$(<"$LOG")" "server;main;serve;save 25000"
+}
+
+# awaits_more PID: it has made its copy of the pipe, and sleeps.
+awaits_more() {
+	find /proc/"$1"/fd -lname '* (deleted)' | grep -q . && in_state S "$1"
+}
+
 @test "a killed sampler's recording opens, with names" {
 	start "$(compile shares.c)"
 	record_in_background out "$PID"

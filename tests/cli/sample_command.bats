@@ -25,6 +25,15 @@ load sampling
 	done
 }
 
+@test "CPU time in children too brief to be seen is reported as missing" {
+	local program
+	program=$(compile sampled.c)
+	run -0 --separate-stderr sonde sample --rate 1 -o out -- sh -c "for i in \$(seq 60); do '$program' burn 5; done"
+	contains "$stderr" "of CPU time is missing"
+	run -0 --separate-stderr sonde sample -o out -- "$program" burn 600
+	lacks "$stderr" "is missing"
+}
+
 @test "a child whose parent has gone is followed" {
 	sonde sample -o out -- sh -c "('$(compile sampled.c)' burn 200 &) | cat"
 	at_least "$(time_in out on ';main;burn')" 100000

@@ -194,7 +194,7 @@ static void test_a_woken_threads_wait_is_dated_back_over_many_ticks(UNUSED void 
 {
 	struct tick_ledger ledger = { .interval_ns = INTERVAL,
 				      .seen = { ACTIVITY_IDLE, 1, 1, false } };
-	struct sighting sighting = { 490 * MS, 500 * MS, state_on_cpu(2), 3 * MS, 80 * MS, 0 };
+	struct sighting sighting = { 490 * MS, 500 * MS, state_on_cpu(2), 3 * MS, 80 * MS, 0, 0 };
 	struct timeline timeline = { 0 };
 
 	timeline_change(&timeline, 0, ledger.seen);
@@ -207,13 +207,34 @@ static void test_a_woken_threads_wait_is_dated_back_over_many_ticks(UNUSED void 
 	assert_int_equal(booked.by_stack[2], 3 * MS);
 }
 
+static void test_a_preempted_threads_waits_have_the_stack_that_it_stopped_with(UNUSED void **state)
+{
+	struct tick_ledger ledger = { .interval_ns = INTERVAL,
+				      .seen = { ACTIVITY_IDLE, 1, 1, false } };
+	struct sighting slow_stop = { 0, 30 * MS, state_on_cpu(2), 2 * MS, 21 * MS, 20 * MS, 0 };
+	struct sighting next = { 230 * MS, 240 * MS, state_on_cpu(2), 10 * MS, 200 * MS, 0, 0 };
+	struct timeline timeline = { 0 };
+
+	timeline_change(&timeline, 0, ledger.seen);
+	tick_ledger_book(&ledger, &slow_stop, &timeline);
+	for (uint64_t at = 40 * MS; at <= 230 * MS; at += INTERVAL)
+		tick_ledger_book_queued(&ledger, at, &timeline);
+	tick_ledger_book(&ledger, &next, &timeline);
+
+	struct totals booked = sum_up(&timeline, 240 * MS);
+
+	assert_int_equal(booked.by_activity[ACTIVITY_READY], 221 * MS);
+	assert_int_equal(booked.by_activity[ACTIVITY_ON_CPU], 12 * MS);
+	assert_int_equal(booked.by_stack[1], 8 * MS);
+}
+
 static void test_a_short_life_is_dated_and_shared_out_by_its_counters(UNUSED void **state)
 {
 	struct tick_ledger ledger = { .interval_ns = INTERVAL };
-	struct sighting first = { 0, 100 * MS, state_on_cpu(1), 10 * MS, 30 * MS, 0 };
+	struct sighting first = { 0, 100 * MS, state_on_cpu(1), 10 * MS, 30 * MS, 0, 0 };
 	struct timeline timeline = { 0 };
 
-	tick_ledger_begin(&ledger, &first, &timeline);
+	tick_ledger_begin(&ledger, &first, true, &timeline);
 	tick_ledger_close(&ledger, 140 * MS, &timeline);
 	assert_int_equal(timeline.unwritten.items[0].at, 60 * MS);
 
@@ -276,6 +297,8 @@ int main(void)
 		cmocka_unit_test(test_switches_give_each_stack_its_share_at_any_speed),
 		cmocka_unit_test(test_ticks_book_ready_time_as_the_counter_has_it),
 		cmocka_unit_test(test_a_woken_threads_wait_is_dated_back_over_many_ticks),
+		cmocka_unit_test(
+			test_a_preempted_threads_waits_have_the_stack_that_it_stopped_with),
 		cmocka_unit_test(test_a_short_life_is_dated_and_shared_out_by_its_counters),
 		cmocka_unit_test(test_switches_part_preemption_waking_and_kernel_time),
 		cmocka_unit_test(test_ticks_are_jittered_keep_their_rate_and_count_the_missed),
