@@ -152,10 +152,9 @@ static enum style print_margin(void *context, struct sink *sink, const struct li
 	print_shares(sink, annotation, weights);
 	if (annotation->blocks.count) {
 		const struct block *branch = block_ending(&annotation->blocks, row->address);
-		const struct block *block = block_covering(&annotation->blocks, row->address);
 
 		print_figure(sink, 1, branch ? branch->branch_cycles : 0);
-		print_figure(sink, 2, block ? block->ipc : 0);
+		print_figure(sink, 2, blocks_ipc_at(&annotation->blocks, row->address));
 	}
 	return hottest(annotation, weights);
 }
@@ -190,9 +189,8 @@ void annotation_print_text(struct sink *sink, const struct annotation *annotatio
 		print_summary(sink, annotation);
 	else if (!has_lines && annotation->view->profile->options.symbols == SYMBOLS_FULL)
 		sink_line(sink, STYLE_WARNING,
-			  "It has no debug info, so there are no source lines: build with -g, or "
-			  "give "
-			  "--debug-dir.");
+			  "It has no debug info, so there are no source lines: "
+			  "build with -g, or give --debug-dir.");
 	if (annotation->blocks.count)
 		print_blocks(sink, annotation);
 	if (annotation->listing.rows.count)

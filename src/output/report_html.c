@@ -212,7 +212,8 @@ static json_t *about_json(const struct view *view, enum view_kind opening)
 	vector_each(note, &notes)
 		json_array_append_new(texts, json_text(*note));
 	vector_each(warning, &profile->warnings->list)
-		json_array_append_new(texts, json_text(warning->message));
+		if (strcmp(warning->code, "missed-ticks") != 0) /* which a note has said */
+			json_array_append_new(texts, json_text(warning->message));
 	for (enum view_kind kind = 0; kind < VIEW_COUNT; kind++) {
 		const char *obstacle = view->counts_events && kind != VIEW_ON
 					       ? "the event that is shown does not measure time"

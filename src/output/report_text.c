@@ -274,6 +274,35 @@ static void print_locks(const struct report *report)
 	print_rest(report->sink, locks.count, report->limits.locks, "lock");
 }
 
+static void print_absence(const struct report *report, const char *measure)
+{
+	const struct view *view = report->view;
+	bool can_have_more = !view->profile->facts.has_sleep_stacks;
+
+	sink_end_line(report->sink);
+	if (view->all.weight)
+		sink_line(report->sink, STYLE_DIM, "The file has no stacks for the %s%s.", measure,
+			  can_have_more ? ": " HOW_TO_RECORD_SLEEPS : "");
+	else if (view->counts_events)
+		sink_line(report->sink, STYLE_DIM, "There are no samples of %s.", measure);
+	else
+		sink_line(report->sink, STYLE_DIM, "There is no %s.", measure);
+}
+
+/* Most threads of most programs wait for work, and would hide the few that matter. */
+static void print_idle_hint(const struct report *report)
+{
+	const struct view *view = report->view;
+	double idle = percent_of(view->all.time[ACTIVITY_IDLE], view->all.weight);
+
+	if (view->kind != VIEW_WALL || idle < 50)
+		return;
+	sink_end_line(report->sink);
+	sink_line(report->sink, STYLE_DIM,
+		  "%.1f%% of the time is idle; `report --view on` and `--view blocked` leave it out.",
+		  idle);
+}
+
 static struct limits limits_for(size_t rows)
 {
 	struct limits usual = { .threads = 50,
@@ -301,13 +330,10 @@ void report_print_text(struct sink *sink, struct view *view, size_t rows)
 	vector_each(share, &view->shares)
 		has_stacks |= share->cost->stack != NULL;
 	if (!has_stacks) {
-		sink_end_line(sink);
-		sink_line(sink, STYLE_DIM,
-			  view->all.weight ? "The file has no stacks for the %s."
-					   : "There is no %s.",
-			  measure);
+		print_absence(&report, measure);
 		return;
 	}
+	print_idle_hint(&report);
 	print_functions(&report, measure);
 	print_stacks(&report, measure);
 	print_locks(&report);

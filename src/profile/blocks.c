@@ -66,15 +66,19 @@ struct block_list blocks_find(const struct profile *profile, const struct module
 	return blocks;
 }
 
-const struct block *block_covering(const struct block_list *blocks, uint64_t address)
+double blocks_ipc_at(const struct block_list *blocks, uint64_t address)
 {
 	const struct block *longest = NULL;
+	uint64_t runs = 0;
 
-	vector_each(block, blocks)
-		if (block->start && block->start <= address && address <= block->end &&
-		    (!longest || block->instructions > longest->instructions))
+	vector_each(block, blocks) {
+		if (!block->start || address < block->start || address > block->end)
+			continue;
+		runs += block->count;
+		if (!longest || block->instructions > longest->instructions)
 			longest = block;
-	return longest;
+	}
+	return longest && longest->count > runs - longest->count ? longest->ipc : 0;
 }
 
 const struct block *block_ending(const struct block_list *blocks, uint64_t address)

@@ -24,8 +24,8 @@ struct block_list {
 struct block_list blocks_find(const struct profile *profile, const struct module *module,
 			      const struct listing *listing);
 
-/* The longest block that covers address, or NULL. */
-const struct block *block_covering(const struct block_list *blocks, uint64_t address);
+/* That of the longest block that covers address; 0 if there is none, or it isn't the usual one. */
+double blocks_ipc_at(const struct block_list *blocks, uint64_t address);
 
 /* The block whose branch is at address, or NULL. */
 const struct block *block_ending(const struct block_list *blocks, uint64_t address);

@@ -34,14 +34,10 @@ const char *view_obstacle(const struct profile *profile, enum view_kind kind)
 	if (kind == VIEW_ON || (facts->has_states && facts->has_sleep_stacks))
 		return NULL;
 	if (!facts->has_states)
-		return "the file holds only on-CPU samples: record with `perf record "
-		       "--switch-events`, adding `-g -e cpu-clock -e context-switches/period=1/` "
-		       "as "
-		       "root for the stacks that sleep, or with `sonde sample`";
+		return "the file holds only on-CPU samples: `perf record --switch-events` adds the "
+		       "time off the CPU, and for its stacks " HOW_TO_RECORD_SLEEPS;
 	if (kind == VIEW_IDLE || kind == VIEW_BLOCKED)
-		return "the file has no stacks at its context switches: record as root with `perf "
-		       "record --switch-events -g -e cpu-clock -e context-switches/period=1/`, or "
-		       "with `sonde sample`";
+		return "the file has no stacks at its context switches: " HOW_TO_RECORD_SLEEPS;
 	return NULL;
 }
 

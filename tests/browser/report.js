@@ -50,6 +50,21 @@ const scenarios = {
     assert.match((await page.texts(".lock")).join(), /stock_lock300 ms lost.*holder.*66\.7%blocked/);
   },
 
+  async chains(page) {
+    const frames = async () => (await page.texts(".frame")).slice(1).map((text) => text.replace(/:.*/, "")).join();
+    assert.equal(await frames(), "f0,⋯ 28 frames,f29,left,right");
+    await page.click(".frame", "right");
+    assert.equal(await frames(), "⋯ 28 frames,f28,f29,right");
+    await page.press("Escape");
+    await page.click(".fold");
+    assert.equal((await page.texts(".frame")).length, 33);
+    await page.click("#folded");
+    assert.equal((await page.texts(".frame")).length, 33);
+    await page.click("#folded");
+    await page.type("#search", "f12");
+    assert.equal(await frames(), "f0,⋯ 11 frames,f12,⋯ 16 frames,f29,left,right");
+  },
+
   async timeline(page) {
     for (const [fraction, state] of [[0.2, "idle"], [0.42, "ready"], [0.5, "on"], [0.7, "blocked"]])
       assert.equal(await stateColouredAt(page, "server", fraction), state);

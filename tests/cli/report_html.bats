@@ -17,6 +17,11 @@ browse() {
 	browse graph "$SHOP"
 }
 
+@test "a long chain of calls is folded, until it is clicked or searched for" {
+	browse chains '[range(30) | "f\(.)"] as $chain
+		| {until: 100, threads: [{tid: 1, name: "deep", states: [[0, "on", $chain + ["left"]], [60, "on", $chain + ["right"]]]}]}'
+}
+
 @test "the timeline is coloured by state, shows stacks, and filters the graph by time and thread" {
 	browse timeline "$SHOP"
 }

@@ -26,7 +26,8 @@ class Page {
       onRange: (range) => this.setRange(range),
       onThread: (thread, keep) => this.chooseThread(thread, keep),
     });
-    byId("by-thread").checked = new Set(profile.threads.map(({ name }) => name)).size <= THREAD_NAMES_APART;
+    const names = new Set(profile.threads.map(({ name }) => name)).size;
+    byId("by-thread").checked = names > 1 && names <= THREAD_NAMES_APART;
     this.drawHeader();
     drawLocks(profile, (name) => this.searchFor(name));
     this.showTab("functions");
@@ -39,7 +40,8 @@ class Page {
     byId("thread-search").addEventListener("input", () => this.listThreads());
     byId("thread-order").addEventListener("change", () => this.listThreads());
     byId("zoom-time").addEventListener("click", () => this.zoomTime());
-    for (const id of ["by-thread", "inverted"]) byId(id).addEventListener("change", () => this.showView(this.view));
+    for (const id of ["by-thread", "folded", "inverted"])
+      byId(id).addEventListener("change", () => this.showView(this.view));
     for (const tab of ["functions", "locks"]) byId(`${tab}-tab`).addEventListener("click", () => this.showTab(tab));
     addEventListener("keydown", (event) => {
       if (event.target.type === "search") return;
@@ -176,6 +178,7 @@ class Page {
     this.flame.show(this.shown, {
       label: about.event ?? VIEW_TITLES[view.name][1],
       byThread: byId("by-thread").checked,
+      folded: byId("folded").checked,
       inverted: byId("inverted").checked,
     });
     this.functions.show(this.shown);
