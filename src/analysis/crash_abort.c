@@ -122,6 +122,25 @@ static char *find_message(struct target *t)
 	return read_message(t, block);
 }
 
+/* What HotSpot's error handler was told, such as a failed guarantee or that memory ran out. */
+static char *find_jvm_message(struct target *t)
+{
+	size_t position = 0;
+	const struct image *jvm = address_space_next_image(t->space, "libjvm.so", &position);
+	uint64_t summary_at = 0;
+
+	if (!jvm || !target_read_word(t, image_anchor(jvm, "_ZN7VMError8_messageE"), &summary_at))
+		return NULL;
+	SCOPED(memory_drop) char *summary = target_read_string(t, summary_at, MESSAGE_MAX);
+	SCOPED(memory_drop)
+	char *detail =
+		target_read_string(t, image_anchor(jvm, "_ZN7VMError11_detail_msgE"), MESSAGE_MAX);
+
+	if (!detail || !*detail)
+		return TAKE(summary);
+	return summary ? xasprintf("%s: %s", summary, detail) : TAKE(detail);
+}
+
 static enum crash_cause cause_of_message(const char *message)
 {
 	/* An assert's text is the program's, and may hold any word; malloc's own is marked. */
@@ -183,6 +202,8 @@ void crash_explain_abort(struct target *t, struct crash *crash)
 	crash->message = find_message(t);
 	if (crash->message)
 		crash->cause = cause_of_message(crash->message);
+	else
+		crash->message = find_jvm_message(t);
 	/* The text may be in another language, and musl keeps none. */
 	if (path.asserts && crash->cause != CAUSE_HEAP_CORRUPTION)
 		crash->cause = CAUSE_ASSERTION;

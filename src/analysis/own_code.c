@@ -1,6 +1,7 @@
 /* Ranking frames by how likely they are to be code that the user wrote. */
 #include "analysis/own_code.h"
 
+#include "analysis/jvm_frames.h"
 #include "analysis/landmark.h"
 
 /* How many frames are searched, and inspected for what sort of program this is. */
@@ -102,10 +103,13 @@ static enum rank rank_of(const struct program *program, const struct frame *fram
 	if (location && location->language != LANGUAGE_NATIVE)
 		return rank_in_runtime(location);
 	if (!frame->module)
-		return frame->named_by_runtime && function && !location->generated ? RANK_OWN
-										   : RANK_LIBC;
+		return frame->named_by_runtime && function && !location->generated &&
+				       !program->has_runtime
+			       ? RANK_OWN
+			       : RANK_LIBC;
 	if (frame->module != program->main_module) {
-		if (libc_flavour(frame->module) || module_file_name(frame->module)[0] == '[')
+		if (libc_flavour(frame->module) || module_file_name(frame->module)[0] == '[' ||
+		    jvm_frame_only_sleeps(frame))
 			return RANK_LIBC;
 		if (starts_with_any(module_path(frame->module), system_folders) ||
 		    starts_with_any(module_file_name(frame->module), runtime_modules))
@@ -133,6 +137,7 @@ static struct program survey(const struct look *look, const struct frame *frames
 		const struct location *location = frame->location;
 
 		program.has_runtime |= location && location->language != LANGUAGE_NATIVE;
+		program.has_runtime |= jvm_holds_frame(frame);
 		program.has_lines |=
 			location && location->file && frame->module == program.main_module;
 	}

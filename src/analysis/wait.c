@@ -368,6 +368,7 @@ static void apply_runtime_wait(const struct wait_decoder *decoder,
 		.object = runtime->object,
 		.owner_pid = runtime->owner_tid ? decoder->target->info.pid : 0,
 		.owner_tid = runtime->owner_tid,
+		.owner_fate = runtime->owner_has_ended ? OWNER_EXITED : OWNER_PRESENT,
 	};
 }
 

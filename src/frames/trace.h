@@ -58,6 +58,7 @@ struct runtime_wait {
 	uint64_t address;
 	const char *object; /* interned in the location pool's strings; NULL if unknown */
 	pid_t owner_tid;    /* as sonde sees it; 0 if unknown */
+	bool owner_has_ended;
 	bool timed;
 };
 

@@ -1,11 +1,14 @@
 /* Printing one stack's frames as text. */
 #include "output/frames_text.h"
 
+#include "analysis/jvm_frames.h"
+
 #include <inttypes.h>
 
 /* "  #12   " */
 #define NUMBER_WIDTH 8
 #define FUNCTION_WIDTH 34
+#define JAVA_METHOD_WIDTH 52
 #define SOURCE_WIDTH 26
 
 static const char *const end_reasons[] = {
@@ -55,6 +58,16 @@ static char *describe_origin(const struct frame *frame, const struct location *l
 	return xasprintf("%s+0x%" PRIx64, lbasename(module_path(frame->module)), frame->offset);
 }
 
+/* Of a Java method's name, the end says most. */
+static const char *shed_packages(const char *method, size_t room)
+{
+	const char *dot;
+
+	while (sink_text_width(method) > room && (dot = strchr(method, '.')) && strchr(dot + 1, '.'))
+		method = dot + 1;
+	return method;
+}
+
 /* All of the line after the number. in_full adds the pc and gives whole paths. */
 static void print_description(struct sink *sink, const struct frame *frame,
 			      const struct location *location, bool in_full)
@@ -69,10 +82,13 @@ static void print_description(struct sink *sink, const struct frame *frame,
 
 	size_t tail = sink_text_width(source) + sink_text_width(origin) + strlen(note) + 4;
 	size_t room = MAX(sink->width, sink->column + tail + FUNCTION_WIDTH) - sink->column - tail;
-	size_t column = sink->column + FUNCTION_WIDTH;
+	bool is_java = location && location->language == LANGUAGE_JAVA;
+	size_t column = sink->column + (is_java ? MIN(JAVA_METHOD_WIDTH, room) : FUNCTION_WIDTH);
 	bool has_room =
 		!sink->is_terminal || column + SOURCE_WIDTH + tail - strlen(source) <= sink->width;
 
+	if (is_java && sink->is_terminal && !in_full)
+		function = shed_packages(function, room);
 	sink_print_within(sink, STYLE_FUNCTION, function, in_full ? SIZE_MAX : room);
 	if (*source) {
 		sink_pad(sink, MAX(column, sink->column + 2));
@@ -189,6 +205,34 @@ static size_t print_run(struct frame_printer *printer, const struct look_thread 
 	return number;
 }
 
+/* Stands for the frames from first to end, and gives how many numbers they take. */
+static size_t note_machinery(struct sink *sink, const struct trace *trace, size_t first, size_t end)
+{
+	size_t count = end - first;
+
+	for (size_t i = first; i < end; i++)
+		for (const struct location *at = trace->frames.items[i].location; at && at->caller;
+		     at = at->caller)
+			count++;
+	if (count) {
+		sink_pad(sink, NUMBER_WIDTH);
+		sink_line(sink, STYLE_DIM, "... %zu frame%s inside the JVM", count, plural(count));
+	}
+	return count;
+}
+
+/* Widens a span that would cut a recursion in two. */
+static struct frame_span with_whole_folds(struct frame_span span, const struct fold_list *folds)
+{
+	vector_each(fold, folds) {
+		size_t end = fold->start + fold->length * fold->rounds;
+
+		if (fold->rounds > 1 && fold->start < span.end && end > span.first)
+			span = (struct frame_span){ MIN(span.first, fold->start), MAX(span.end, end) };
+	}
+	return span;
+}
+
 static void print_kernel_frames(struct sink *sink, const char *lines)
 {
 	while (lines && *lines) {
@@ -209,11 +253,23 @@ void frame_printer_print(struct frame_printer *printer, const struct look_thread
 	const struct trace *trace = &thread->trace;
 	struct fold whole = { 0, trace->frames.count, 1 };
 	struct fold_list unfolded = { &whole, 1, 1 };
-	size_t number = 0;
+	const struct wait *wait = &printer->view->waits[thread - printer->view->look->threads.items];
+	struct frame_span shown = folds ? with_whole_folds(jvm_telling_frames(trace, wait), folds)
+					: (struct frame_span){ 0, whole.length };
 
 	print_kernel_frames(sink, thread->snapshot.kernel_frames);
+
+	size_t number = note_machinery(sink, trace, 0, shown.first);
+
 	vector_each(fold, folds ? folds : &unfolded) {
-		size_t lines = print_run(printer, thread, *fold, number) - number;
+		size_t start = MAX(fold->start, shown.first);
+		size_t end = MIN(fold->start + fold->length, shown.end);
+
+		if (start >= end)
+			continue;
+
+		struct fold run = { start, end - start, fold->rounds };
+		size_t lines = print_run(printer, thread, run, number) - number;
 
 		if (fold->rounds > 1) {
 			sink_pad(sink, NUMBER_WIDTH);
@@ -226,6 +282,7 @@ void frame_printer_print(struct frame_printer *printer, const struct look_thread
 		}
 		number += lines * fold->rounds;
 	}
+	note_machinery(sink, trace, shown.end, whole.length);
 	if (trace->end != END_OUTERMOST && thread->snapshot.state != THREAD_ZOMBIE) {
 		sink_pad(sink, NUMBER_WIDTH);
 		sink_line(sink, STYLE_WARNING, "... %s",

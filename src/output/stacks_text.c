@@ -1,6 +1,7 @@
 /* A look's stacks as text: the headings of threads and of groups. */
 #include "base/duration.h"
 #include "output/frames_text.h"
+#include "output/jvm_text.h"
 #include "output/wait.h"
 
 #define NAMES_SHOWN 3
@@ -184,6 +185,10 @@ void stacks_print_text(struct sink *sink, const struct stacks_view *view)
 
 	for (size_t i = 0; i < count; i++)
 		all[i] = i;
+
+	size_t shown = view->each || view->extras ? count : jvm_threads_set_aside(view, all, count);
+
 	stacks_print_heading(sink, view->look);
-	stacks_print_threads(sink, view, all, count);
+	stacks_print_threads(sink, view, all, shown);
+	jvm_threads_print(sink, view, all + shown, count - shown);
 }

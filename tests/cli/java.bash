@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2016 # the $ names in quotes are jq's
 # What the Java tests share: choosing a JDK, starting its programs, and comparing with jcmd.
 
 # use_jdk VERSION: sets JDK to its home, or skips the test.
@@ -56,24 +57,20 @@ teardown() {
 # jcmd_frames: "TID METHOD FILE:LINE" for each Java frame of $PID, as the JVM itself tells it.
 jcmd_frames() {
 	"$JDK/bin/jcmd" -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC "$PID" Thread.print >jcmd.txt
-	python3 - <<'PYTHON' | sort -s -n -k 1,1
-import re
-# The JVM prints a character beyond 16 bits as two surrogates.
-text = open("jcmd.txt", encoding="utf-8", errors="surrogatepass").read()
-text = text.encode("utf-16", "surrogatepass").decode("utf-16").split("\nFound one Java-level")[0]
-for line in text.splitlines():
-    if line.startswith('"'):
-        nid = re.search(r" nid=(\w+)", line)
-        tid = nid and int(nid[1], 0)
-    elif tid and (frame := re.fullmatch(r"\tat (.*)\((?:[^/]*/)?(.*)\)", line)):
-        print(tid, frame[1], frame[2] if ":" in frame[2] else "-")
-PYTHON
+	jq -Rrn 'def number: if startswith("0x")
+			then reduce (.[2:] | explode[]) as $c (0; . * 16 + $c % 16 + (if $c > 57 then 9 else 0 end))
+			else tonumber end;
+		[inputs] | .[:index("Found one Java-level deadlock:")] | foreach .[] as $line (null;
+			if $line | startswith("\"") then [$line | capture(" nid=(?<id>\\w+)").id | number][0] else . end;
+			values as $tid | $line | capture("^\tat (?<method>.*)[(]([^/]*/)?(?<at>.*)[)]$")
+			| "\($tid) \(.method) \(if .at | contains(":") then .at else "-" end)")' jcmd.txt |
+		sort -s -n -k 1,1
 }
 
-# sonde_frames: the same from `stacks --json` on stdin.
+# sonde_frames: the same from `stacks --json` on stdin. jcmd garbles a character beyond 16 bits.
 sonde_frames() {
 	jq -r '.threads | sort_by(.tid)[] | .tid as $tid | .frames[] | select(.language == "java")
-		| "\($tid) \(.function) \(if .line then "\(.file):\(.line)" else "-" end)"'
+		| "\($tid) \(.function) \(if .line then "\(.file):\(.line)" else "-" end)" | gsub("𝒳"; "\ufffd\ufffd")'
 }
 
 # matches_expected TARGET: its Java frames are those in expected.txt, and every stack is whole.
@@ -101,9 +98,8 @@ all_stopped() {
 	! grep -qsE '^State:\s+[^T[:space:]]' /proc/"$PID"/task/*/status
 }
 
-# matches_jcmd_everywhere: live, frozen, from sonde's dump and from the kernel's core, which ends it.
-matches_jcmd_everywhere() {
-	matches_jcmd
+# still_matches_jcmd: frozen, from sonde's dump and from the kernel's core, which ends it.
+still_matches_jcmd() {
 	kill -STOP "$PID"
 	wait_until all_stopped
 	matches_expected "$PID"

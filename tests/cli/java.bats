@@ -11,13 +11,16 @@ waits_are_explained() {
 		| def waits($who; $kind; $owner):
 			$t[$who].wait | .kind == $kind and .owner_tid == $t[$owner].tid;
 		$t.holder != null and $t["a name far longer than the kernel keeps: café"] != null
-		and $t["名前 🧵"] != null
-		and waits("lock-a"; "mutex"; "lock-b") and waits("lock-b"; "mutex"; "lock-a")
+		and any($t["名前 🧵"].frames[]; .function == "Waits.größe𝒳")
+		and waits("lock-a"; "monitor"; "lock-b") and waits("lock-b"; "monitor"; "lock-a")
 		and waits("notified"; "monitor"; "notifier") and waits("notifier"; "monitor"; "notified")
-		and waits("entering"; "monitor"; "holder") and waits("reader"; "mutex"; "holder")
-		and waits("patient"; "mutex"; "holder") and waits("joiner"; "join"; "holder")
+		and waits("entering"; "monitor"; "holder") and waits("reader"; "monitor"; "holder")
+		and waits("patient"; "monitor"; "holder") and waits("joiner"; "join"; "holder")
 		and waits("waiter"; "condvar"; "") and waits("timed-waiter"; "condvar"; "")
-		and waits("latched"; "condvar"; "") and waits("holder"; "sleep"; "")
+		and waits("latched"; "condvar"; "") and waits("holder"; "sleep"; "") and waits("deep"; "sleep"; "")
+		and waits("needs-class"; "monitor"; "initialiser")
+		and $t["needs-class"].wait.object == "Waits$SlowToLoad.<clinit>"
+		and waits("stranded"; "monitor"; "") and $t.stranded.wait.owner_fate == "exited"
 		and $t.notified.wait.object == "Waits$Mailbox" and $t.notifier.wait.object == "Waits$Ledger"
 		and $t.latched.wait.object == "java.util.concurrent.CountDownLatch$Sync"' <stacks.json
 }
@@ -27,7 +30,9 @@ finds_deadlocks() {
 	run -3 --separate-stderr sonde why --json "$1"
 	holds '(.threads | INDEX(.tid)) as $t | .verdict == "deadlock"
 		and ([.findings[] | select(.kind == "deadlock") | [$t[.threads[] | tostring].name] | sort]
-			| sort) == $cycles' --argjson cycles "$2" <<<"$output"
+			| sort) == $cycles
+		and [.findings[] | select(.kind == "abandoned-lock") | $t[.threads[] | tostring].name]
+			== [.threads[].name | select(. == "stranded")]' --argjson cycles "$2" <<<"$output"
 }
 
 every_wait() {
@@ -37,12 +42,16 @@ every_wait() {
 	matches_jcmd
 	waits_are_explained
 	finds_deadlocks "$PID" "$cycles"
+	contains "$(functions handle <stacks.json)" 'java.lang.invoke.LambdaForm$'
+	run -0 sonde stacks --symbols basic --thread handle "$PID"
+	contains "$output" Waits.rest
+	lacks "$output" 'LambdaForm$'
 	for thread in compiled deoptimised; do
 		holds 'first(.threads[] | select(.name == $name)).frames | INDEX(.function // "")
 			| .["Waits.inner"].inlined and .["Waits.inner"].line == $line' \
 			--arg name "$thread" --argjson line "$(line_of Waits.java "inner's call")" <stacks.json
 	done
-	matches_jcmd_everywhere
+	still_matches_jcmd
 	waits_are_explained
 	finds_deadlocks core.small "$cycles"
 	finds_deadlocks core.full "$cycles"
@@ -97,7 +106,7 @@ monitors() {
 	finds_deadlocks "$PID" '[["left", "right"]]'
 	jcmd_frames | grep -v "^$(tid_of hot) " >expected.txt
 	sonde stacks --json "$PID" | sonde_frames | grep -v "^$(tid_of hot) " | diff expected.txt -
-	contains "$(sonde why --fail-on crash "$PID")" "Monitors.java:$(line_of Monitors.java 'synchronized (RIGHT)')"
+	contains "$(sonde why --fail-on crash "$PID" | grep -m 1 '"left"')" Monitors.takeLeftFirst
 }
 
 @test "JDK 17: a deadlock on monitors, beside a thread in compiled code" { monitors 17; }
@@ -120,7 +129,8 @@ javac_at_work() {
 	spawn sh -c 'exec "$@" 2<>warnings' sh "$JDK/bin/javac" -J-Xmx96m -J-XX:+PerfDisableSharedMem \
 		-Xlint:cast -Xmaxwarns 9999 Big.java
 	wait_until is_writing_to_a_pipe
-	matches_jcmd_everywhere
+	matches_jcmd
+	still_matches_jcmd
 	in_order "$(functions main <stacks.json)" java.io.FileOutputStream.writeBytes \
 		com.sun.tools.javac.comp.Attr.visitLambda com.sun.tools.javac.Main.main call_stub
 }
@@ -128,19 +138,6 @@ javac_at_work() {
 @test "JDK 17: javac's frames equal jcmd's, live, frozen and in cores" { javac_at_work 17; }
 @test "JDK 21: javac's frames equal jcmd's, live, frozen and in cores" { javac_at_work 21; }
 @test "JDK 25: javac's frames equal jcmd's, live, frozen and in cores" { javac_at_work 25; }
-
-@test "lambda forms are all in the JSON and folded in the text" {
-	local version
-	for version in 17 21 25; do
-		use_jdk "$version"
-		start_java Waits
-		contains "$(sonde stacks --json "$PID" | functions handle)" 'java.lang.invoke.LambdaForm$'
-		run -0 sonde stacks --thread handle "$PID"
-		contains "$output" Waits.rest
-		lacks "$output" 'LambdaForm$'
-		teardown
-	done
-}
 
 all_three_read() {
 	(($(grep -ls pipe_read /proc/"$PID"/task/*/wchan | wc -l) == 3))

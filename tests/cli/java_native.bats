@@ -20,7 +20,7 @@ upcall() {
 	start_java Upcall "${@:2}"
 	matches_jcmd
 	shows_the_qsort_upcall stacks.json
-	matches_jcmd_everywhere
+	still_matches_jcmd
 	shows_the_qsort_upcall stacks.json
 }
 
@@ -49,7 +49,7 @@ callbacks() {
 	start_java Callbacks "$(compile callbacks.c -shared -fPIC)" "$(compile callbacks.c -shared -DBLIND)"
 	matches_jcmd
 	shows_the_callbacks
-	matches_jcmd_everywhere
+	still_matches_jcmd
 	shows_the_callbacks
 }
 
@@ -91,7 +91,8 @@ crash_in_upcall() {
 	crash_core core.full "${JAVA[@]}"
 	sonde why --json core.full >why.json
 	holds '.verdict == "crash" and (.findings[0]
-		| .signal == "SIGSEGV" and .cause == "null-pointer" and .address == "0x10")' <why.json
+		| .signal == "SIGSEGV" and .cause == "null-pointer" and .address == "0x10"
+		and .frame.function == "Upcall.parkInCallback")' <why.json
 	sonde stacks --json core.full >stacks.json
 	in_order "$(functions main <stacks.json)" downcall_stub Upcall.parkInCallback Upcall.compare \
 		upcall_stub downcall_stub Upcall.sortWithLibc Upcall.main
@@ -111,6 +112,18 @@ crash_in_upcall() {
 	in_order "$(functions main <stacks.json)" Poke.poke Poke.main call_stub
 	holds '.threads[0].end == "outermost"' <stacks.json
 }
+
+aborts_for_lack_of_memory() {
+	use_jdk "$1"
+	java_command -XX:+CrashOnOutOfMemoryError Hoard
+	crash_core core.full "${JAVA[@]}"
+	sonde why --json core.full | holds '.verdict == "crash" and (.findings[0] | .cause == "abort"
+		and .frame.function == "Hoard.grow" and (.message | endswith($told)))' \
+		--arg told "$(sed -n 's/^# *fatal error: //p' "$LOG" | grep . || echo nothing)"
+}
+
+@test "JDK 17: a JVM that aborts gives the message of its own report" { aborts_for_lack_of_memory 17; }
+@test "JDK 25: a JVM that aborts gives the message of its own report" { aborts_for_lack_of_memory 25; }
 
 # damaged DAMAGE CODE TEXT: there is that warning, and native frames.
 damaged() {

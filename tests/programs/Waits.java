@@ -139,6 +139,10 @@ public class Waits {
         start("patient", Thread.State.TIMED_WAITING, () -> lock.tryLock(1, TimeUnit.DAYS));
         start("entering", Thread.State.BLOCKED, () -> waitOn(monitor, 0));
         start("joiner", Thread.State.WAITING, holder::join);
+
+        var forgotten = new ReentrantLock();
+        start("forgetful", Thread.State.TERMINATED, forgotten::lock);
+        start("stranded", Thread.State.WAITING, forgotten::lock);
     }
 
     public static void main(String[] args) throws Throwable {
@@ -153,6 +157,7 @@ public class Waits {
         start("latched", Thread.State.WAITING, () -> new CountDownLatch(1).await());
         start("deep", resting, () -> recurse(300));
         start("initialiser", resting, () -> new SlowToLoad());
+        start("needs-class", null, () -> new SlowToLoad());
         start("reflective", resting, () -> Waits.class.getDeclaredMethod("rest").invoke(null));
         start("handle", resting, () -> {
             var type = MethodType.methodType(void.class);

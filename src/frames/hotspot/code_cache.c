@@ -5,6 +5,7 @@
 
 #define SEGMENT_FREE 0xff
 #define SEGMENT_HOPS_MAX 65536
+#define ROUTINES_MAX 4096
 #define FRAME_WORDS_MAX (1 << 20)
 
 /* Names tell the kinds apart in every release; a field for the kind came only with JDK 25. */
@@ -19,6 +20,7 @@ static const struct {
 	{ "*upcall_stub*", BLOB_UPCALL_STUB, "upcall_stub" },
 	{ "nep_invoker_blob", BLOB_STUB, "downcall_stub" },
 	{ "StubRoutines*[cC]ontinuation*", BLOB_CONTINUATION_STUBS, "continuation_stub" },
+	{ "StubRoutines*", BLOB_ROUTINES, "stub_routine" },
 };
 
 static const struct code_heap *heap_at(const struct jvm *jvm, uint64_t pc)
@@ -89,6 +91,38 @@ static const struct blob *find_blob(struct jvm *jvm, const struct code_heap *hea
 	if (added)
 		read_blob(jvm, block + jvm->layout.block_size, blob);
 	return pc >= blob->code && pc < blob->end ? blob : NULL;
+}
+
+/* Neither the list of routines nor its layout is exported, so an entry must fit its blob. */
+static const char *find_routine(struct jvm *jvm, const struct blob *blob, uint64_t pc)
+{
+	enum { NEXT = 0, NAME = 16, BEGIN = 24, END = 32 };
+	char name[VM_NAME_SIZE];
+
+	if (!jvm->routines)
+		jvm->routines = image_anchor(jvm->libjvm, "_ZN12StubCodeDesc5_listE") ?: UINT64_MAX;
+	uint64_t entry = jvm_word(jvm, jvm->routines);
+
+	for (int i = 0; entry && i < ROUTINES_MAX; i++, entry = jvm_word(jvm, entry + NEXT)) {
+		uint64_t begin = jvm_word(jvm, entry + BEGIN), end = jvm_word(jvm, entry + END);
+
+		if (blob->address <= begin && begin <= pc && pc < end && end <= blob->end &&
+		    vm_name_read(&jvm->remote, jvm_word(jvm, entry + NAME), name))
+			return map_intern(&jvm->locations->strings, name);
+	}
+	return blob->name;
+}
+
+const char *code_cache_stub_name(struct jvm *jvm, const struct blob *blob, uint64_t pc)
+{
+	if (blob->kind != BLOB_ROUTINES)
+		return blob->name;
+	/* These are never freed. */
+	const char **name = map_obtain_u64(&jvm->routine_names, pc, sizeof(*name), NULL);
+
+	if (!*name)
+		*name = find_routine(jvm, blob, pc);
+	return *name;
 }
 
 const struct blob *code_cache_blob_at(struct jvm *jvm, uint64_t pc)

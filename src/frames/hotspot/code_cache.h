@@ -9,6 +9,7 @@ enum blob_kind {
 	BLOB_NATIVE_WRAPPER, /* the frame of a native method */
 	BLOB_UPCALL_STUB,
 	BLOB_CONTINUATION_STUBS,
+	BLOB_ROUTINES, /* many in one, such as those that copy arrays */
 	BLOB_STUB,
 };
 
@@ -24,6 +25,9 @@ bool code_cache_holds(const struct jvm *jvm, uint64_t pc);
 
 /* NULL if pc is in no live blob. Valid for this look. */
 const struct blob *code_cache_blob_at(struct jvm *jvm, uint64_t pc);
+
+/* For a blob that is no method. */
+const char *code_cache_stub_name(struct jvm *jvm, const struct blob *blob, uint64_t pc);
 
 /* A place in a blob, from a field that was a pointer until JDK 22 and is an offset since. */
 static inline uint64_t blob_place(const struct jvm *jvm, uint64_t base, uint64_t field)

@@ -277,7 +277,7 @@ bool interrupted_frame_read(struct jvm *jvm, struct walk *walk, struct decoder *
 		.location = is_method ? nmethod_itself(jvm, blob) : NULL,
 	};
 	if (!out->location)
-		out->location = frame_locate_stub(jvm, blob->name);
+		out->location = frame_locate_stub(jvm, code_cache_stub_name(jvm, blob, frame.pc));
 	*guessed = false;
 	if (blob->kind == BLOB_INTERPRETER ? read_interpreted(&s) : !is_method && read_entry(&s))
 		return true;

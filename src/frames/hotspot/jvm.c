@@ -103,6 +103,7 @@ void jvm_close(struct jvm *jvm)
 	map_free(&jvm->sites);
 	map_free(&jvm->field_offsets);
 	map_free(&jvm->threads);
+	map_free(&jvm->routine_names);
 	vector_free(&jvm->thread_list);
 	free(jvm);
 }

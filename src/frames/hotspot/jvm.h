@@ -33,8 +33,9 @@ struct jvm {
 	bool threads_are_current, threads_are_matched;
 
 	/* Kept from look to look. The file that fills each says why it stays true. */
-	struct map sites, field_offsets, threads;
+	struct map sites, field_offsets, threads, routine_names;
 	VECTOR(uint64_t) thread_list;
+	uint64_t routines; /* the head of their list; 0 until it is looked for */
 	uint64_t zgc_forwarding[2];
 };
 

@@ -16,16 +16,15 @@ static void read_method(struct jvm *jvm, uint64_t address, struct method *out)
 	uint64_t body = jvm_field(jvm, address, method_body);
 	uint64_t pool = jvm_field(jvm, body, body_pool);
 	const char *name = text_of_constant(jvm, pool, jvm_field(jvm, body, body_name));
-	const char *holder = name ? text_of_class(jvm, jvm_field(jvm, pool, pool_class)) : NULL;
+	const char *full_name = text_of_class_member(jvm, jvm_field(jvm, pool, pool_class), name);
 
-	if (!holder)
+	if (!full_name)
 		return;
-	SCOPED(memory_drop) char *full_name = concat(holder, ".", name, NULL);
 	uint64_t flags = jvm_field(jvm, body, body_flags);
 
 	*out = (struct method){
 		.address = address,
-		.name = map_intern(&jvm->locations->strings, full_name),
+		.name = full_name,
 		.file = text_of_constant(jvm, pool, jvm_field(jvm, pool, pool_source_file)),
 		.bytecode = body + jvm->layout.body_size,
 		.bytecode_size = (uint32_t)jvm_field(jvm, body, body_code_size),

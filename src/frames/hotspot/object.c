@@ -63,9 +63,15 @@ static uint64_t class_of(struct jvm *jvm, uint64_t object)
 		      : 0;
 }
 
-const char *object_class_name(struct jvm *jvm, uint64_t object)
+const char *object_describe(struct jvm *jvm, uint64_t object)
 {
-	return text_of_class(jvm, class_of(jvm, object));
+	const char *name = text_of_class(jvm, class_of(jvm, object));
+
+	if (!name || strcmp(name, "java.lang.Class") != 0)
+		return name;
+	uint64_t mirrored = jvm_word(jvm, object + jvm_field(jvm, 0, mirror_class_offset));
+
+	return text_of_class_member(jvm, mirrored, "class") ?: name;
 }
 
 /* The object's class or superclass of that name, or 0. */

@@ -9,8 +9,8 @@ uint64_t object_of_handle(struct jvm *jvm, uint64_t address);
 /* Whether a pointer from a thread's own roots, which may predate a move, means this object. */
 bool object_is_root(struct jvm *jvm, uint64_t object, uint64_t root);
 
-/* NULL if it is no object. */
-const char *object_class_name(struct jvm *jvm, uint64_t object);
+/* Its class's name, or "Name.class" if it is a class itself. NULL if it is no object. */
+const char *object_describe(struct jvm *jvm, uint64_t object);
 
 /* Whether it is an instance of a class, such as "java.lang.Thread". */
 bool object_is(struct jvm *jvm, uint64_t object, const char *class_name);

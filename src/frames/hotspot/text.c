@@ -72,3 +72,14 @@ const char *text_of_class(struct jvm *jvm, uint64_t klass)
 	}
 	return from_utf16(jvm, units, count);
 }
+
+const char *text_of_class_member(struct jvm *jvm, uint64_t klass, const char *member)
+{
+	const char *holder = member ? text_of_class(jvm, klass) : NULL;
+
+	if (!holder)
+		return NULL;
+	SCOPED(memory_drop) char *name = concat(holder, ".", member, NULL);
+
+	return map_intern(&jvm->locations->strings, name);
+}

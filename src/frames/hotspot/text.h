@@ -14,3 +14,6 @@ const char *text_of_constant(struct jvm *jvm, uint64_t pool, uint64_t index);
 
 /* As Class.getName gives it. */
 const char *text_of_class(struct jvm *jvm, uint64_t klass);
+
+/* "package.Class.member". NULL if member is. */
+const char *text_of_class_member(struct jvm *jvm, uint64_t klass, const char *member);

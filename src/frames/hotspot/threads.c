@@ -58,6 +58,17 @@ uint64_t java_thread_find(struct jvm *jvm, pid_t tid)
 	return *entry_for(jvm, tid);
 }
 
+bool java_thread_exists(struct jvm *jvm, uint64_t thread)
+{
+	if (!thread)
+		return false;
+	java_threads_list(jvm);
+	vector_each(listed, &jvm->thread_list)
+		if (*listed == thread)
+			return true;
+	return false;
+}
+
 bool java_thread_stack_holds(struct jvm *jvm, uint64_t thread, uint64_t address)
 {
 	uint64_t base = jvm_field(jvm, thread, thread_stack_base);
@@ -83,9 +94,5 @@ uint64_t java_thread_of_object(struct jvm *jvm, uint64_t object)
 	uint64_t thread =
 		object_integer(jvm, carrier ? carrier : object, THREAD_CLASS, "eetop", WORD);
 
-	java_threads_list(jvm);
-	vector_each(listed, &jvm->thread_list)
-		if (*listed == thread)
-			return thread;
-	return 0;
+	return java_thread_exists(jvm, thread) ? thread : 0;
 }

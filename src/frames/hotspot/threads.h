@@ -15,6 +15,8 @@ void java_threads_list(struct jvm *jvm);
 /* As sonde sees it, or 0. */
 pid_t java_thread_id(struct jvm *jvm, uint64_t thread);
 
+bool java_thread_exists(struct jvm *jvm, uint64_t thread);
+
 bool java_thread_stack_holds(struct jvm *jvm, uint64_t thread, uint64_t address);
 
 /* Its java.lang.Thread. */

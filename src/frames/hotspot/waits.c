@@ -2,10 +2,13 @@
 #include "frames/hotspot/waits.h"
 
 #include "frames/hotspot/object.h"
+#include "frames/hotspot/text.h"
 #include "frames/hotspot/threads.h"
 
 /* The bits of a thread's status, which JVMTI defines. */
 enum {
+	STATUS_TERMINATED = 0x2,
+	STATUS_RUNNABLE = 0x4,
 	STATUS_TIMED = 0x20,
 	STATUS_SLEEPING = 0x40,
 	STATUS_PARKED = 0x200,
@@ -16,6 +19,10 @@ enum {
 #define OWNER_ANONYMOUS 1
 #define LOCK_STACK_MAX 64
 
+/* JavaThreadState's _thread_blocked. */
+#define THREAD_BLOCKED_IN_VM 10
+#define THREAD_BYTES_MAX 8192
+
 #define LOCKS "java.util.concurrent.locks."
 
 /* Park blockers that exclude others, whether or not they record an owner. */
@@ -25,9 +32,8 @@ static const char *const lock_classes[] = {
 	LOCKS "StampedLock",
 };
 
-static uint64_t read_status(struct jvm *jvm, uint64_t thread)
+static uint64_t read_status(struct jvm *jvm, uint64_t object)
 {
-	uint64_t object = java_thread_object(jvm, thread);
 	uint64_t holder = object_reference(jvm, object, THREAD_CLASS, "holder");
 
 	return holder ? object_integer(jvm, holder, THREAD_CLASS "$FieldHolder", "threadStatus", 4)
@@ -65,7 +71,7 @@ static struct runtime_wait wait_on(struct jvm *jvm, int kind, uint64_t object)
 	return (struct runtime_wait){
 		.kind = kind,
 		.address = object,
-		.object = object_class_name(jvm, object),
+		.object = object_describe(jvm, object),
 	};
 }
 
@@ -130,26 +136,67 @@ static struct runtime_wait explain_park(struct jvm *jvm, uint64_t thread)
 	struct runtime_wait wait =
 		wait_on(jvm, is_lock ? RUNTIME_WAIT_LOCK : RUNTIME_WAIT_CONDITION, blocker);
 
-	if (owner)
-		wait.owner_tid = java_thread_id(jvm, java_thread_of_object(jvm, owner));
+	wait.owner_tid = java_thread_id(jvm, java_thread_of_object(jvm, owner));
+	wait.owner_has_ended = read_status(jvm, owner) == STATUS_TERMINATED;
 	return wait;
+}
+
+/*
+ * A thread that needs a class which another is initialising counts as runnable. Its JavaThread
+ * holds that class meanwhile, in a field that is not exported.
+ */
+static bool explain_class_wait(struct jvm *jvm, uint64_t thread, struct runtime_wait *wait)
+{
+	uint64_t end = thread + MIN(jvm->layout.thread_size, THREAD_BYTES_MAX);
+
+	for (uint64_t field = thread; field < end; field += WORD) {
+		uint64_t klass = jvm_word(jvm, field);
+		uint64_t initialiser = klass % WORD ? 0 : jvm_field(jvm, klass, class_initialiser);
+
+		if (initialiser == thread || !java_thread_exists(jvm, initialiser) ||
+		    jvm_field(jvm, jvm_field(jvm, klass, class_pool), pool_class) != klass)
+			continue;
+		*wait = (struct runtime_wait){
+			.kind = RUNTIME_WAIT_MONITOR,
+			.address = klass,
+			.object = text_of_class_member(jvm, klass, "<clinit>"),
+			.owner_tid = java_thread_id(jvm, initialiser),
+		};
+		return true;
+	}
+	return false;
+}
+
+static bool runs_java(const struct trace *trace)
+{
+	vector_each(frame, &trace->frames)
+		if (frame->named_by_runtime)
+			return true;
+	return false;
 }
 
 struct runtime_wait java_wait_explain(struct jvm *jvm, uint64_t thread, const struct trace *trace)
 {
 	uint64_t entering = jvm_field(jvm, thread, thread_entering);
 	uint64_t waiting = jvm_field(jvm, thread, thread_waiting);
-	uint64_t status = read_status(jvm, thread);
+	uint64_t status = read_status(jvm, java_thread_object(jvm, thread));
 	struct runtime_wait wait = { .kind = RUNTIME_WAIT_NONE };
 
 	/* A thread that was notified stays in Object.wait until it has the monitor again. */
 	if (entering || (waiting && (status & STATUS_BLOCKED)))
 		return explain_monitor(jvm, thread, entering ? entering : waiting);
+	if ((status & STATUS_RUNNABLE) && runs_java(trace) &&
+	    jvm_field(jvm, thread, thread_state) == THREAD_BLOCKED_IN_VM &&
+	    explain_class_wait(jvm, thread, &wait))
+		return wait;
 	if (waiting)
 		wait = explain_object_wait(jvm, waiting, trace);
 	else if (status & STATUS_PARKED)
 		wait = explain_park(jvm, thread);
 	else if (status & STATUS_SLEEPING)
+		wait.kind = RUNTIME_WAIT_SLEEP;
+	/* A timed park on nothing is how programs pause. */
+	if (wait.kind == RUNTIME_WAIT_CONDITION && !waiting && !wait.address && (status & STATUS_TIMED))
 		wait.kind = RUNTIME_WAIT_SLEEP;
 	wait.timed = wait.kind != RUNTIME_WAIT_NONE && (status & STATUS_TIMED);
 	return wait;
