@@ -6,7 +6,7 @@ ARFLAGS = cr
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format .clang-tidy quickstart
+EXTRA_DIST = .ci/package .ci/run .clang-format .clang-tidy quickstart
 nodist_libsonde_a_SOURCES =
 
 # The lists of files, written by `make format`.
@@ -20,14 +20,39 @@ bin_PROGRAMS = sonde
 sonde_SOURCES = $(cli_sources)
 sonde_LDADD = libsonde.a $(DEPENDENCY_LIBS) -lm
 
+# The manual keeps its layout, so that the links between its pages hold.
+nobase_doc_DATA = $(filter README.md doc/%.md doc/%.png,$(EXTRA_DIST))
+
+man1_MANS = sonde.1
+CLEANFILES += sonde.1
+sonde.1: doc/sonde.1.scd config.h
+	$(AM_V_GEN)sed -e 's|@version@|$(VERSION)|' $(srcdir)/doc/sonde.1.scd | $(SCDOC) >$@.tmp && mv $@.tmp $@
+
+# The completion's tables come from a program that has to run here.
+if NATIVE_BUILD
+noinst_PROGRAMS = completion-table
+completion_table_SOURCES = build-aux/completion-table.c
+completion_table_DEPENDENCIES = $(filter-out %/main.$(OBJEXT),$(sonde_OBJECTS)) libsonde.a
+completion_table_LDADD = $(completion_table_DEPENDENCIES) $(DEPENDENCY_LIBS) -lm
+
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = sonde.bash
+CLEANFILES += sonde.bash
+sonde.bash: build-aux/completion.bash completion-table$(EXEEXT)
+	$(AM_V_GEN){ cat $(srcdir)/build-aux/completion.bash && ./completion-table$(EXEEXT); } >$@.tmp && mv $@.tmp $@
+endif
+
 include src/output/generated.am
 include tests/fuzz/fuzz.am
 
 LDADD = $(sonde_LDADD) $(CMOCKA_LIBS)
 
 # `make check ONLY='stacks why'` runs just the test files with those names.
-check-local: sonde$(EXEEXT) $(check_PROGRAMS)
+check-local: all-am $(check_PROGRAMS)
 	$(srcdir)/tests/run $(abs_builddir) $(ONLY)
+
+installcheck-local:
+	SONDE_PREFIX='$(DESTDIR)$(prefix)' SONDE_BUILD='$(abs_builddir)' bats $(srcdir)/tests/installed.bats
 
 bench: sonde$(EXEEXT)
 	$(srcdir)/bench/run $(abs_builddir) $(ONLY)
@@ -38,7 +63,7 @@ lint: $(BUILT_SOURCES)
 
 format:
 	cd $(srcdir) && build-aux/list-files >files.am
-	find $(srcdir)/src $(srcdir)/tests $(srcdir)/bench \( -name '*.[ch]' -o -name '*.cc' \) \
+	find $(addprefix $(srcdir)/,src tests bench build-aux) \( -name '*.[ch]' -o -name '*.cc' \) \
 		! -name '*.pb-c.[ch]' -exec clang-format -i {} +
 
 clean-local:

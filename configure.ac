@@ -10,9 +10,12 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
+AM_CONDITIONAL([NATIVE_BUILD], [test "$cross_compiling" = no])
 AC_CHECK_TOOL([OBJDUMP], [objdump])
+AS_IF([test -z "$OBJDUMP"], [AC_MSG_ERROR([install objdump first (Debian package binutils)])])
 m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the package pkg-config])])
 PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([install pkg-config first (Debian package pkg-config)])])
 
 dnl Everything missing is named at the end, so that one round of installing is enough.
 missing=

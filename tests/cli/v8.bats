@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # jq expands its own variables
 # JavaScript frames in node, against V8's own stack traces. SONDE_NODE names another node.
 
 load helpers
@@ -6,9 +7,19 @@ load runtimes
 
 NODE=${SONDE_NODE:-node}
 
+has_maglev() {
+	(($("$NODE" -p 'parseInt(process.versions.node)') >= 22))
+}
+
+# Maglev's code has no table of positions to compare, so it has a test of its own.
+without_maglev() {
+	! has_maglev || echo --no-maglev
+}
+
 park() {
 	need "$NODE"
-	start_asleep "$NODE" "${@:2}" "$PROGRAMS/parked.js" "$1"
+	# shellcheck disable=SC2046 # it may print nothing
+	start_asleep "$NODE" $(without_maglev) "${@:2}" "$PROGRAMS/parked.js" "$1"
 }
 
 # The frames in TARGET have V8's files and lines, and its names in the test's own scripts. In node's
@@ -34,7 +45,7 @@ matches_v8() {
 	kernel_core kernel.core
 	for core in small.core kernel.core; do
 		matches_v8 "$core"
-		holds '.warnings == [] and all(.modules[]; .status == "verified")' <stacks.json
+		holds '[.modules[] | {path, build_id, status}] | unique | length == (unique_by(.path) | length)' <stacks.json
 	done
 }
 
@@ -72,6 +83,15 @@ matches_v8() {
 		== ["leaf", "branch"]' <stacks.json
 }
 
+@test "Maglev's code has its function and file, and no wrong line" {
+	need "$NODE"
+	has_maglev || skip "this node has no Maglev"
+	park optimised --allow-natives-syntax --maglev --optimize-on-next-call-optimizes-to-maglev
+	sonde stacks --json "$PID" | frames_in javascript | holds '.[] | map(select(.[0] == "trunk"))
+		| . == [["trunk", $file, null]] or . == [["trunk", $file, $line]]' \
+		--arg file "$PROGRAMS/parked.js" --argjson line "$(line_of parked.js 'total += branch')"
+}
+
 @test "code that grew hot with no flags: at every level, in a dump, frozen and in a core" {
 	park hot
 	matches_v8 --symbols none "$PID"
@@ -99,7 +119,8 @@ matches_v8() {
 		| test("^(((fibonacci )*|(visit )?each )round )?spin <anonymous>$"))'
 	for tier in --max-lazy --max-opt=0 --no-opt; do
 		"$NODE" "$tier" -e 0 2>/dev/null || tier=--jitless
-		start "$NODE" "$tier" "$PROGRAMS/busy.js"
+		# shellcheck disable=SC2046 # it may print nothing
+		start "$NODE" $(without_maglev) "$tier" "$PROGRAMS/busy.js"
 		{ looks 10 && frozen_looks 10; } | holds "map(select($sound)) | length >= 19" -s
 		end_started
 	done

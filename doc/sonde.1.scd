@@ -1,0 +1,331 @@
+sonde(1) "sonde @version@"
+
+# NAME
+
+sonde - show what every thread is doing, and why it is stuck
+
+# SYNOPSIS
+
+*sonde* [_COMMAND_] [_OPTION_...] _TARGET_ [_ARG_...]
+
+# DESCRIPTION
+
+sonde prints the stacks of a live process or a core file, finds deadlocks and
+the causes of crashes, and profiles time on and off the CPU. Java, JavaScript
+and Python frames stand in one stack with the native ones.
+
+It never writes to a process's memory or runs code in it. Most sleeping threads
+are not even woken, and where a stop may have cut a call short, the output says
+so.
+
+_TARGET_ is a pid, a thread's id, a core file (compressed or not), or *-* for a
+core on standard input. Write *./123* for a file of that name. As in gdb, the
+program may stand before its core. With no _COMMAND_ it is *stacks*, and with no
+arguments at all, on a terminal, *shell*.
+
+Options may stand before or after _TARGET_. Results go to standard output, and
+warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
+
+# COMMANDS
+
+## Stacks and verdicts
+
+*stacks* _TARGET_...
+	Every thread's stack. Identical stacks are grouped, the crashed or rarest
+	first, and recursion is folded.
+
+	*--each*
+		One stack per thread, with addresses, and nothing folded.
+
+	*--locals*, *--source*
+		Also each frame's variables, or its line of source.
+
+	*--max-frames* _N_
+		Stop each stack at _N_ frames. The default is 4096, and 0 means all.
+
+*threads* _TARGET_...
+	A line per thread: its state, CPU time, function and wait.
+
+	*--every* _DURATION_, *--count* _N_
+		Poll at this interval, and stop after _N_ polls.
+
+*why* _TARGET_...
+	The verdict, then the stacks that prove it. It is *crash*, *deadlock*,
+	*blocked*, *busy* or *idle*. Waits are followed into other processes.
+
+	*--fail-on* _VERDICT_,...
+		Exit with 3 on these verdicts. The default is *deadlock*.
+
+*dump* _TARGET_
+	Save a live process as a small ELF core, which gdb opens too. The process
+	runs on.
+
+	*-o*, *--output* _FILE_
+		The default is _NAME_._PID_.core, and *-* is standard output.
+
+	*--full*
+		Save all of its memory, not only what *stacks* and *why* read.
+
+*symbolize* _FILE_
+	Name the frames of saved *stacks --json* output, from files with the same
+	build ids, and print them as *stacks* does. It takes *--each*, *--source*
+	and *--thread*.
+
+## Profiles
+
+*sample* _TARGET_ | *--* _PROGRAM_ [_ARG_...]
+	Record where each thread's time goes, and print the report. A _PROGRAM_ is
+	sampled with its descendants, and is sent SIGTERM if it outlasts the
+	sampling.
+
+	*--duration* _DURATION_
+		The default is until Ctrl-C, or until the process ends.
+
+	*--rate* _HZ_
+		Ticks a second. The default is 100.
+
+	*-o*, *--output* _FILE_
+		Keep the recording, and print no report.
+
+	*--backend* auto|poll|perf
+		*perf* never stops a running thread; *poll* needs only ptrace.
+
+*report* _FILE_
+	Show where the time went in a recording or a perf.data.
+
+	*--view* wall|on|off|ready|idle|blocked
+		Which time to count. Off-CPU is ready + idle + blocked, and wall is on +
+		off.
+
+	*--format* text|json|folded|pprof|html
+		The default goes by the ending of *-o*, and is otherwise *text*.
+
+	*-o*, *--output* _FILE_
+		Write to this file.
+
+	*--from* _DURATION_, *--to* _DURATION_
+		Only this stretch, counted from the start.
+
+	*--idle* _FUNCTION_, *--blocked* _FUNCTION_
+		Count the waits under this function as idle, or as blocked.
+
+	*--event* _NAME_
+		Which of a perf.data's events to show.
+
+	*--top* _N_
+		The rows in each list of the text; 0 means all.
+
+*annotate* _FILE_ _FUNCTION_
+	A function's cost by source line and instruction. It takes *--view*,
+	*--from*, *--to*, *--idle*, *--blocked* and *--event* as *report* does.
+
+	*--self*
+		Leave out the time in the functions that it calls.
+
+	*--module* _NAME_
+		The file that holds the function, if several do.
+
+	*--raw-jumps*
+		Show jumps inside the function as addresses.
+
+## Inside a frame
+
+*regs* _TARGET_ [_NAME_...]
+	The registers that are known in the frame.
+
+*locals* _TARGET_
+	The frame's arguments and variables, or with *--arguments* only the former.
+
+*print* _TARGET_ [/_FORMAT_] _EXPRESSION_
+	The value of a variable or a C expression. _FORMAT_ is as in gdb.
+
+	*--limit* _N_
+		The elements of an array (200) and bytes of a string (1024); 0 means all.
+
+	*--depth* _N_
+		The levels of nested structs and arrays (8); 0 means all.
+
+	*--raw*
+		A std::string's or std::vector's members, not its contents.
+
+*x* _TARGET_ [/_FORMAT_] _ADDRESS_
+	Memory as numbers, strings or instructions. _FORMAT_ is as in gdb.
+
+*list* _TARGET_ [_FUNCTION_ | [_FILE_:]_LINE_[,_LAST_]]
+	The source around the frame's line: 11 lines, or *--lines* _N_.
+
+*disasm* _TARGET_ [_FUNCTION_ | _ADDRESS_]
+	A function's instructions, among its source lines. It takes *--raw-jumps* as
+	*annotate* does.
+
+*maps* _TARGET_
+	The memory mappings.
+
+*modules* _TARGET_
+	The loaded files, their build ids, and where their symbols come from.
+
+## The shell
+
+*shell* [_TARGET_]
+	Run commands on one target, with its symbols kept loaded. They are those
+	above, less _TARGET_, and those below. A live process is never held stopped
+	between commands. Standard input that is no terminal is read as a script.
+
+	*-c*, *--command* _COMMAND_
+		Run this and exit; may be repeated. It stops at the first error.
+
+*open* _TARGET_
+	Change to another process or core. Also spelt *attach*.
+
+*close*
+	Let go of the target. Also spelt *detach*.
+
+*thread* [_TID_ | _NAME_]
+	Select a thread, or show which is selected.
+
+*backtrace*
+	The selected thread's stack, as *stacks* shows it, with *--locals* or
+	*--source*. Also spelt *bt*.
+
+*frame* [_N_ | _FUNCTION_]
+	Select a frame, or show which is selected.
+
+*up* [_N_]
+	Select the caller's frame.
+
+*down* [_N_]
+	Select the frame that this one called.
+
+*help* [_COMMAND_]
+	The list of commands, or how to use one.
+
+*quit*
+	Leave the shell.
+
+# OPTIONS
+
+Each applies to the commands that have a use for it. *sonde* _COMMAND_ *--help*
+lists those of one command.
+
+*-p*, *--pid* _PID_
+	The process to inspect, in place of _TARGET_.
+
+*--children*
+	Also the process's descendants.
+
+*--thread* _TID_|_NAME_
+	Only this thread. _NAME_ may be a glob.
+
+*--frame* _N_
+	The frame to look inside. The default is the innermost.
+
+*--json*
+	Print JSON, one document to a line. Later versions only add fields and
+	values.
+
+*--symbols* none|basic|full
+	Name frames by module and offset; by function too; or, the default, by file,
+	line and inlined calls too.
+
+*--exe* _FILE_
+	The executable, where it is not at its recorded path.
+
+*--sysroot* _DIR_
+	Look for the target's files under _DIR_.
+
+*--debug-dir* _DIR_
+	Also look for debug files under _DIR_; may be repeated.
+
+*--source-map* _OLD_=_NEW_
+	Find the sources that were under _OLD_ under _NEW_; may be repeated.
+
+*--debuginfod*
+	Fetch missing files from the servers in *DEBUGINFOD_URLS*.
+
+*--stop* auto|all|never
+	*auto* stops a thread only where nothing gentler will do. *all* stops every
+	thread for one consistent instant, which cuts short a partly done read or
+	write. *never* uses no ptrace, so running threads have no stack.
+
+*--timeout* _DURATION_
+	Give up after this long, and print what was gathered. The default is 30s for
+	a look at a live process, and 0 means never.
+
+*--unwinder* auto|libunwind
+	*libunwind* gives a second opinion on the native frames.
+
+*-h*, *--help*
+	List the commands, or one command's options.
+
+*-V*, *--version*
+	Print the version.
+
+# EXIT STATUS
+
+*0*
+	Done, perhaps with warnings.
+
+*1*
+	Failed. One line names the cause.
+
+*2*
+	Wrong usage.
+
+*3*
+	*why* reached a verdict that *--fail-on* lists.
+
+*4*
+	Cut short by *--timeout* or a signal. What was gathered is printed.
+
+# ENVIRONMENT
+
+*DEBUGINFOD_URLS*, *DEBUGINFOD_TIMEOUT*
+	The servers for *--debuginfod*, and how long one may stay silent (5 seconds).
+	Without that option no server is asked.
+
+*NO_COLOR*
+	Turns colour off. It is only ever used on a terminal.
+
+*TMPDIR*
+	Where a compressed or piped core is unpacked, and where *sample* records
+	without *-o*.
+
+# FILES
+
+_~/.local/state/sonde/history_
+	The shell's history, or _sonde/history_ under *XDG_STATE_HOME*.
+
+_/usr/lib/debug_, _~/.debug_
+	Searched for debug files, by build id.
+
+# EXAMPLES
+
+Say why a service is stuck:
+
+	sonde why $(pgrep nginx)
+
+Explain its last crash:
+
+	coredumpctl dump nginx | sonde why -
+
+Save a process now, and look at it later:
+
+	sonde dump -o hung.core 1234++
+sonde shell hung.core
+
+Profile a command, and write a page with its flame graph and timeline:
+
+	sonde sample -o build.rec -- make++
+sonde report build.rec -o build.html
+
+# NOTES
+
+Reading a live process takes the right to trace it: the same user where
+kernel.yama.ptrace_scope is 0, and otherwise CAP_SYS_PTRACE. *sample --*
+_PROGRAM_ also works where it is 1.
+
+# SEE ALSO
+
+*gdb*(1), *eu-stack*(1), *perf*(1), *core*(5), *debuginfod*(8)
+
+The manual is in _share/doc/sonde_ under the installation's prefix.
