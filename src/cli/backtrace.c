@@ -13,7 +13,7 @@ static struct error *run(struct session *session, const struct arguments *args)
 
 		if (strcmp(word, "full") == 0)
 			with_locals = true;
-		else if (word[strspn(word, "0123456789")] || !(limit = strtoull(word, NULL, 10)))
+		else if (!selection_parse_number(word, &limit) || limit == 0)
 			return error_new(ERROR_USAGE, "%s is neither a number of frames nor `full`",
 					 word);
 	}
@@ -32,19 +32,24 @@ static struct error *run(struct session *session, const struct arguments *args)
 	struct frame_extras *extras = with_locals ? locals_extras_new(session) : NULL;
 	struct stacks_view view = { .look = &look, .waits = waits, .each = true, .extras = extras };
 
-	if (thread.trace.frames.count > limit) {
+	bool json = arguments_has(args, "json"), is_cut = thread.trace.frames.count > limit;
+
+	if (is_cut) {
 		thread.trace.frames.count = limit;
-		thread.trace.end = END_FRAME_LIMIT;
+		/* The text for a frame limit speaks of --max-frames. */
+		thread.trace.end = json ? END_FRAME_LIMIT : END_OUTERMOST;
 	}
 	if (target_is_live(session->target) && clock_wall_seconds() - look.time > 1 &&
 	    target_has_run(session->target, &thread.snapshot))
 		warnings_add(&session->warnings, "old-look",
 			     "this stack is %.0fs old: `stacks` takes a new look",
 			     clock_wall_seconds() - look.time);
-	if (arguments_has(args, "json"))
+	if (json)
 		stacks_print_json(&session->out, &view, &session->warnings);
 	else
 		stacks_print_threads(&session->out, &view, &(size_t){ 0 }, 1);
+	if (is_cut && !json)
+		sink_line(&session->out, STYLE_DIM, "        ... `bt` alone shows the rest");
 	locals_extras_free(extras);
 	return NULL;
 }

@@ -34,12 +34,15 @@ static struct error *run(struct session *session, const struct arguments *args)
 	SCOPED(selection_drop) struct selection selection = { 0 };
 	SCOPED(listing_release) struct listing listing = { 0 };
 	struct error *err = selection_make(session, args, false, &selection);
-	const char *modifiers, *wanted = selection_operand(
-				       &selection, args, &modifiers); /* gdb's /s asks for source */
+	const char *modifiers, *wanted = selection_operand(&selection, args, &modifiers);
 	const struct frame *frame =
 		selection.focus.place.thread ? frame_place_frame(&selection.focus.place) : NULL;
 	uint64_t pc = frame ? frame->pc : 0, address = pc;
 
+	/* gdb's /s and /m ask for source, which is always shown. */
+	if (!err && (modifiers[strspn(modifiers, "sm")] || strstr(wanted, ",+")))
+		err = error_new(ERROR_USAGE, "disasm takes just a function or an address: "
+					     "x/20i shows a run of instructions, and x/20xb bytes");
 	if (!err && *wanted)
 		err = selection_code_address(&selection, wanted, &address);
 	err = err

@@ -3,10 +3,30 @@
 
 #include <inttypes.h>
 
+#define PROC_PREFIX "/proc/"
+
+/* A live process's files are opened through /proc, which is no name to show. */
+static const char *shown_path(const struct module *module, const char *path)
+{
+	return path && strncmp(path, PROC_PREFIX, strlen(PROC_PREFIX)) == 0 &&
+			       path == module_file_path(module)
+		       ? module_path(module)
+		       : path;
+}
+
+static struct module_sources shown_sources(struct module *module)
+{
+	struct module_sources sources = module_sources(module);
+
+	sources.symbols_path = shown_path(module, sources.symbols_path);
+	sources.dwarf_path = shown_path(module, sources.dwarf_path);
+	return sources;
+}
+
 static json_t *image_json(const struct image *image)
 {
 	const struct build_id *id = module_build_id(image->module);
-	struct module_sources sources = module_sources(image->module);
+	struct module_sources sources = shown_sources(image->module);
 
 	return json_pack("{so so so ss so so so}", "path", json_text(module_path(image->module)),
 			 "build_id", json_text(id->size ? build_id_format(id).text : NULL), "base",
@@ -29,7 +49,7 @@ static void print_image(struct sink *out, const struct image *image)
 {
 	const struct build_id *id = module_build_id(image->module);
 	enum module_status status = module_status(image->module);
-	struct module_sources sources = module_sources(image->module);
+	struct module_sources sources = shown_sources(image->module);
 	SCOPED(memory_drop) char *symbols = concat("symbols: ", sources.symbols ?: "none", NULL);
 
 	sink_print(out, STYLE_PLAIN, "%#" PRIx64 "  ", image->first.start);

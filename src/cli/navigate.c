@@ -42,14 +42,6 @@ static struct error *show_selection(struct session *session, const struct argume
 	return NULL;
 }
 
-static bool parse_number(const char *text, size_t *number)
-{
-	char *end;
-
-	*number = strtoull(text, &end, 10);
-	return *text >= '0' && *text <= '9' && *end == '\0';
-}
-
 static struct error *run_thread(struct session *session, const struct arguments *args)
 {
 	const char *selector = args->operands.count ? args->operands.items[0] : NULL;
@@ -57,7 +49,7 @@ static struct error *run_thread(struct session *session, const struct arguments 
 	struct error *err = selection_find_thread(session, args, selector, &index);
 
 	/* gdb numbers threads from 1. */
-	if (err && selector && session->look && parse_number(selector, &position) &&
+	if (err && selector && session->look && selection_parse_number(selector, &position) &&
 	    position - 1 < session->look->threads.count) {
 		error_free(TAKE(err));
 		index = position - 1;
@@ -71,41 +63,15 @@ static struct error *run_thread(struct session *session, const struct arguments 
 	return show_selection(session, args, true);
 }
 
-static bool find_function(const struct look_thread *thread, const char *name, size_t *number)
-{
-	size_t length = strlen(name);
-
-	*number = 0;
-	for (size_t i = 0; i < thread->trace.frames.count; i++) {
-		const struct location *at = thread->trace.frames.items[i].location;
-
-		do {
-			if (at && at->function && strncmp(at->function, name, length) == 0 &&
-			    (at->function[length] == '\0' || at->function[length] == '('))
-				return true;
-			++*number;
-		} while (at && (at = at->caller));
-	}
-	return false;
-}
-
 static struct error *run_frame(struct session *session, const struct arguments *args)
 {
 	const char *wanted = args->operands.count ? args->operands.items[0] : NULL;
-	size_t index, number;
-	struct frame_place place;
+	size_t index, number = session->frame;
 	struct error *err = selection_find_thread(session, args, NULL, &index);
 
 	if (err)
 		return err;
-	const struct look_thread *thread = &session->look->threads.items[index];
-
-	number = session->frame;
-	if (wanted && !parse_number(wanted, &number) && !find_function(thread, wanted, &number))
-		return error_new(ERROR_NOT_FOUND,
-				 "%s is neither a frame's number nor its function: `bt` lists them",
-				 wanted);
-	err = selection_find_frame(thread, number, &place);
+	err = selection_frame_number(&session->look->threads.items[index], wanted, &number);
 	if (err)
 		return err;
 	session->frame = number;
@@ -117,7 +83,7 @@ static struct error *move(struct session *session, const struct arguments *args,
 {
 	size_t index, steps = 1;
 
-	if (args->operands.count && !parse_number(args->operands.items[0], &steps))
+	if (args->operands.count && !selection_parse_number(args->operands.items[0], &steps))
 		return error_new(ERROR_USAGE, "%s is not a number of frames",
 				 args->operands.items[0]);
 	struct error *err = selection_find_thread(session, args, NULL, &index);

@@ -87,23 +87,53 @@ struct error *selection_find_thread(struct session *session, const struct argume
 	return err;
 }
 
-struct error *selection_find_frame(const struct look_thread *thread, size_t number,
-				   struct frame_place *out)
+bool selection_parse_number(const char *text, size_t *number)
+{
+	char *end;
+
+	*number = strtoull(text, &end, 10);
+	return *text >= '0' && *text <= '9' && *end == '\0';
+}
+
+static bool find_function(const struct look_thread *thread, const char *name, size_t *number)
+{
+	*number = 0;
+	for (size_t i = 0; i < thread->trace.frames.count; i++) {
+		const struct location *at = thread->trace.frames.items[i].location;
+
+		do {
+			if (at && at->function && function_is_named(at->function, name))
+				return true;
+			++*number;
+		} while (at && (at = at->caller));
+	}
+	return false;
+}
+
+struct error *selection_frame_number(const struct look_thread *thread, const char *wanted,
+				     size_t *number)
 {
 	size_t count = frame_place_count(thread);
 
-	if (frame_place_find(thread, number, out))
-		return NULL;
 	if (count == 0)
 		return error_new(ERROR_NOT_FOUND, "thread %d has no frames: select another",
 				 thread->snapshot.tid);
+	if (wanted && !selection_parse_number(wanted, number) &&
+	    !find_function(thread, wanted, number))
+		return error_new(ERROR_NOT_FOUND,
+				 "%s is neither a frame's number nor its function in thread %d: "
+				 "`stacks` lists them",
+				 wanted, thread->snapshot.tid);
+	if (*number < count)
+		return NULL;
 	return error_new(ERROR_NOT_FOUND, "there is no frame %zu: thread %d has frames 0 to %zu",
-			 number, thread->snapshot.tid, count - 1);
+			 *number, thread->snapshot.tid, count - 1);
 }
 
 struct error *selection_make(struct session *session, const struct arguments *args,
 			     bool needs_frame, struct selection *out)
 {
+	const char *wanted = arguments_text(args, "frame");
 	struct frame_place place = { 0 };
 	size_t index;
 	struct error *err =
@@ -112,9 +142,11 @@ struct error *selection_make(struct session *session, const struct arguments *ar
 	if (err)
 		return err;
 	out->thread = &session->look->threads.items[index];
-	out->number = arguments_count(args, "frame", index == session->thread ? session->frame : 0);
-	if (needs_frame || out->number || out->thread->trace.frames.count)
-		err = selection_find_frame(out->thread, out->number, &place);
+	out->number = index == session->thread ? session->frame : 0;
+	if (needs_frame || wanted || out->thread->trace.frames.count)
+		err = selection_frame_number(out->thread, wanted, &out->number);
+	if (!err)
+		frame_place_find(out->thread, out->number, &place);
 	out->focus = focus_on(session->target, session_catalog(session), place);
 	return err;
 }

@@ -12,7 +12,7 @@
 	}
 #define FRAME_FLAG                                                                  \
 	{                                                                           \
-		"frame", 0, FLAG_COUNT, "N",                                        \
+		"frame", 0, FLAG_FUNCTION, "N|FUNCTION",                                        \
 			"the frame; by default the selected or innermost one", NULL \
 	}
 
@@ -29,8 +29,12 @@ struct catalog *session_catalog(struct session *session);
 struct error *selection_find_thread(struct session *session, const struct arguments *args,
 				    const char *selector, size_t *index);
 
-struct error *selection_find_frame(const struct look_thread *thread, size_t number,
-				   struct frame_place *out);
+/* False unless text is all digits. */
+bool selection_parse_number(const char *text, size_t *number);
+
+/* The frame that wanted gives by its number or its function. For NULL, only checks *number. */
+struct error *selection_frame_number(const struct look_thread *thread, const char *wanted,
+				     size_t *number);
 
 struct selection {
 	struct focus focus;

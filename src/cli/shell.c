@@ -3,6 +3,7 @@
 
 #include "base/duration.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -14,6 +15,10 @@ static bool run_batch_line(struct shell *shell, const char *line, size_t number)
 	struct session *session = shell->session;
 	enum exit_status before = session->status;
 
+	if (interrupted) {
+		session_report(session, error_new(ERROR_TIMEOUT, "interrupted, with commands left to run"));
+		return false;
+	}
 	session->status = EXIT_DONE;
 	struct error *err = shell_run_line(shell, line);
 
@@ -25,7 +30,7 @@ static bool run_batch_line(struct shell *shell, const char *line, size_t number)
 		return false;
 	}
 	session_raise_status(session, before);
-	return !shell->quit && !interrupted;
+	return !shell->quit;
 }
 
 /* A line ends with LF, CR LF or CR. Gives its length, which is at most size, or -1 at the end. */
@@ -48,10 +53,12 @@ static struct error *run_script(struct shell *shell, FILE *script)
 	ssize_t length;
 
 	for (size_t number = 1;
-	     !ferror(script) && (length = read_line(script, line, LINE_LENGTH_MAX)) >= 0;
+	     (length = read_line(script, line, LINE_LENGTH_MAX)) >= 0;
 	     number++) {
 		bool has_mark = strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
 
+		if (ferror(script) && !interrupted)
+			return error_from_errno(errno, "reading commands from standard input");
 		if (strlen(line) != (size_t)length)
 			return error_new(ERROR_CORRUPT,
 					 "line %zu is not UTF-8 text: save the script as UTF-8",

@@ -127,8 +127,19 @@ static void run_line(struct shell *shell, const char *line)
 	const struct target *before = session->target;
 
 	session_report(session, shell_run_line(shell, line));
-	if (session->target && session->target != before && !session->look)
+	if (interrupted) /* the terminal has echoed ^C */
+		fputc('\n', rl_outstream);
+	else if (session->target && session->target != before && !session->look)
 		session_report(session, shell_run_line(shell, "thread"));
+}
+
+static void follow_width(struct sink *out)
+{
+	int columns;
+
+	rl_get_screen_size(NULL, &columns);
+	if (out->is_terminal && columns > 0)
+		out->width = (size_t)columns;
 }
 
 static void set_up_readline(struct session *session, const char *history)
@@ -172,6 +183,7 @@ void shell_interact(struct shell *shell)
 			fputc('\n', rl_outstream);
 			break;
 		}
+		follow_width(&session->out);
 		/* A paste arrives whole. */
 		while (!interrupted && !shell->quit && (line = strsep(&rest, "\r\n"))) {
 			remember(line, history);

@@ -50,8 +50,9 @@ struct expression_piece {
 	uint64_t bit_size;             /* 0 for the whole variable */
 	uint64_t bit_offset;           /* into the place */
 	enum { PIECE_MEMORY, PIECE_NUMBER, PIECE_BYTES, PIECE_IMPLICIT_POINTER } kind;
-	uint64_t number; /* the address, or the value */
+	uint64_t number; /* the address, the value, or the offset into `pointee` */
 	struct cursor bytes;
+	Dwarf_Die pointee; /* the variable that an implicit pointer leads into */
 };
 
 /* Evaluates the piece that starts at ops[*position], and steps past it. False at the end. */

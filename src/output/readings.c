@@ -1,6 +1,7 @@
 /* Values as text, in gdb's notation. */
 #include "output/readings.h"
 
+#include <float.h>
 #include <inttypes.h>
 
 #define INDENT_STEP 2
@@ -61,7 +62,8 @@ static void write_integer(FILE *stream, const struct reading *reading, uint64_t 
 		write_digits(stream, reading->bits, 8, 1);
 		break;
 	case 't':
-		write_digits(stream, reading->bits, 2, 1);
+	case FORMAT_PADDED_BINARY:
+		write_digits(stream, reading->bits, 2, format == 't' ? 1 : 8 * (int)size);
 		break;
 	case 'c':
 		write_decimal(stream, character, 1, type->is_signed);
@@ -82,6 +84,21 @@ static void write_integer(FILE *stream, const struct reading *reading, uint64_t 
 		else
 			write_decimal(stream, reading->bits, size, type->is_signed);
 	}
+}
+
+/* With no more digits than it takes to tell it from its neighbours. */
+static void write_real(FILE *stream, long double real, uint64_t size)
+{
+	char text[64];
+
+	for (int digits = size == 4 ? FLT_DIG : DBL_DIG; digits <= LDBL_DECIMAL_DIG; digits++) {
+		snprintf(text, sizeof(text), "%.*Lg", digits, real);
+		if (real == (size == 4   ? strtof(text, NULL)
+			     : size == 8 ? strtod(text, NULL)
+					 : strtold(text, NULL)))
+			break;
+	}
+	fputs(text, stream);
 }
 
 static void write_text(FILE *stream, const struct reading *reading)
@@ -136,8 +153,7 @@ static void write_reading(FILE *stream, const struct reading *reading, char form
 		write_integer(stream, reading, size, format);
 		break;
 	case READING_REAL:
-		/* Enough digits to tell any two apart. */
-		fprintf(stream, "%.*Lg", size == 4 ? 9 : size == 8 ? 17 : 18, reading->real);
+		write_real(stream, reading->real, size);
 		break;
 	case READING_POINTER:
 	case READING_FUNCTION:

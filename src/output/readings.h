@@ -6,6 +6,7 @@
 
 /* The letters of gdb's `print/x`. 0 stands for each type's natural form. */
 #define READING_FORMATS "xduotcasz"
+#define FORMAT_PADDED_BINARY 'T'
 
 /* On one line, which the caller frees. */
 char *reading_text(const struct reading *reading, char format);

@@ -4,7 +4,7 @@
 #include "analysis/values/thread_local.h"
 #include "symbols/data/call_site.h"
 
-#define CALLERS_MAX 8
+
 
 static const struct frame *frame_of(const struct activation *activation)
 {
@@ -29,6 +29,21 @@ static bool find_caller(const struct activation *activation, struct frame_place 
 	return false;
 }
 
+/* Where the CFA was found without the frame pointer, the rule that ties the two gives that back. */
+static void recover_frame_pointer(struct activation *activation)
+{
+	const struct frame *frame = frame_of(activation);
+	unsigned fp = activation->focus->target->info.arch->fp;
+	SCOPED(memory_drop) Dwarf_Frame *rules = NULL;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (!registers_has(&activation->registers, fp) && !frame->guessed &&
+	    dwarf_cfi_addrframe(module_eh_frame(frame->module), frame_lookup_offset(frame), &rules) == 0 &&
+	    dwarf_frame_cfa(rules, &ops, &count) == 0 && count == 1 && ops->atom == DW_OP_bregx && ops->number == fp)
+		registers_set(&activation->registers, fp, activation->cfa - ops->number2);
+}
+
 void activation_of_frame(struct focus *focus, struct frame_place place,
 			 const struct frame_scope *scope, struct activation *out)
 {
@@ -41,8 +56,10 @@ void activation_of_frame(struct focus *focus, struct frame_place place,
 		.scope = *scope,
 		.registers = frame_place_registers(&place, focus->target->info.arch),
 	};
-	if (find_caller(out, &caller))
+	if (find_caller(out, &caller)) {
 		out->cfa = frame_place_frame(&caller)->sp;
+		recover_frame_pointer(out);
+	}
 }
 
 static bool read_memory(void *context, uint64_t address, void *buffer, size_t size)
@@ -120,11 +137,11 @@ static enum expression_status entry_value(void *context, Dwarf_Die *parameter, u
 	struct frame_scope scope;
 	Dwarf_Die site, argument;
 
-	if (!callee->place.thread || callee->callers >= CALLERS_MAX ||
+	if (!callee->place.thread || callee->hops >= HOPS_MAX ||
 	    !find_caller(callee, &place) || !frame_place_scope(&place, &scope))
 		return EXPRESSION_GONE;
 	activation_of_frame(callee->focus, place, &scope, &caller);
-	caller.callers = callee->callers + 1;
+	caller.hops = callee->hops + 1;
 	if (!caller.image || !frame_of(&caller)->is_caller ||
 	    !call_site_find(&scope.function, frame_of(&caller)->offset, &site) ||
 	    !call_site_argument(&site, parameter, number, &argument) ||

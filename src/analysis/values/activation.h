@@ -4,6 +4,8 @@
 #include "analysis/values/focus.h"
 #include "frames/expression.h"
 
+#define HOPS_MAX 8
+
 struct activation {
 	struct focus *focus;
 	const struct image *image;
@@ -12,7 +14,7 @@ struct activation {
 	struct registers registers;
 	uint64_t cfa;        /* 0 if unknown */
 	enum absence reason; /* for the last failure, where its status doesn't tell */
-	int callers;         /* how many were stepped through for an entry value */
+	int hops; /* through callers for an entry value, or through synthetic pointers */
 };
 
 void activation_of_frame(struct focus *focus, struct frame_place place,

@@ -38,6 +38,8 @@ static struct value parse_register(struct scanner *scanner)
 	const struct type *type = type_basic(focus->catalog, TYPE_INTEGER, size, true);
 	struct registers registers = { 0 };
 
+	if (!*name)
+		return value_fail(focus, "$ starts a register's name: earlier values aren't kept");
 	if (number < 0)
 		return value_fail(focus, "there is no register $%s: `regs` lists them", name);
 	if (size == arch->word_size &&
@@ -188,6 +190,15 @@ static struct value parse_unary(struct scanner *scanner, int depth)
 		    : parse_postfix(scanner, depth);
 }
 
+/* Whether the condition is known to come out so. */
+static bool comes_out(struct focus *focus, struct value condition, bool outcome)
+{
+	struct value truth = value_truth(focus, condition);
+	uint64_t holds;
+
+	return value_integer(focus, &truth, &holds) == PRESENT && holds == outcome;
+}
+
 /* Values are read only when needed, so what isn't chosen may well be unreadable. */
 static struct value choose(struct focus *focus, struct value condition, struct value yes,
 			   struct value no)
@@ -224,27 +235,45 @@ static const struct binary_operator *peek_operator(struct scanner *scanner)
 
 static struct value parse_binary(struct scanner *scanner, int least_precedence, int depth)
 {
+	struct focus *focus = scanner->focus;
 	struct value left = parse_unary(scanner, depth);
 	const struct binary_operator *next;
 
 	while ((next = peek_operator(scanner)) && next->precedence >= least_precedence) {
+		bool is_or = next->operation == LOGICAL_OR;
+		bool skips = (is_or || next->operation == LOGICAL_AND) && comes_out(focus, left, is_or);
+
 		scan_text(scanner, next->text);
-		left = apply(scanner->focus, next->operation, left,
-			     parse_binary(scanner, next->precedence + 1, depth));
+		focus->skipping += skips;
+		struct value right = parse_binary(scanner, next->precedence + 1, depth);
+
+		focus->skipping -= skips;
+		left = apply(focus, next->operation, left, right);
 	}
 	return left;
 }
 
+static struct value parse_branch(struct scanner *scanner, bool skips, int depth)
+{
+	scanner->focus->skipping += skips;
+	struct value value = parse_expression(scanner, depth + 1);
+
+	scanner->focus->skipping -= skips;
+	return value;
+}
+
 static struct value parse_expression(struct scanner *scanner, int depth)
 {
+	struct focus *focus = scanner->focus;
 	struct value condition = parse_binary(scanner, 0, depth);
 
 	if (!scan_text(scanner, "?"))
 		return condition;
-	struct value yes = parse_expression(scanner, depth + 1);
+	struct value yes = parse_branch(scanner, comes_out(focus, condition, false), depth);
 
 	scan_expect(scanner, ":");
-	return choose(scanner->focus, condition, yes, parse_expression(scanner, depth + 1));
+	return choose(focus, condition, yes,
+		      parse_branch(scanner, comes_out(focus, condition, true), depth));
 }
 
 static struct error *parse(struct focus *focus, const char *expression, struct value *out)

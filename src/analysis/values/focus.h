@@ -69,6 +69,7 @@ struct focus {
 	struct frame_place place; /* its thread is NULL if there is no frame */
 	struct remote memory;
 	VECTOR(void *) allocations;
+	unsigned skipping;   /* how many operands that C wouldn't evaluate are being parsed */
 	struct error *error; /* the first thing that was wrong with an expression */
 };
 

@@ -29,6 +29,14 @@ static const char *last_separator(const char *name, size_t length)
 	return NULL;
 }
 
+bool function_is_named(const char *function, const char *name)
+{
+	const char *rest = strncmp(function, name, strlen(name)) == 0 ? function + strlen(name) : NULL;
+
+	/* What is declared inside a function has that function's name before its own. */
+	return rest && (*rest == '\0' || (*rest == '(' && !strstr(rest, ")::") && !strstr(rest, "const::")));
+}
+
 struct symbol_search {
 	const char *name;
 	char *last_word;
@@ -43,11 +51,8 @@ static bool match_demangled(void *context, const struct symbol *symbol)
 	if (symbol->name[0] != '_' || !strstr(symbol->name, search->last_word))
 		return true;
 	SCOPED(memory_drop) char *name = symbol_demangle(symbol->name);
-	size_t length = strlen(search->name);
 
-	search->found = name && strncmp(name, search->name, length) == 0 &&
-			(name[length] == '\0' || name[length] == '(') && !strstr(name, ".cold") &&
-			(name[length] == '\0' || !strstr(name + length, ")::"));
+	search->found = name && function_is_named(name, search->name) && !strstr(symbol->name, ".cold");
 	if (search->found)
 		*search->out = *symbol;
 	return !search->found;
@@ -83,6 +88,15 @@ static const char *file_of(Dwarf_Die die)
 	return lbasename(dwarf_diename(dwarf_diecu(&origin, &unit, NULL, NULL)) ?: "??");
 }
 
+/* gcc describes a second name for a global, such as environ, as it does one that it removed. */
+static bool is_alias(const struct image *image, Dwarf_Die *variable, const char *name)
+{
+	struct symbol symbol;
+
+	return die_flag(variable, DW_AT_external) && !dwarf_hasattr(variable, DW_AT_location) &&
+	       module_anchor(image->module, name, &symbol);
+}
+
 /* Takes an index's entry, which may be NULL, as the answer unless it only declares the name. */
 static bool accept(struct search *search, const struct image *image, const struct named *named)
 {
@@ -101,7 +115,7 @@ static bool accept(struct search *search, const struct image *image, const struc
 			focus, type_decode(focus->catalog, image->module, &other), number);
 	} else if (tag != DW_TAG_variable && tag != DW_TAG_member) {
 		search->out->type = type_decode(focus->catalog, image->module, &die);
-	} else if (named->rank == RANK_DECLARATION) {
+	} else if (named->rank == RANK_DECLARATION || is_alias(image, &die, search->name)) {
 		search->declared = search->declared ?: type_of(focus->catalog, image->module, &die);
 		return false;
 	} else if (named->ambiguous) {
@@ -128,9 +142,9 @@ static void accept_symbol(struct search *search, const struct image *image,
 		type = frame_scope_find(image->module, symbol->address, DEPTH_OUTERMOST, &scope)
 			       ? type_decode(focus->catalog, image->module, &scope.function)
 			       : type_basic(focus->catalog, TYPE_FUNCTION, 1, false);
-	*search->out = (struct meaning){ .value = absence ? value_absent(type, absence)
-							  : value_at(focus, type,
-								     base + symbol->address) };
+	uint64_t address = variable_bound_address(focus, image, symbol->name, base + symbol->address);
+
+	*search->out = (struct meaning){ .value = absence ? value_absent(type, absence) : value_at(focus, type, address) };
 }
 
 static bool search_image(struct search *search, const struct image *image, bool is_near)
@@ -141,13 +155,14 @@ static bool search_image(struct search *search, const struct image *image, bool 
 	struct symbol symbol;
 	uint64_t copy;
 
-	/* A short name that is mistyped or out of scope often matches some static of a library. */
-	if (named && !is_near && (named->rank == RANK_STATIC || named->rank == RANK_CONSTANT))
-		warnings_add(focus->target->warnings, "distant-name", "%s is that of %s, in %s",
-			     search->name, file_of(named->die),
-			     lbasename(module_path(image->module)));
-	if (accept(search, image, named))
+	if (accept(search, image, named)) {
+		/* A name that is mistyped or out of scope often matches some library's static. */
+		if (!is_near && (named->rank == RANK_STATIC || named->rank == RANK_CONSTANT))
+			warnings_add(focus->target->warnings, "distant-name",
+				     "%s is that of %s, in %s", search->name, file_of(named->die),
+				     lbasename(module_path(image->module)));
 		return true;
+	}
 	if (search->space == NAMES_TAGS || !find_symbol(image->module, search->name, &symbol))
 		return false;
 	/* The library that a copy came from knows its type. */

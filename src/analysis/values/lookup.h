@@ -17,6 +17,9 @@ bool lookup_name(struct focus *focus, enum name_space space, const char *name, s
 /* A name at the top level of one source file. */
 bool lookup_in_file(struct focus *focus, const char *file, const char *name, struct meaning *out);
 
+/* Whether name is a demangled function's, with or without its parameters. */
+bool function_is_named(const char *function, const char *name);
+
 /* A symbol table's entry, by its name there or its demangled name. */
 const struct image *lookup_symbol(struct target *t, const char *name, struct symbol *out);
 

@@ -138,8 +138,10 @@ static struct value arithmetic(struct focus *focus, uint8_t operation, struct va
 		operation = DW_OP_shra;
 	if (operand_binary(operation, left, right, &result))
 		return value_from_integer(focus, type, result.bits);
-	return value_fail(focus, type->kind == TYPE_FLOAT ? "that operator takes integers"
-							  : "division by zero");
+	if (type->kind == TYPE_FLOAT)
+		return value_fail(focus, "that operator takes integers");
+	return focus->skipping ? value_absent(type, ABSENT_UNSUPPORTED)
+			       : value_fail(focus, "division by zero");
 }
 
 static struct value pointer_arithmetic(struct focus *focus, uint8_t operation, struct value pointer,
@@ -232,6 +234,9 @@ struct value value_index(struct focus *focus, struct value array, struct value i
 	array = is_container ? contents : array;
 	if (!value_has_type(focus, &array) || !type_is_integral(index.type))
 		return value_fail(focus, "an index must be an integer");
+	if (array.pointee && array.type->kind == TYPE_POINTER)
+		array = value_part(focus, *array.pointee,
+				   type_array(focus->catalog, array.type->target, 0), 0);
 	if (array.type->kind == TYPE_POINTER)
 		return value_dereference(focus, value_binary(focus, DW_OP_plus, array, index));
 	if (array.type->kind != TYPE_ARRAY)
@@ -242,7 +247,8 @@ struct value value_index(struct focus *focus, struct value array, struct value i
 	if (absence)
 		return value_lacking(element, &index, absence);
 	/* An array of one or none ends many a struct whose data runs on. */
-	if (position >= array.type->count && (is_container || array.type->count > 1))
+	if (position >= array.type->count && (is_container || array.type->count > 1) &&
+	    !focus->skipping)
 		return value_fail(focus,
 				  "index %" PRId64 " is outside the %" PRIu64 " elements: "
 				  "(&ARRAY[0])[INDEX] reads there anyway",

@@ -251,6 +251,8 @@ struct value value_target(struct focus *focus, struct value pointer)
 	uint64_t address;
 	enum absence absence = value_integer(focus, &pointer, &address);
 
+	if (pointer.pointee)
+		return value_part(focus, *pointer.pointee, target, 0);
 	return absence ? value_lacking(target, &pointer, absence)
 		       : value_at(focus, target, address);
 }

@@ -16,6 +16,8 @@ struct value {
 	bool in_memory;
 	uint64_t address; /* also where reading failed, if it is unreadable */
 
+	const struct value *pointee; /* of a synthetic pointer, where that is known */
+
 	/* One that is held instead: in registers, in pieces or in the debug information. */
 	const uint8_t *bytes;
 	uint64_t size;

@@ -22,6 +22,25 @@ static struct value constant_value(struct focus *focus, const struct type *type,
 	return value_from_integer(focus, type, number);
 }
 
+static struct value value_of(struct activation *activation, Dwarf_Die *die, const struct type *type);
+
+/* The optimizer has done away with a pointer, but may still know what it pointed at. */
+static struct value synthetic_pointer(struct activation activation, const struct type *type,
+				      struct expression_piece piece)
+{
+	struct focus *focus = activation.focus;
+	struct value pointer = value_absent(type, ABSENT_SYNTHETIC_POINTER);
+
+	if (++activation.hops > HOPS_MAX || piece.bit_size)
+		return pointer;
+	struct value *pointee = focus_allocate(focus, sizeof(*pointee));
+	const struct type *whole = type_of(focus->catalog, activation.image->module, &piece.pointee);
+
+	*pointee = value_part(focus, value_of(&activation, &piece.pointee, whole), whole, piece.number);
+	pointer.pointee = pointee;
+	return pointer;
+}
+
 /* One piece, as a value of its own. */
 static struct value piece_value(struct activation *activation, const struct type *type,
 				const struct expression_piece *piece)
@@ -41,7 +60,7 @@ static struct value piece_value(struct activation *activation, const struct type
 	case PIECE_BYTES:
 		return value_from_bytes(type, piece->bytes.at, piece->bytes.left);
 	default:
-		return value_absent(type, ABSENT_SYNTHETIC_POINTER);
+		return synthetic_pointer(*activation, type, *piece);
 	}
 }
 
@@ -136,11 +155,7 @@ static const struct type *sized_type(struct activation *activation, const struct
 							      : type_array(catalog, target, count);
 }
 
-/*
- * The loader may have bound a library's global to another's definition, or to a copy in the
- * executable. The library's own storage for it is then never used.
- */
-static uint64_t bound_address(struct focus *focus, const struct image *image, const char *name,
+uint64_t variable_bound_address(struct focus *focus, const struct image *image, const char *name,
 			      uint64_t own_address)
 {
 	const struct image *main_image = target_main_image(focus->target);
@@ -164,7 +179,7 @@ struct value variable_in_image(struct focus *focus, const struct image *image, D
 		type_complete(focus->catalog, type_of(focus->catalog, image->module, die)));
 
 	if (value.in_memory && die_flag(die, DW_AT_external))
-		value.address = bound_address(focus, image, die_linkage_name(die), value.address);
+		value.address = variable_bound_address(focus, image, die_linkage_name(die), value.address);
 	return value;
 }
 
