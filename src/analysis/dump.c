@@ -26,7 +26,8 @@ static void keep_stack(struct page_log *log, const struct trace *trace)
 
 		if (!mapping)
 			continue;
-		if (frame != vector_last(&trace->frames) && frame[1].sp - frame->sp <= FRAME_BYTES_MAX)
+		if (frame != vector_last(&trace->frames) &&
+		    frame[1].sp - frame->sp <= FRAME_BYTES_MAX)
 			size = frame[1].sp - frame->sp;
 		page_log_keep(log, MAX(frame->sp - RED_ZONE_BYTES, mapping->start),
 			      MIN(frame->sp + size, mapping->end));
@@ -113,7 +114,8 @@ static bool has_moved(struct target *live, const struct thread_snapshot *thread,
 	for (;;) {
 		thread_peek(live, &now);
 		if (now.gone || now.state != THREAD_RUNNING || deadline_passed(patience))
-			return now.state != THREAD_STOPPED && !same_sleep(live->info.arch, thread, &now);
+			return now.state != THREAD_STOPPED &&
+			       !same_sleep(live->info.arch, thread, &now);
 		clock_sleep_until(clock_now() + NS_PER_MS);
 	}
 }
@@ -138,7 +140,8 @@ static void freeze(struct page_log *log, const struct look *look)
 }
 
 /* With a fresh inspector, since the caches of one that has looked before would hide its reads. */
-static struct error *look_afresh(struct target *t, const struct look_options *options, struct look **out)
+static struct error *look_afresh(struct target *t, const struct look_options *options,
+				 struct look **out)
 {
 	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(t);
 
@@ -148,7 +151,9 @@ static struct error *look_afresh(struct target *t, const struct look_options *op
 /* Reading a core takes paths that reading a process doesn't, so go down those too. */
 static struct error *replay(struct target *t, struct look_options options)
 {
-	struct target_context context = { .modules = t->modules, .warnings = t->warnings, .deadline = DEADLINE_NEVER };
+	struct target_context context = { .modules = t->modules,
+					  .warnings = t->warnings,
+					  .deadline = DEADLINE_NEVER };
 	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(t);
 	SCOPED(look_drop) struct look *look = NULL;
 
@@ -161,8 +166,7 @@ static struct error *replay(struct target *t, struct look_options options)
 	return err;
 }
 
-struct error *dump_gather(struct page_log *log, const struct look_options *options,
-			  bool *cut_short)
+struct error *dump_gather(struct page_log *log, const struct look_options *options, bool *cut_short)
 {
 	struct look_options how = *options;
 	SCOPED(look_drop) struct look *look = NULL;

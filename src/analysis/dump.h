@@ -6,4 +6,5 @@
 #include "targets/page_log.h"
 
 /* Looks at the log's process as options say, and leaves the log frozen and ready to be written. */
-struct error *dump_gather(struct page_log *log, const struct look_options *options, bool *cut_short);
+struct error *dump_gather(struct page_log *log, const struct look_options *options,
+			  bool *cut_short);

@@ -64,8 +64,8 @@ struct frame_span jvm_telling_frames(const struct trace *trace, const struct wai
 		end--;
 	/* Why else a thread sleeps in the JVM, say for a collection, only those frames tell. */
 	if (first == count || !is_java(&frames[first]) ||
-	    !(wait->kind == WAIT_MONITOR ||
-	      ((wait->idle || wait->kind == WAIT_JOIN) && is_among(&frames[first], waiting_methods))))
+	    !(wait->kind == WAIT_MONITOR || ((wait->idle || wait->kind == WAIT_JOIN) &&
+					     is_among(&frames[first], waiting_methods))))
 		first = 0;
 	if (end == 0 || !is_java(&frames[end - 1]) || trace->end != END_OUTERMOST)
 		end = count;

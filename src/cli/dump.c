@@ -55,7 +55,8 @@ static struct error *create_beside(const char *path, struct sparse_file *file)
 {
 	SCOPED(memory_drop) char *copy = xstrdup(path);
 
-	return error_advise(sparse_file_create(dirname(copy), file), "choose another place with -o");
+	return error_advise(sparse_file_create(dirname(copy), file),
+			    "choose another place with -o");
 }
 
 static struct error *copy_out(const struct sparse_file *file, FILE *stream)
@@ -110,7 +111,8 @@ static struct error *dump_to_stdout(struct session *session, const struct argume
 
 	if (session->out.is_terminal)
 		return error_new(ERROR_USAGE, "a dump is binary; redirect it, or give -o FILE");
-	struct error *err = sparse_file_create_scratch(&file) ?: save(session, args, &file, &threads);
+	struct error *err =
+		sparse_file_create_scratch(&file) ?: save(session, args, &file, &threads);
 
 	return error_wrap(err ?: copy_out(&file, session->out.file), "no dump was written");
 }

@@ -129,7 +129,8 @@ static struct error *run(struct session *session, const struct arguments *args)
 						     : NULL,
 					     at->line, 0 };
 	struct source_range range = own;
-	uint64_t count = MIN(arguments_count(args, "lines", DEFAULT_LINES) ?: UINT32_MAX, UINT32_MAX);
+	uint64_t count =
+		MIN(arguments_count(args, "lines", DEFAULT_LINES) ?: UINT32_MAX, UINT32_MAX);
 
 	err = find_range(&selection, selection_operand(&selection, args, NULL), &range);
 	uint64_t first = range.last ? range.line : range.line - MIN(count / 2, range.line - 1);
@@ -173,7 +174,8 @@ const struct command list_command = {
 		(const struct flag[]){
 			THREAD_FLAG,
 			FRAME_FLAG,
-			{ "lines", 0, FLAG_COUNT, "N", "how many lines to show (11; 0 for all)", NULL },
+			{ "lines", 0, FLAG_COUNT, "N", "how many lines to show (11; 0 for all)",
+			  NULL },
 			{ 0 },
 		},
 	.run = run,

@@ -112,7 +112,9 @@ static struct error *run_down(struct session *session, const struct arguments *a
 	return move(session, args, false);
 }
 
-#define MOVES .target = TAKES_TARGET, .max_operands = 1, .shell_only = true, .shared = SHARED_JSON | SHARED_LOOK
+#define MOVES                                                          \
+	.target = TAKES_TARGET, .max_operands = 1, .shell_only = true, \
+	.shared = SHARED_JSON | SHARED_LOOK
 
 const struct command thread_command = {
 	.name = "thread",

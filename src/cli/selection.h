@@ -12,7 +12,7 @@
 	}
 #define FRAME_FLAG                                                                  \
 	{                                                                           \
-		"frame", 0, FLAG_FUNCTION, "N|FUNCTION",                                        \
+		"frame", 0, FLAG_FUNCTION, "N|FUNCTION",                            \
 			"the frame; by default the selected or innermost one", NULL \
 	}
 

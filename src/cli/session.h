@@ -34,7 +34,7 @@ struct session {
 	pid_t selected_tid;      /* kept while the target is reopened and has no look; else 0 */
 	size_t frame;            /* as numbered in a printed stack, inlined calls counted */
 
-	sigset_t ignored_signals; /* those that sonde was started with ignored */
+	sigset_t ignored_signals;       /* those that sonde was started with ignored */
 	struct rlimit descriptor_limit; /* as it was before sonde raised it */
 
 	char *recording; /* owned: the path of what `sample` last took in the shell, or NULL */

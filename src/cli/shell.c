@@ -16,7 +16,8 @@ static bool run_batch_line(struct shell *shell, const char *line, size_t number)
 	enum exit_status before = session->status;
 
 	if (interrupted) {
-		session_report(session, error_new(ERROR_TIMEOUT, "interrupted, with commands left to run"));
+		session_report(session,
+			       error_new(ERROR_TIMEOUT, "interrupted, with commands left to run"));
 		return false;
 	}
 	session->status = EXIT_DONE;
@@ -52,8 +53,7 @@ static struct error *run_script(struct shell *shell, FILE *script)
 	SCOPED(memory_drop) char *line = xmalloc(LINE_LENGTH_MAX + 1);
 	ssize_t length;
 
-	for (size_t number = 1;
-	     (length = read_line(script, line, LINE_LENGTH_MAX)) >= 0;
+	for (size_t number = 1; (length = read_line(script, line, LINE_LENGTH_MAX)) >= 0;
 	     number++) {
 		bool has_mark = strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
 
@@ -66,8 +66,7 @@ static struct error *run_script(struct shell *shell, FILE *script)
 		if (length == LINE_LENGTH_MAX)
 			return error_new(ERROR_LIMIT, "line %zu is longer than %d bytes", number,
 					 LINE_LENGTH_MAX - 1);
-		if (!run_batch_line(shell, line + (has_mark ? strlen(BYTE_ORDER_MARK) : 0),
-				    number))
+		if (!run_batch_line(shell, line + (has_mark ? strlen(BYTE_ORDER_MARK) : 0), number))
 			break;
 	}
 	return NULL;

@@ -194,7 +194,8 @@ struct error *shell_find_command(const char *name, const struct command **out)
 }
 
 /* They come first, so that the line's own flags prevail. */
-static void add_defaults(const struct shell *shell, const struct command *command, struct words *words)
+static void add_defaults(const struct shell *shell, const struct command *command,
+			 struct words *words)
 {
 	static const char *const lasting[] = { "symbols", "stop", "timeout", "unwinder", NULL };
 	const struct flag *flags[COMMAND_FLAGS_MAX];

@@ -52,7 +52,9 @@ static struct error *show_units(struct session *session, struct selection *selec
 {
 	struct focus *focus = &selection->focus;
 	struct sink *out = &session->out;
-	char letter = (char)(format->letter == 'x' ? 'z' : format->letter == 't' ? FORMAT_PADDED_BINARY : format->letter);
+	char letter = (char)(format->letter == 'x'   ? 'z'
+			     : format->letter == 't' ? FORMAT_PADDED_BINARY
+						     : format->letter);
 	json_t *units = json_array();
 	struct error *err = NULL;
 

@@ -303,7 +303,8 @@ static bool run_place(struct machine *m, const Dwarf_Op *op)
 		return true;
 	case DW_OP_implicit_pointer:
 	case DW_OP_GNU_implicit_pointer:
-		require(m, dwarf_getlocation_die(m->context->attribute, op, &m->piece->pointee) == 0);
+		require(m,
+			dwarf_getlocation_die(m->context->attribute, op, &m->piece->pointee) == 0);
 		m->piece->number = op->number2;
 		m->piece->kind = PIECE_IMPLICIT_POINTER;
 		return true;

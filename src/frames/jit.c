@@ -202,9 +202,10 @@ static bool name_from(const struct jit_file *file, struct walk *walk)
 	struct frame *frame = walk_frame(walk);
 	uint64_t time = file->format == JIT_DUMP ? walk->thread->recorded_at : 0;
 	const struct location *location =
-		file->map ? jit_map_find(file->map, frame->pc - frame->is_caller, time ?: JIT_TIME_LATEST,
-					 module_store_locations(t->modules))
-			  : NULL;
+		file->map
+			? jit_map_find(file->map, frame->pc - frame->is_caller,
+				       time ?: JIT_TIME_LATEST, module_store_locations(t->modules))
+			: NULL;
 
 	if (!location)
 		return false;

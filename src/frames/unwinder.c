@@ -10,8 +10,8 @@
 const char *const unwind_method_names[] = { "auto", "libunwind", NULL };
 
 static const struct walker *const walkers[] = {
-	&hotspot_walker,  &v8_walker,        &python_walker, &jit_map_walker, &go_walker, &cfi_walker,
-	&prologue_walker, &libunwind_walker, &fp_walker,     &scan_walker,
+	&hotspot_walker, &v8_walker,       &python_walker,    &jit_map_walker, &go_walker,
+	&cfi_walker,     &prologue_walker, &libunwind_walker, &fp_walker,      &scan_walker,
 };
 
 struct open_walker {
@@ -341,7 +341,9 @@ void unwinder_follow(struct unwinder *unwinder, const struct thread_snapshot *th
 		     const uint64_t *addresses, size_t count, struct trace *trace)
 {
 	struct target *t = unwinder->target;
-	struct walk walk = { .target = t, .thread = thread, .trace = trace, .max_frames = SIZE_MAX };
+	struct walk walk = {
+		.target = t, .thread = thread, .trace = trace, .max_frames = SIZE_MAX
+	};
 
 	open_walkers(unwinder, unwinder->method);
 	cut_trace(trace, 0);

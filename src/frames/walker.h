@@ -67,8 +67,8 @@ struct walker {
 	const char *(*thread_name)(void *state, const struct thread_snapshot *thread);
 };
 
-extern const struct walker hotspot_walker, v8_walker, python_walker, jit_map_walker, go_walker, cfi_walker,
-	prologue_walker, libunwind_walker, fp_walker, scan_walker;
+extern const struct walker hotspot_walker, v8_walker, python_walker, jit_map_walker, go_walker,
+	cfi_walker, prologue_walker, libunwind_walker, fp_walker, scan_walker;
 
 static inline struct frame *walk_frame(const struct walk *walk)
 {

@@ -63,7 +63,8 @@ static const char *shed_packages(const char *method, size_t room)
 {
 	const char *dot;
 
-	while (sink_text_width(method) > room && (dot = strchr(method, '.')) && strchr(dot + 1, '.'))
+	while (sink_text_width(method) > room && (dot = strchr(method, '.')) &&
+	       strchr(dot + 1, '.'))
 		method = dot + 1;
 	return method;
 }
@@ -228,7 +229,8 @@ static struct frame_span with_whole_folds(struct frame_span span, const struct f
 		size_t end = fold->start + fold->length * fold->rounds;
 
 		if (fold->rounds > 1 && fold->start < span.end && end > span.first)
-			span = (struct frame_span){ MIN(span.first, fold->start), MAX(span.end, end) };
+			span = (struct frame_span){ MIN(span.first, fold->start),
+						    MAX(span.end, end) };
 	}
 	return span;
 }
@@ -253,7 +255,8 @@ void frame_printer_print(struct frame_printer *printer, const struct look_thread
 	const struct trace *trace = &thread->trace;
 	struct fold whole = { 0, trace->frames.count, 1 };
 	struct fold_list unfolded = { &whole, 1, 1 };
-	const struct wait *wait = &printer->view->waits[thread - printer->view->look->threads.items];
+	const struct wait *wait =
+		&printer->view->waits[thread - printer->view->look->threads.items];
 	struct frame_span shown = folds ? with_whole_folds(jvm_telling_frames(trace, wait), folds)
 					: (struct frame_span){ 0, whole.length };
 

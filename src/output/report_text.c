@@ -298,9 +298,10 @@ static void print_idle_hint(const struct report *report)
 	if (view->kind != VIEW_WALL || idle < 50)
 		return;
 	sink_end_line(report->sink);
-	sink_line(report->sink, STYLE_DIM,
-		  "%.1f%% of the time is idle; `report --view on` and `--view blocked` leave it out.",
-		  idle);
+	sink_line(
+		report->sink, STYLE_DIM,
+		"%.1f%% of the time is idle; `report --view on` and `--view blocked` leave it out.",
+		idle);
 }
 
 static struct limits limits_for(size_t rows)

@@ -15,7 +15,7 @@ const char *view_title(enum view_kind kind);
 /* A bit for each activity that the view counts. */
 unsigned view_activities(enum view_kind kind);
 
-#define HOW_TO_RECORD_SLEEPS \
+#define HOW_TO_RECORD_SLEEPS                           \
 	"record with `sonde sample`, or as root with " \
 	"`perf record --switch-events -g -e cpu-clock -e context-switches/period=1/`"
 

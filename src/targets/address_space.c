@@ -106,7 +106,8 @@ static bool continues_image(const struct mapping *below, const struct mapping *m
 	    below->shared != mapping->shared)
 		return false;
 	/* Where only code is recorded, this is the same library loaded once more. */
-	if (mapping->offset == below->offset && (mapping->protection & below->protection & PROT_EXEC))
+	if (mapping->offset == below->offset &&
+	    (mapping->protection & below->protection & PROT_EXEC))
 		return false;
 	if (mapping->offset > 0)
 		return mapping->offset >= below->image->first.offset;

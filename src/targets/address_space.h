@@ -56,7 +56,8 @@ const struct mapping *address_space_mapping_at(const struct address_space *space
 /* The loaded image at address, or NULL where there is no module. */
 const struct image *address_space_image_at(struct address_space *space, uint64_t address);
 
-/* The loaded image of the file that part maps a piece of again, as V8 does its builtins; or NULL. */
+/* The loaded image of the file that part maps a piece of again, as V8 does its builtins; or NULL.
+ */
 const struct image *address_space_whole_of(struct address_space *space, const struct mapping *part);
 
 /*

@@ -23,7 +23,7 @@ struct logged_id {
 
 struct logged_thread {
 	struct thread_snapshot snapshot; /* without its stack */
-	bool has_run;                    /* it left its sleep, or never slept, while memory was read */
+	bool has_run;        /* it left its sleep, or never slept, while memory was read */
 	uint64_t deduced_fp; /* for other debuggers, where the register is unknown; else 0 */
 };
 

@@ -116,7 +116,8 @@ void sample_target_set_arch(struct target *t, const struct arch *arch)
 	t->pointer_tag_bits = arch == &arch_aarch64 ? UINT64_MAX << 48 : 0;
 	t->auxv.count = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(words) * arch->word_size; i++)
-		vector_push(&t->auxv, (uint8_t)(words[i / arch->word_size] >> i % arch->word_size * 8));
+		vector_push(&t->auxv,
+			    (uint8_t)(words[i / arch->word_size] >> i % arch->word_size * 8));
 }
 
 static uint64_t number_file(struct sample_target *sample, const struct recorded_file *identity)
@@ -125,7 +126,8 @@ static uint64_t number_file(struct sample_target *sample, const struct recorded_
 		if (file->inode == identity->inode && file->device == identity->device &&
 		    file->generation == identity->generation &&
 		    file->build_id.size == identity->build_id.size &&
-		    memcmp(file->build_id.bytes, identity->build_id.bytes, file->build_id.size) == 0)
+		    memcmp(file->build_id.bytes, identity->build_id.bytes, file->build_id.size) ==
+			    0)
 			return (uint64_t)(file - sample->files.items) + 1;
 	vector_push(&sample->files, *identity);
 	return sample->files.count;

@@ -263,15 +263,20 @@ FRAME static void named(void)
 	rest();
 }
 
-#define MODE(name) { #name, name }
+#define MODE(name)          \
+	{                   \
+#name, name \
+	}
 static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	MODE(rest), MODE(in_thread), MODE(with_spinner), MODE(main_exits), MODE(in_vfork), MODE(churns),
-	MODE(execs), MODE(exits_soon), MODE(from_memfd), MODE(deep), MODE(in_handler),
-	MODE(on_alternate_stack), MODE(calls_null), MODE(reads_clock), MODE(over_stale_frames),
-	MODE(smashed), MODE(undumpable), MODE(named),
+	MODE(rest),       MODE(in_thread),   MODE(with_spinner),
+	MODE(main_exits), MODE(in_vfork),    MODE(churns),
+	MODE(execs),      MODE(exits_soon),  MODE(from_memfd),
+	MODE(deep),       MODE(in_handler),  MODE(on_alternate_stack),
+	MODE(calls_null), MODE(reads_clock), MODE(over_stale_frames),
+	MODE(smashed),    MODE(undumpable),  MODE(named),
 };
 
 int main(int argc, char **argv)

@@ -1,6 +1,7 @@
 /*
- * "writer" makes large writes to a pipe that another thread drains. Prints "ready", then "short" for
- * each write that was cut short. On SIGUSR1, prints "synced" once the write under way has returned.
+ * "writer" makes large writes to a pipe that another thread drains. Prints "ready", then "short"
+ * for each write that was cut short. On SIGUSR1, prints "synced" once the write under way has
+ * returned.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>

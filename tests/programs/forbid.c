@@ -1,4 +1,5 @@
-/* forbid perf|ptrace|both COMMAND...: runs it as a hardened kernel would, with those calls refused. */
+/* forbid perf|ptrace|both COMMAND...: runs it as a hardened kernel would, with those calls refused.
+ */
 #include <errno.h>
 #include <seccomp.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /*
  * killer SIGNAL TRIES PID COMMAND...: runs the command again and again, and sends it the signal at
- * a seeded instant after it has begun to trace PID. Prints how many tries left a thread stopped, and
- * how many hit while PID was traced.
+ * a seeded instant after it has begun to trace PID. Prints how many tries left a thread stopped,
+ * and how many hit while PID was traced.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -45,7 +45,8 @@ int main(int argc, char **argv)
 			dup2(1, 2);
 			_exit(execv(argv[4], argv + 4));
 		}
-		while (status_has(watched, "TracerPid:\t0") && !(ended = waitpid(child, NULL, WNOHANG)))
+		while (status_has(watched, "TracerPid:\t0") &&
+		       !(ended = waitpid(child, NULL, WNOHANG)))
 			;
 		if (!ended) {
 			for (volatile long spin = random() % 200000; spin > 0; spin--)

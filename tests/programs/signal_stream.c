@@ -22,11 +22,13 @@ int main(void)
 {
 	pid_t receiver = getpid();
 
-	sigaction(SIGRTMIN, &(struct sigaction){ .sa_sigaction = take, .sa_flags = SA_SIGINFO }, NULL);
+	sigaction(SIGRTMIN, &(struct sigaction){ .sa_sigaction = take, .sa_flags = SA_SIGINFO },
+		  NULL);
 	for (int sent = 0, child = fork() == 0; child; sent++) {
 		int last = sent > 0 && access("enough", F_OK) == 0;
 
-		while (sigqueue(receiver, SIGRTMIN, (union sigval){ .sival_int = last ? -sent : sent }))
+		while (sigqueue(receiver, SIGRTMIN,
+				(union sigval){ .sival_int = last ? -sent : sent }))
 			usleep(100);
 		if (last)
 			_exit(0);

@@ -11,7 +11,8 @@
 #include <cmocka.h>
 
 #define ISLANDS (PN_XNUM + 100)
-#define ISLAND_WORDS (2 * PAGE_BYTES / sizeof(uint64_t)) /* a page that is kept, and one that isn't */
+#define ISLAND_WORDS \
+	(2 * PAGE_BYTES / sizeof(uint64_t)) /* a page that is kept, and one that isn't */
 
 /* A copy of this process, which lives until *lifeline is closed. */
 static pid_t fork_idle(int *lifeline)
@@ -58,8 +59,8 @@ static void test_a_dump_may_have_over_65534_segments(UNUSED void **state)
 		.warnings = &warnings,
 		.deadline = DEADLINE_NEVER,
 	};
-	uint64_t *words = mmap(NULL, ISLANDS * ISLAND_WORDS * sizeof(*words), PROT_READ | PROT_WRITE,
-			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	uint64_t *words = mmap(NULL, ISLANDS * ISLAND_WORDS * sizeof(*words),
+			       PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	uint64_t *last = &words[(ISLANDS - 1) * ISLAND_WORDS], value;
 	SCOPED(sparse_file_release) struct sparse_file file = { .fd = -1 };
 	struct target *core = NULL;

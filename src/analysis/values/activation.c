@@ -4,8 +4,6 @@
 #include "analysis/values/thread_local.h"
 #include "symbols/data/call_site.h"
 
-
-
 static const struct frame *frame_of(const struct activation *activation)
 {
 	return frame_place_frame(&activation->place);
@@ -39,8 +37,10 @@ static void recover_frame_pointer(struct activation *activation)
 	size_t count;
 
 	if (!registers_has(&activation->registers, fp) && !frame->guessed &&
-	    dwarf_cfi_addrframe(module_eh_frame(frame->module), frame_lookup_offset(frame), &rules) == 0 &&
-	    dwarf_frame_cfa(rules, &ops, &count) == 0 && count == 1 && ops->atom == DW_OP_bregx && ops->number == fp)
+	    dwarf_cfi_addrframe(module_eh_frame(frame->module), frame_lookup_offset(frame),
+				&rules) == 0 &&
+	    dwarf_frame_cfa(rules, &ops, &count) == 0 && count == 1 && ops->atom == DW_OP_bregx &&
+	    ops->number == fp)
 		registers_set(&activation->registers, fp, activation->cfa - ops->number2);
 }
 
@@ -137,8 +137,8 @@ static enum expression_status entry_value(void *context, Dwarf_Die *parameter, u
 	struct frame_scope scope;
 	Dwarf_Die site, argument;
 
-	if (!callee->place.thread || callee->hops >= HOPS_MAX ||
-	    !find_caller(callee, &place) || !frame_place_scope(&place, &scope))
+	if (!callee->place.thread || callee->hops >= HOPS_MAX || !find_caller(callee, &place) ||
+	    !frame_place_scope(&place, &scope))
 		return EXPRESSION_GONE;
 	activation_of_frame(callee->focus, place, &scope, &caller);
 	caller.hops = callee->hops + 1;

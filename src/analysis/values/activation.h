@@ -14,7 +14,7 @@ struct activation {
 	struct registers registers;
 	uint64_t cfa;        /* 0 if unknown */
 	enum absence reason; /* for the last failure, where its status doesn't tell */
-	int hops; /* through callers for an entry value, or through synthetic pointers */
+	int hops;            /* through callers for an entry value, or through synthetic pointers */
 };
 
 void activation_of_frame(struct focus *focus, struct frame_place place,

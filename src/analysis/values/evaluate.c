@@ -241,7 +241,8 @@ static struct value parse_binary(struct scanner *scanner, int least_precedence, 
 
 	while ((next = peek_operator(scanner)) && next->precedence >= least_precedence) {
 		bool is_or = next->operation == LOGICAL_OR;
-		bool skips = (is_or || next->operation == LOGICAL_AND) && comes_out(focus, left, is_or);
+		bool skips =
+			(is_or || next->operation == LOGICAL_AND) && comes_out(focus, left, is_or);
 
 		scan_text(scanner, next->text);
 		focus->skipping += skips;

@@ -31,10 +31,12 @@ static const char *last_separator(const char *name, size_t length)
 
 bool function_is_named(const char *function, const char *name)
 {
-	const char *rest = strncmp(function, name, strlen(name)) == 0 ? function + strlen(name) : NULL;
+	const char *rest =
+		strncmp(function, name, strlen(name)) == 0 ? function + strlen(name) : NULL;
 
 	/* What is declared inside a function has that function's name before its own. */
-	return rest && (*rest == '\0' || (*rest == '(' && !strstr(rest, ")::") && !strstr(rest, "const::")));
+	return rest && (*rest == '\0' ||
+			(*rest == '(' && !strstr(rest, ")::") && !strstr(rest, "const::")));
 }
 
 struct symbol_search {
@@ -52,7 +54,8 @@ static bool match_demangled(void *context, const struct symbol *symbol)
 		return true;
 	SCOPED(memory_drop) char *name = symbol_demangle(symbol->name);
 
-	search->found = name && function_is_named(name, search->name) && !strstr(symbol->name, ".cold");
+	search->found =
+		name && function_is_named(name, search->name) && !strstr(symbol->name, ".cold");
 	if (search->found)
 		*search->out = *symbol;
 	return !search->found;
@@ -142,9 +145,11 @@ static void accept_symbol(struct search *search, const struct image *image,
 		type = frame_scope_find(image->module, symbol->address, DEPTH_OUTERMOST, &scope)
 			       ? type_decode(focus->catalog, image->module, &scope.function)
 			       : type_basic(focus->catalog, TYPE_FUNCTION, 1, false);
-	uint64_t address = variable_bound_address(focus, image, symbol->name, base + symbol->address);
+	uint64_t address =
+		variable_bound_address(focus, image, symbol->name, base + symbol->address);
 
-	*search->out = (struct meaning){ .value = absence ? value_absent(type, absence) : value_at(focus, type, address) };
+	*search->out = (struct meaning){ .value = absence ? value_absent(type, absence)
+							  : value_at(focus, type, address) };
 }
 
 static bool search_image(struct search *search, const struct image *image, bool is_near)

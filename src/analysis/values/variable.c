@@ -22,7 +22,8 @@ static struct value constant_value(struct focus *focus, const struct type *type,
 	return value_from_integer(focus, type, number);
 }
 
-static struct value value_of(struct activation *activation, Dwarf_Die *die, const struct type *type);
+static struct value value_of(struct activation *activation, Dwarf_Die *die,
+			     const struct type *type);
 
 /* The optimizer has done away with a pointer, but may still know what it pointed at. */
 static struct value synthetic_pointer(struct activation activation, const struct type *type,
@@ -34,9 +35,11 @@ static struct value synthetic_pointer(struct activation activation, const struct
 	if (++activation.hops > HOPS_MAX || piece.bit_size)
 		return pointer;
 	struct value *pointee = focus_allocate(focus, sizeof(*pointee));
-	const struct type *whole = type_of(focus->catalog, activation.image->module, &piece.pointee);
+	const struct type *whole =
+		type_of(focus->catalog, activation.image->module, &piece.pointee);
 
-	*pointee = value_part(focus, value_of(&activation, &piece.pointee, whole), whole, piece.number);
+	*pointee = value_part(focus, value_of(&activation, &piece.pointee, whole), whole,
+			      piece.number);
 	pointer.pointee = pointee;
 	return pointer;
 }
@@ -156,7 +159,7 @@ static const struct type *sized_type(struct activation *activation, const struct
 }
 
 uint64_t variable_bound_address(struct focus *focus, const struct image *image, const char *name,
-			      uint64_t own_address)
+				uint64_t own_address)
 {
 	const struct image *main_image = target_main_image(focus->target);
 	uint64_t place, address;
@@ -179,7 +182,8 @@ struct value variable_in_image(struct focus *focus, const struct image *image, D
 		type_complete(focus->catalog, type_of(focus->catalog, image->module, die)));
 
 	if (value.in_memory && die_flag(die, DW_AT_external))
-		value.address = variable_bound_address(focus, image, die_linkage_name(die), value.address);
+		value.address =
+			variable_bound_address(focus, image, die_linkage_name(die), value.address);
 	return value;
 }
 

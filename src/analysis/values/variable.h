@@ -14,4 +14,5 @@ struct value variable_in_image(struct focus *focus, const struct image *image, D
  * Where the program really keeps a global that image defines at own_address. The loader may have
  * bound it to another's definition, or to a copy in the executable. name is not demangled.
  */
-uint64_t variable_bound_address(struct focus *focus, const struct image *image, const char *name, uint64_t own_address);
+uint64_t variable_bound_address(struct focus *focus, const struct image *image, const char *name,
+				uint64_t own_address);

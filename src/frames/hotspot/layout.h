@@ -25,7 +25,7 @@
 	F(thread_os, 17, 25, "JavaThread::_osthread Thread::_osthread")                         \
 	F(os_thread_id, 17, 25, "OSThread::_thread_id")                                         \
 	F(thread_anchor, 17, 25, "JavaThread::_anchor")                                         \
-	F(thread_state, 17, 25, "JavaThread::_thread_state") \
+	F(thread_state, 17, 25, "JavaThread::_thread_state")                                    \
 	F(thread_object, 17, 25, "JavaThread::_threadObj")                                      \
 	F(thread_virtual, 21, 25, "JavaThread::_vthread")                                       \
 	F(thread_stack_base, 17, 25, "JavaThread::_stack_base")                                 \
@@ -87,7 +87,7 @@
 	F(class_super, 17, 25, "Klass::_super")                                                 \
 	F(class_layout, 17, 25, "Klass::_layout_helper")                                        \
 	F(class_pool, 17, 25, "InstanceKlass::_constants")                                      \
-	F(class_initialiser, 17, 25, "InstanceKlass::_init_thread") \
+	F(class_initialiser, 17, 25, "InstanceKlass::_init_thread")                             \
 	F(class_field_table, 17, 20, "InstanceKlass::_fields")                                  \
 	F(class_field_count, 17, 20, "InstanceKlass::_java_fields_count")                       \
 	F(class_field_stream, 21, 25, "InstanceKlass::_fieldinfo_stream")                       \
@@ -95,7 +95,7 @@
 	F(symbol_length, 17, 25, "Symbol::_length")                                             \
 	F(symbol_text, 17, 25, "Symbol::_body")                                                 \
 	F(object_class, 17, 25, "oopDesc::_metadata._klass")                                    \
-	F(mirror_class_offset, 17, 25, "java_lang_Class::_klass_offset") \
+	F(mirror_class_offset, 17, 25, "java_lang_Class::_klass_offset")                        \
 	F(reference_base, 17, 25, "CompressedOops::_narrow_oop._base CompressedOops::_base")    \
 	F(reference_shift, 17, 25, "CompressedOops::_narrow_oop._shift CompressedOops::_shift") \
 	F(class_base, 17, 25,                                                                   \

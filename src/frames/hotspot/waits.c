@@ -196,7 +196,8 @@ struct runtime_wait java_wait_explain(struct jvm *jvm, uint64_t thread, const st
 	else if (status & STATUS_SLEEPING)
 		wait.kind = RUNTIME_WAIT_SLEEP;
 	/* A timed park on nothing is how programs pause. */
-	if (wait.kind == RUNTIME_WAIT_CONDITION && !waiting && !wait.address && (status & STATUS_TIMED))
+	if (wait.kind == RUNTIME_WAIT_CONDITION && !waiting && !wait.address &&
+	    (status & STATUS_TIMED))
 		wait.kind = RUNTIME_WAIT_SLEEP;
 	wait.timed = wait.kind != RUNTIME_WAIT_NONE && (status & STATUS_TIMED);
 	return wait;

@@ -70,7 +70,8 @@ static bool walk_user_stack(struct call_chains *chains, const struct perf_event_
 			    const struct perf_sample *sample)
 {
 	SCOPED(snapshot_release) struct thread_snapshot thread = { .tid = sample->tid };
-	bool is_32_bit = chains->arch == &arch_x86_64 && sample->user_abi == PERF_SAMPLE_REGS_ABI_32;
+	bool is_32_bit =
+		chains->arch == &arch_x86_64 && sample->user_abi == PERF_SAMPLE_REGS_ABI_32;
 	const struct arch *arch = is_32_bit ? &arch_i386 : chains->arch;
 
 	if (attr->use_clockid && attr->clockid == CLOCK_MONOTONIC)

@@ -196,8 +196,9 @@ static struct error *read_file_header(struct container *container, struct descri
 	if (!data.size || !read_features(container, c.at, description))
 		warn_of_lost_ending(container, data);
 	if (description->is_one_of_many_files)
-		return error_new(ERROR_UNSUPPORTED, "its records are in other files: record without "
-						    "perf's --threads");
+		return error_new(ERROR_UNSUPPORTED,
+				 "its records are in other files: record without "
+				 "perf's --threads");
 	return seek(container, data.offset) ? NULL
 					    : error_new(ERROR_CORRUPT, "its header is damaged");
 }

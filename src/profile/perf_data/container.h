@@ -13,5 +13,6 @@ struct error *container_open(FILE *stream, struct description *description,
 			     struct warnings *warnings, struct container **out);
 void container_close(struct container *container);
 
-/* The record is valid until the next call. False at the end, or at damage, which earns a warning. */
+/* The record is valid until the next call. False at the end, or at damage, which earns a warning.
+ */
 bool container_next(struct container *container, struct perf_record *out);

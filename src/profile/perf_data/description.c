@@ -193,7 +193,7 @@ const char *description_event_name(const struct described_event *event)
 {
 	static const char *const hardware[] = { "cycles",       "instructions", "cache-references",
 						"cache-misses", "branches",     "branch-misses" };
-	static const char *const software[] = { "cpu-clock",        "task-clock",     "page-faults",
+	static const char *const software[] = { "cpu-clock", "task-clock", "page-faults",
 						"context-switches", "cpu-migrations" };
 	uint64_t config = event->attr.config;
 

@@ -155,8 +155,8 @@ static const char *find_symbols(struct kernel *kernel)
 			?: &kernel->build_id;
 	struct build_id_text hex = build_id_format(id);
 	SCOPED(memory_drop)
-	char *cached = xasprintf("%s/.debug/" KERNEL_NAME "/%s/kallsyms", getenv("HOME") ?: "",
-				 hex.text);
+	char *cached =
+		xasprintf("%s/.debug/" KERNEL_NAME "/%s/kallsyms", getenv("HOME") ?: "", hex.text);
 
 	if (!kernel->anchor_address)
 		return "the file doesn't say where the kernel was loaded; record as root";

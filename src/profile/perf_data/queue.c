@@ -42,7 +42,8 @@ void record_queue_add(struct record_queue *queue, const struct perf_record *reco
 {
 	struct queued_record queued = { time, queue->added++, *record };
 
-	queued.record.body.at = memcpy(xmalloc(record->body.left), record->body.at, record->body.left);
+	queued.record.body.at =
+		memcpy(xmalloc(record->body.left), record->body.at, record->body.left);
 	vector_push(&queue->records, queued);
 	queue->newest = MAX(queue->newest, time);
 	queue->bytes += weight(record);

@@ -44,7 +44,9 @@ static const struct arch *recorded_arch(struct reader *reader)
 {
 	const char *machine = reader->description.machine;
 	bool is_i386 = machine && machine[0] == 'i' && machine[1] && strcmp(machine + 2, "86") == 0;
-	const struct arch *arch = is_i386 ? &arch_i386 : machine ? arch_named(machine) : arch_host();
+	const struct arch *arch = is_i386   ? &arch_i386
+				  : machine ? arch_named(machine)
+					    : arch_host();
 
 	if (!arch)
 		warnings_add(profile_warnings(reader->profile), "unsupported-machine",
@@ -64,7 +66,8 @@ static void adopt_events(struct reader *reader)
 	vector_each(event, &description->events)
 		facts->has_states |= event->attr.context_switch;
 	while (reader->roles.count < description->events.count) {
-		const struct described_event *event = &description->events.items[reader->roles.count];
+		const struct described_event *event =
+			&description->events.items[reader->roles.count];
 		const struct perf_event_attr *attr = &event->attr;
 		int role = EVENT_IGNORED;
 
@@ -76,7 +79,8 @@ static void adopt_events(struct reader *reader)
 			facts->rate = facts->rate ?: attr->freq ? attr->sample_freq : 0;
 			if (role == EVENT_IGNORED)
 				warnings_add(profile_warnings(reader->profile), "too-many-events",
-					     "only the first %d events are read", PROFILE_EVENTS_MAX);
+					     "only the first %d events are read",
+					     PROFILE_EVENTS_MAX);
 		}
 		vector_push(&reader->roles, role);
 	}
@@ -86,7 +90,8 @@ static void count_sample(struct reader *reader, int event, struct profile_sample
 {
 	const struct perf_event_attr *attr = &reader->description.events.items[event].attr;
 
-	if (is_software(attr, PERF_COUNT_SW_CPU_CLOCK) || is_software(attr, PERF_COUNT_SW_TASK_CLOCK))
+	if (is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+	    is_software(attr, PERF_COUNT_SW_TASK_CLOCK))
 		sample.duration = sample.period;
 	else if (attr->freq && attr->sample_freq)
 		sample.duration = NS_PER_S / attr->sample_freq;
@@ -113,7 +118,8 @@ static void count_group(struct reader *reader, const struct perf_event_attr *att
 		if (event < 0)
 			continue;
 
-		uint64_t *last = map_obtain(&reader->counted, key, sizeof(key), sizeof(*last), NULL);
+		uint64_t *last =
+			map_obtain(&reader->counted, key, sizeof(key), sizeof(*last), NULL);
 
 		share.period = value - MIN(*last, value);
 		*last = value;
@@ -138,7 +144,9 @@ static void take_sample(struct reader *reader, int event, uint16_t misc,
 	struct profile_sample share = {
 		.thread = tasks_shown_thread(&reader->tasks, thread),
 		.time = time,
-		.period = sample->period ?: attr->freq ? 1 : attr->sample_period,
+		.period = sample->period
+				  ?: attr->freq ? 1
+						: attr->sample_period,
 	};
 
 	if (profile_wants_sample(reader->profile, share.thread, time))
@@ -269,8 +277,8 @@ static struct error *conclude(struct reader *reader)
 			     "perf lost %" PRIu64 " records: record with a larger -m or a lower -F",
 			     facts->lost_records);
 	if (reader->damaged)
-		warnings_add(warnings, "damaged-perf-data", "%" PRIu64 " damaged records are left out",
-			     reader->damaged);
+		warnings_add(warnings, "damaged-perf-data",
+			     "%" PRIu64 " damaged records are left out", reader->damaged);
 	return NULL;
 }
 

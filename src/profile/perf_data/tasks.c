@@ -162,7 +162,8 @@ bool tasks_mmap(struct tasks *tasks, const struct perf_record *record)
 	struct recorded_file identity = { 0 };
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
-	mapping.protection = PROT_READ | (record->misc & PERF_RECORD_MISC_MMAP_DATA ? 0 : PROT_EXEC);
+	mapping.protection =
+		PROT_READ | (record->misc & PERF_RECORD_MISC_MMAP_DATA ? 0 : PROT_EXEC);
 	if (record->type == PERF_RECORD_MMAP2) {
 		take_identity(&c, record->misc, &identity);
 		mapping.protection = (int)cursor_u32(&c);

@@ -21,7 +21,8 @@ struct recorded_thread {
 	enum activity activity; /* and its start and stack, while the life is known */
 	uint64_t since;
 	const struct profile_stack *stack;
-	const struct profile_stack *stack_at_switch; /* of the switch that is about to be reported */
+	const struct profile_stack
+		*stack_at_switch; /* of the switch that is about to be reported */
 };
 
 /* Set the first three, which are borrowed; the rest starts zeroed. */
