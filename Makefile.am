@@ -1,4 +1,5 @@
-WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+WARNINGS = -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Werror=implicit-function-declaration
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(builddir)/src $(DEPENDENCY_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 AM_LDFLAGS = -Wl,--as-needed

@@ -1,6 +1,30 @@
 /* The frame-pointer walker. */
 #include "frames/return_slot.h"
 
+#define NEARER_BYTES_MAX 1024
+
+/* Whether the stack holds a call that surely leads here, before the slot at that depth. */
+static bool has_nearer_return(const struct trial *trial, int64_t limit)
+{
+	struct walk *walk = trial->walk;
+	uint64_t word;
+
+	for (int64_t depth = 0; depth < MIN(limit, NEARER_BYTES_MAX) &&
+				walk_read_word(walk, walk_frame(walk)->sp + (uint64_t)depth, &word);
+	     depth += walk->arch->word_size) {
+		const struct mapping *mapping = address_space_mapping_at(walk->target->space, word);
+
+		if (!mapping || !(mapping->protection & PROT_EXEC))
+			continue;
+
+		struct call_check check = trial_check_return(trial, word);
+
+		if (check.verdict == CALL_LEADS_HERE && call_fits(check, depth))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Code without unwind tables may keep no frame pointer either. The register then holds an outer
  * frame's, and following it would drop frames unnoticed; so the code must bear the link out.
@@ -19,7 +43,7 @@ static bool link_is_credible(struct walk *walk, uint64_t slot, uint64_t return_a
 		*guessed = false;
 		return by_code == depth && check.verdict >= CALL_POSSIBLE;
 	}
-	return call_fits(check, depth);
+	return call_fits(check, depth) && !(*guessed && has_nearer_return(&trial, depth));
 }
 
 static enum step fp_step(UNUSED void *state, struct walk *walk, struct caller *caller)

@@ -2,7 +2,7 @@
 #include "output/jvm_text.h"
 
 #include "analysis/jvm_frames.h"
-#include "output/wait.h"
+#include "output/own_frame.h"
 
 #define PLACE_COLUMN 46
 

@@ -56,8 +56,9 @@ is_refused() {
 }
 
 @test "both are found inside a container" {
+	cp "$(compile jit.c)" .
 	for format in map dump; do
-		start_contained sh -c 'cd /tmp && exec "$@"' - "$(compile jit.c)" "$format"
+		start_contained sh -c 'cp jit /tmp && cd /tmp && exec ./jit "$1"' - "$format"
 		contains "$(names_in "$PID")" "$NAMED"
 	done
 }

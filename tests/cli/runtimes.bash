@@ -9,6 +9,7 @@ frames_in() {
 }
 
 # Starts a command as pid 1 of a new pid namespace, with a /tmp of its own. PID is its outer id.
+# The checkout may be under the old /tmp, so name files by their copies in the current folder.
 start_contained() {
 	need_root
 	unshare --pid --fork --mount-proc true || skip "namespaces can't be made here"

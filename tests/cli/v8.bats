@@ -108,7 +108,8 @@ matches_v8() {
 
 @test "node in a pid namespace" {
 	need "$NODE"
-	start_contained "$NODE" "$PROGRAMS/parked.js" interpreted
+	cp "$PROGRAMS/parked.js" .
+	start_contained sh -c 'cp parked.js /tmp && exec "$1" /tmp/parked.js interpreted' - "$NODE"
 	matches_v8 "$PID"
 }
 

@@ -112,12 +112,17 @@ static bool is_at_anchor(struct jvm *jvm, const struct course *course, uint64_t 
 static bool join_anchor(struct jvm *jvm, struct walk *walk, struct course *course,
 			struct java_frame *frame)
 {
-	if (!anchor_holds(jvm, walk, course))
-		return true;
-	if (walk_frame(walk)->guessed)
-		return false;
 	bool is_near = is_at_anchor(jvm, course, frame->pc, frame->sp);
 
+	if (!anchor_holds(jvm, walk, course)) {
+		/* Where the two agree, what fails is further out, and the frames up to it count. */
+		if (is_near && !walk_frame(walk)->guessed &&
+		    !target_has_run(walk->target, walk->thread))
+			*frame = course->anchor;
+		return true;
+	}
+	if (walk_frame(walk)->guessed)
+		return false;
 	/* All interpreted frames share their code, so only the fp tells them apart. */
 	if (is_near && (!frame->fp || !course->anchor.fp || frame->fp == course->anchor.fp ||
 			!frame_chain_holds(jvm, walk, *frame))) {
