@@ -87,6 +87,9 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 	*-o*, *--output* _FILE_
 		Keep the recording, and print no report.
 
+	*--view* _VIEW_, *--top* _N_
+		As for *report*.
+
 	*--backend* auto|poll|perf
 		*perf* never stops a running thread; *poll* needs only ptrace.
 

@@ -100,6 +100,7 @@ offers() {
 	spawn tmux -S socket -f /dev/null -D
 	wait_until test -S socket
 	tmux -S socket new-session -d -x 200 "HISTFILE=/dev/null bash --noprofile --rcfile '$SONDE_BUILD/sonde.bash'"
+	wait_until bash -c "tmux -S socket capture-pane -p | grep -q ."
 	tmux -S socket send-keys 'sonde wh' Tab --sym Tab BSpace =b Tab my Tab
 	wait_until bash -c "tmux -S socket capture-pane -p | grep -qF 'sonde why --symbols=basic my\\ app.core'"
 }

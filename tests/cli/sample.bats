@@ -279,7 +279,8 @@ new_code_is_followed() {
 
 @test "a 32-bit program is sampled by either back end" {
 	local program backend
-	program=$(compile sampled.c -m32) || skip "no 32-bit compiler"
+	need i686-linux-gnu-gcc
+	program=$(COMPILER=i686-linux-gnu-gcc compile sampled.c -static)
 	start "$program" spin 1
 	for backend in poll auto; do
 		sonde sample "$PID" --backend $backend --duration 400ms -o out

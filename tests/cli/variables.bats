@@ -53,8 +53,8 @@ check_build() {
 
 @test "optimized values agree with gdb's in mid-statement too" {
 	need gdb clang
-	agrees_while_stepping "$(variables_program -O2)" 11 300
-	agrees_while_stepping "$(COMPILER=clang variables_program -O2)" 11 300
+	agrees_while_stepping "$(variables_program -O2)" 4 300
+	agrees_while_stepping "$(COMPILER=clang variables_program -O2)" 4 300
 }
 
 @test "gcc -O2 with DWARF 4" {
@@ -85,7 +85,7 @@ check_build() {
 	for machine in x86_64 i386 aarch64; do
 		zstd -qdf "$TESTS/cores/$machine.core.zst" -o core
 		zstd -qdf "$TESTS/cores/$machine.program.zst" -o program
-		run -0 sonde shell ./program core -c 'p value' -c 'p nowhere' -c 'thread 2' -c 'p word == &gate'
+		run -0 sonde shell ./program core -c 'p value' -c 'p nowhere' -c 'thread 2' -c up -c 'p word == &gate'
 		contains "$output" $'value = 6\nnowhere = (int * volatile) 0x0'
 		contains "$output" 'word == &gate = true'
 	done

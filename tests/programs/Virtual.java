@@ -51,6 +51,8 @@ public class Virtual {
             Thread.startVirtualThread(task);
             READING.acquire();
         }
+        // So that the objects have moved, and ZGC has left references to their old places.
+        System.gc();
         System.out.println("ready");
         Thread.sleep(Long.MAX_VALUE);
     }

@@ -45,7 +45,8 @@ static uint64_t read_global(struct jvm *jvm, struct vm_field pointer)
 
 /*
  * The generations' tables are not exported. Each generation, inside the heap's struct, starts with
- * its id, pointers to the heap's page allocator and page table, and then its forwarding table.
+ * its id, pointers to the heap's page allocator and page table, and then its forwarding table,
+ * whose size is at most the page table's.
  */
 static void find_tables(struct jvm *jvm)
 {
@@ -67,7 +68,7 @@ static void find_tables(struct jvm *jvm)
 
 		if (id <= OLD && jvm_word(jvm, at + WORD) == allocator &&
 		    jvm_word(jvm, at + 2 * WORD) == pages &&
-		    jvm_word(jvm, at + 3 * WORD) == jvm_word(jvm, pages))
+		    jvm_word(jvm, at + 3 * WORD) <= jvm_word(jvm, pages))
 			jvm->zgc_forwarding[id] = jvm_word(jvm, at + 3 * WORD + map);
 	}
 }
