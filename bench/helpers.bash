@@ -44,6 +44,19 @@ start() {
 	done
 }
 
+# save_core FILE: ends $PID, for the kernel's core of it where it writes one here, else gdb's.
+save_core() {
+	if [[ $(</proc/sys/kernel/core_pattern) == core ]] && prlimit --pid "$PID" --core=unlimited; then
+		kill -ABRT "$PID"
+		while [[ -e /proc/$PID ]]; do sleep 0.1; done
+		mv core* "$1"
+	else
+		gdb -q -nx -batch -readnever -p "$PID" -ex "gcore $1" >/dev/null 2>&1
+	fi
+	end_started
+	sync "$1"
+}
+
 # median_ms RUNS COMMAND...: its median wall time, after one run to warm the caches.
 median_ms() {
 	hyperfine --shell=none --ignore-failure --warmup 1 --runs "$1" --export-json times.json \
