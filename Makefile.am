@@ -7,7 +7,7 @@ ARFLAGS = cr
 
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .ci/package .ci/run .clang-format .clang-tidy quickstart
+EXTRA_DIST = .ci/package .ci/run .clang-format .clang-tidy .shellcheckrc quickstart
 nodist_libsonde_a_SOURCES =
 
 # The lists of files, written by `make format`.

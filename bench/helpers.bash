@@ -64,6 +64,21 @@ median_ms() {
 	jq '.results[0].median * 1e5 | round / 100' times.json
 }
 
+# in_turns COMMAND... -- COMMAND...: sets FIRST_MS and SECOND_MS to their median wall times. They
+# take turns, so that a drift in the machine's speed favours neither.
+in_turns() {
+	local first=() round
+	while [[ $1 != -- ]]; do
+		first+=("$1")
+		shift
+	done
+	for round in {1..9}; do
+		median_ms 5 "${first[@]}" >"first.$round"
+		median_ms 1 "${@:2}" >"second.$round"
+	done
+	FIRST_MS=$(jq -s 'sort[4]' first.?) SECOND_MS=$(jq -s 'sort[4]' second.?)
+}
+
 # peak_mib COMMAND...: its peak resident memory.
 peak_mib() {
 	/usr/bin/time -f %M -o peak.txt "$@" >/dev/null 2>&1 || true

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # `make installcheck`: the copy under SONDE_PREFIX is whole, and needs no file of the source tree.
 
+# shellcheck disable=SC2034 # the helpers read it
 SONDE=$SONDE_PREFIX/bin/sonde
 load cli/helpers
 

@@ -139,10 +139,10 @@ struct stack_groups stack_groups_make(const struct look *look, const struct wait
 		key_add_frames(&key, &thread->trace, 0, thread->trace.frames.count);
 
 		size_t number = first_with(&seen, &key, groups.count);
+		struct stack_group *group =
+			number < groups.count ? &groups.items[number] : vector_append(&groups);
 
-		if (number == groups.count)
-			vector_append(&groups);
-		vector_push(&groups.items[number].threads, *index);
+		vector_push(&group->threads, *index);
 	}
 	if (groups.count > 0)
 		qsort_r(groups.items, groups.count, sizeof(*groups.items), compare_groups,

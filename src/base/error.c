@@ -13,7 +13,7 @@ static struct error *error_holding(enum error_code code, char *message)
 	return err;
 }
 
-static void prepend(struct error *err, const char *fmt, va_list args)
+PRINTF(2, 0) static void prepend(struct error *err, const char *fmt, va_list args)
 {
 	SCOPED(memory_drop) char *attempt = xvasprintf(fmt, args);
 	SCOPED(memory_drop) char *cause = err->message;

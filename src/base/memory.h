@@ -31,3 +31,6 @@ static inline void memory_drop(void *pointer_to_pointer)
 		(pointer) = NULL;                   \
 		taken_;                             \
 	})
+
+/* A hint that this thread will allocate about so much in small pieces, which saves page faults. */
+void memory_expect(size_t bytes);

@@ -7,6 +7,8 @@
 
 #include <errno.h>
 
+#define READ_BUFFER_SIZE (128U << 10)
+
 struct profile_options profile_input_options(const struct arguments *args)
 {
 	return (struct profile_options){
@@ -47,10 +49,13 @@ struct error *profile_input_read(struct session *session, const struct arguments
 		return error_wrap(profile_input_read_stream(session, args, options, stdin, out),
 				  "standard input");
 	}
+	SCOPED(memory_drop) char *buffer = xmalloc(READ_BUFFER_SIZE);
 	SCOPED(stream_drop) FILE *stream = fopen(path, "re");
 
 	if (!stream)
 		return error_from_errno(errno, "opening %s", path);
+	setvbuf(stream, buffer, _IOFBF, READ_BUFFER_SIZE);
+
 	struct error *err = profile_input_read_stream(session, args, options, stream, out);
 
 	/* On a pipe Ctrl-C is the usual way to end the recorder; on a file it drops the rest. */

@@ -135,7 +135,7 @@ struct error *selection_make(struct session *session, const struct arguments *ar
 {
 	const char *wanted = arguments_text(args, "frame");
 	struct frame_place place = { 0 };
-	size_t index;
+	size_t index = 0;
 	struct error *err =
 		selection_find_thread(session, args, arguments_text(args, "thread"), &index);
 

@@ -75,8 +75,9 @@ static const struct walker *walker_in_place(size_t place, enum unwind_method met
 		return walker;
 	if (walker == &cfi_walker)
 		return &libunwind_walker;
-	return walker == &prologue_walker || walker == &libunwind_walker ? walkers[place - 1]
-									 : walker;
+	if (walker == &prologue_walker)
+		return &cfi_walker;
+	return walker == &libunwind_walker ? &prologue_walker : walker;
 }
 
 static void open_walkers(struct unwinder *unwinder, enum unwind_method method)

@@ -55,6 +55,7 @@ void capture_in_way(struct target *t, const struct look_options *options, enum c
 {
 	struct capture_request request = { .way = way,
 					   .stack_limit = stack_limit,
+					   .frames_only = stack_limit == STACK_COPY_USUAL,
 					   .deadline = options->deadline };
 
 	target_capture(t, &request, threads->items, threads->count);

@@ -9,6 +9,9 @@
 #define LOOK_FRAMES_MAX 10000000
 #define TOP_FRAMES 16
 
+/* Its snapshot, its stack and its frames. */
+#define THREAD_BYTES_TYPICAL 8192
+
 struct inspector *inspector_new(struct target *t)
 {
 	struct inspector *inspector = xcalloc(1, sizeof(*inspector));
@@ -267,8 +270,8 @@ static void list_modules(struct target *t, struct look *look)
 						  image->module == look->main_module });
 }
 
-/* Nearly every stack passes through these two, so their debug info can load during the capture. */
-static void prefetch_names(struct target *t)
+/* Nearly every stack passes through these two, so their names can load during other work. */
+static void prefetch_names(struct target *t, void (*prefetch)(struct module *))
 {
 	size_t position = 0;
 	const struct image *images[] = { address_space_next_image(t->space, "libc.so", &position),
@@ -276,7 +279,7 @@ static void prefetch_names(struct target *t)
 
 	for (size_t i = 0; i < ARRAY_SIZE(images); i++)
 		if (images[i])
-			module_prefetch(images[i]->module);
+			prefetch(images[i]->module);
 }
 
 static struct error *no_thread_error(const struct target *t, const struct look_options *options)
@@ -300,10 +303,11 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 	struct error *err = target_refresh(t);
 
 	if (!err && options->symbols == SYMBOLS_FULL)
-		prefetch_names(t);
+		prefetch_names(t, module_prefetch_dwarf);
 	err = err ?: target_list_threads(t, &tids);
 	if (err)
 		return err;
+	memory_expect(tids.count * THREAD_BYTES_TYPICAL);
 	look->time = target_is_live(t) ? clock_wall_seconds() : t->info.time;
 	look->symbols = options->symbols;
 	look->threads.items = xcalloc(tids.count, sizeof(struct look_thread));
@@ -324,6 +328,8 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 	capture_all(inspector, options, look, &set);
 	unwinder_begin(inspector->unwinder);
 	ask_runtime_names(inspector, &set);
+	if (options->symbols != SYMBOLS_NONE)
+		prefetch_names(t, module_prefetch_symbols);
 	unwind_and_name(inspector, options, &set);
 	gather(look, options, &set);
 	if (set.count == 0)

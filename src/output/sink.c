@@ -49,6 +49,7 @@ static size_t write_escaped(FILE *file, const char *text)
 	return columns;
 }
 
+PRINTF(3, 0)
 static void print_formatted(struct sink *sink, enum style style, const char *fmt, va_list args)
 {
 	SCOPED(memory_drop) char *long_text = NULL;

@@ -25,8 +25,6 @@ struct profile_stack {
 
 struct stack_table {
 	struct map sites, stacks;
-	/* The stack added last, outermost first. Most share its root end, which spares look-ups. */
-	VECTOR(const struct profile_stack *) recent;
 };
 
 /* The event of a cost that comes from spans. */

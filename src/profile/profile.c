@@ -38,7 +38,6 @@ void profile_free(struct profile *profile)
 	map_free(&profile->sleeps);
 	map_free(&profile->stacks.sites);
 	map_free(&profile->stacks.stacks);
-	vector_free(&profile->stacks.recent);
 	vector_free(&profile->events);
 	free(profile);
 }

@@ -18,6 +18,11 @@ struct stack_key {
 	uint64_t is_cut;
 };
 
+struct stack_entry {
+	struct profile_stack stack;
+	struct stack_entry *last_callee; /* the next sample is likely to have it too */
+};
+
 struct site_entry {
 	struct profile_site site;
 	struct site_key key;
@@ -101,21 +106,21 @@ static const struct profile_site *obtain_site(struct profile *profile, const str
 	return &entry->site;
 }
 
-static const struct profile_stack *obtain_stack(struct stack_table *table, struct stack_key key)
+static struct stack_entry *obtain_stack(struct stack_table *table, struct stack_key key)
 {
 	bool added;
-	struct profile_stack *stack =
-		map_obtain(&table->stacks, &key, sizeof(key), sizeof(*stack), &added);
+	struct stack_entry *entry =
+		map_obtain(&table->stacks, &key, sizeof(key), sizeof(*entry), &added);
 
 	if (added)
-		*stack = (struct profile_stack){
+		entry->stack = (struct profile_stack){
 			.caller = key.caller,
 			.site = key.site,
 			.index = (uint32_t)map_count(&table->stacks) - 1,
 			.is_cut = key.is_cut,
 			.guessed = key.site->guessed || (key.caller && key.caller->guessed),
 		};
-	return stack;
+	return entry;
 }
 
 static struct site_key key_of(const struct frame *frame, bool is_kernel)
@@ -132,34 +137,30 @@ static struct site_key key_of(const struct frame *frame, bool is_kernel)
 	};
 }
 
-static bool is_same_frame(const struct profile_stack *stack, const struct site_key *key,
-			  bool is_cut)
+static bool is_same_frame(const struct profile_stack *stack, const struct site_key *key)
 {
 	const struct site_entry *entry = (const struct site_entry *)stack->site;
 
-	return stack->is_cut == is_cut && memcmp(&entry->key, key, sizeof(*key)) == 0;
+	return memcmp(&entry->key, key, sizeof(*key)) == 0;
 }
 
 const struct profile_stack *profile_stack(struct profile *profile,
 					  const struct stack_frames *frames)
 {
-	struct stack_table *table = &profile->stacks;
 	const struct profile_stack *stack = NULL;
+	struct stack_entry *outermost = NULL, **likely = &outermost;
 
-	for (size_t depth = 0; depth < frames->count; depth++) {
-		size_t position = frames->count - 1 - depth;
+	for (size_t position = frames->count; position-- > 0;) {
 		const struct frame *frame = &frames->frames[position];
 		struct site_key key = key_of(frame, position < frames->kernel_count);
 
-		if (depth >= table->recent.count ||
-		    !is_same_frame(table->recent.items[depth], &key, frames->is_cut)) {
-			struct stack_key step = { stack, obtain_site(profile, &key, frame),
-						  frames->is_cut };
-
-			table->recent.count = depth;
-			vector_push(&table->recent, obtain_stack(table, step));
-		}
-		stack = table->recent.items[depth];
+		if (!*likely || !is_same_frame(&(*likely)->stack, &key))
+			*likely = obtain_stack(
+				&profile->stacks,
+				(struct stack_key){ stack, obtain_site(profile, &key, frame),
+						    frames->is_cut });
+		stack = &(*likely)->stack;
+		likely = &(*likely)->last_callee;
 	}
 	return stack;
 }

@@ -79,7 +79,7 @@ Dwarf *module_dwarf(struct module *module)
 	return dwarf_for(module, DWARF_FOR_VALUES);
 }
 
-void module_prefetch(struct module *module)
+void module_prefetch_dwarf(struct module *module)
 {
 	/* A download here would hold up the capture. */
 	if (!module->store->search.debuginfod && open_dwarf(module))

@@ -1,9 +1,10 @@
 /* Inflating sections with libdeflate, which is about three times as fast as zlib, or libzstd. */
 #include "symbols/inflate.h"
 
+#include "base/helper.h"
+
 #include <elf.h>
 #include <libdeflate.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <zstd.h>
 
@@ -84,19 +85,12 @@ static int largest_first(const void *a, const void *b)
 
 void inflation_start(struct inflation *inflation)
 {
-	sigset_t all, before;
-
 	if (inflation->is_started || !inflation->sections.count)
 		return;
 	inflation->is_started = true;
 	vector_sort(&inflation->sections, largest_first);
-	if (inflation->sections.items[0].size < WORTH_A_THREAD)
-		return;
-	/* Signals are for the thread that waits on the target. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	inflation->has_helper = pthread_create(&inflation->helper, NULL, work, inflation) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	inflation->has_helper = inflation->sections.items[0].size >= WORTH_A_THREAD &&
+				helper_start(&inflation->helper, work, inflation);
 }
 
 static void join_helper(struct inflation *inflation)

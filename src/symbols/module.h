@@ -103,8 +103,9 @@ bool module_scope_at(struct module *module, uint64_t address, size_t depth, Dwar
 void module_each_unit(struct module *module, bool (*visit)(void *context, Dwarf_Die *unit),
 		      void *context);
 
-/* Says that SYMBOLS_FULL will be asked of the module: its debug info inflates meanwhile. */
-void module_prefetch(struct module *module);
+/* Say what will be asked of the module: its debug info inflates, or its symbols sort, meanwhile. */
+void module_prefetch_dwarf(struct module *module);
+void module_prefetch_symbols(struct module *module);
 
 struct symbol {
 	const char *name; /* demangled, without a version */

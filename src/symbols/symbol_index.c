@@ -2,11 +2,14 @@
  * Symbols by address. libdwfl reads the table (.symtab, or .dynsym with MiniDebugInfo), but it
  * searches it linearly, so the index is ours.
  */
+#include "base/helper.h"
 #include "symbols/demangle.h"
 #include "symbols/ranges.h"
 #include "symbols/store.h"
 
 #include <elfutils/libdwfl.h>
+
+#define WORTH_A_THREAD 2000
 
 struct symbol_index {
 	struct elf_image *image; /* borrowed: the one with the fullest table */
@@ -14,7 +17,8 @@ struct symbol_index {
 	Dwfl_Module *table;
 	int count;
 	struct ranges ranges; /* to positions in the table */
-	bool is_sorted;
+	bool is_sorted, has_sorter;
+	pthread_t sorter;
 };
 
 /* A symbol, with what decides between aliases. */
@@ -52,13 +56,22 @@ static struct elf_image *fullest_image(struct module *module)
 	return debug && image_section(debug, ".symtab") ? debug : module->image;
 }
 
+static void join_sorter(struct symbol_index *index)
+{
+	if (index->has_sorter)
+		pthread_join(index->sorter, NULL);
+	index->has_sorter = false;
+}
+
 static struct symbol_index *open_table(struct module *module)
 {
 	static const Dwfl_Callbacks callbacks = { .find_elf = supply_image,
 						  .find_debuginfo = refuse_search };
 
-	if (module->symbols)
+	if (module->symbols) {
+		join_sorter(module->symbols);
 		return module->symbols;
+	}
 
 	struct symbol_index *index = module->symbols = xcalloc(1, sizeof(*index));
 	void **userdata;
@@ -131,8 +144,10 @@ static void extend_unsized(struct symbol_index *index)
 	ranges_update_reach(&index->ranges);
 }
 
-static void sort_table(struct symbol_index *index)
+/* Of what is shared it reads only section headers, so it may run on a helper. */
+static void *sort_table(void *context)
 {
+	struct symbol_index *index = context;
 	struct entry entry;
 
 	index->is_sorted = true;
@@ -148,6 +163,15 @@ static void sort_table(struct symbol_index *index)
 	ranges_sort(&index->ranges);
 	if (index->image)
 		extend_unsized(index);
+	return NULL;
+}
+
+void module_prefetch_symbols(struct module *module)
+{
+	struct symbol_index *index = open_table(module);
+
+	if (!index->is_sorted && index->count >= WORTH_A_THREAD)
+		index->has_sorter = helper_start(&index->sorter, sort_table, index);
 }
 
 /*
@@ -243,6 +267,7 @@ void symbol_index_free(struct symbol_index *index)
 {
 	if (!index)
 		return;
+	join_sorter(index);
 	dwfl_end(index->dwfl);
 	ranges_free(&index->ranges);
 	free(index);

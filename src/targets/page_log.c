@@ -72,7 +72,11 @@ static struct error *live_list_threads(struct target *t, struct tid_list *tids)
 static void live_capture(struct target *t, const struct capture_request *request,
 			 struct thread_snapshot *const *threads, size_t count)
 {
-	target_capture(log_of(t)->live, request, threads, count);
+	struct capture_request whole = *request;
+
+	/* A debugger wants each thread's descriptor and thread-locals too. */
+	whole.frames_only = false;
+	target_capture(log_of(t)->live, &whole, threads, count);
 }
 
 static bool live_has_run(struct target *t, const struct thread_snapshot *thread)

@@ -138,8 +138,8 @@ enum perf_switch perf_switch_kind(const struct perf_record *record)
 								  : SWITCH_ASLEEP;
 }
 
-bool perf_sample_snapshot(const struct perf_event_attr *attr, const struct perf_sample *sample,
-			  const struct arch *arch, struct thread_snapshot *thread)
+bool perf_sample_lend(const struct perf_event_attr *attr, const struct perf_sample *sample,
+		      const struct arch *arch, struct thread_snapshot *thread)
 {
 	uint64_t abi = arch->word_size == 4 ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
 	struct cursor values = sample->user_registers, stack = sample->user_stack;
@@ -150,14 +150,26 @@ bool perf_sample_snapshot(const struct perf_event_attr *attr, const struct perf_
 	arch_decode_perf_registers(arch, attr->sample_regs_user, &values, &registers);
 	if (!registers_has(&registers, arch->pc) || !registers_has(&registers, arch->sp))
 		return false;
-	free(thread->stack.bytes);
 	thread->stack = (struct stack_copy){
 		.start = registers.values[arch->sp],
 		.size = stack.left,
-		.bytes = stack.left ? xmemdup(stack.at, stack.left, stack.left) : NULL,
+		.bytes = (uint8_t *)stack.at,
 	};
 	thread->registers = registers;
 	thread->call = (struct system_call){ 0 };
 	thread->source = SOURCE_SAMPLED;
+	return true;
+}
+
+bool perf_sample_snapshot(const struct perf_event_attr *attr, const struct perf_sample *sample,
+			  const struct arch *arch, struct thread_snapshot *thread)
+{
+	struct stack_copy *stack = &thread->stack;
+	uint8_t *replaced = stack->bytes;
+
+	if (!perf_sample_lend(attr, sample, arch, thread))
+		return false;
+	free(replaced);
+	stack->bytes = stack->size ? xmemdup(stack->bytes, stack->size, stack->size) : NULL;
 	return true;
 }

@@ -47,3 +47,7 @@ enum perf_switch perf_switch_kind(const struct perf_record *record);
  */
 bool perf_sample_snapshot(const struct perf_event_attr *attr, const struct perf_sample *sample,
 			  const struct arch *arch, struct thread_snapshot *thread);
+
+/* The same with the sample's own bytes for a stack, so the snapshot is not to be released. */
+bool perf_sample_lend(const struct perf_event_attr *attr, const struct perf_sample *sample,
+		      const struct arch *arch, struct thread_snapshot *thread);

@@ -3,6 +3,7 @@
 
 #include "base/duration.h"
 #include "base/file.h"
+#include "base/helper.h"
 #include "targets/process_sample.h"
 
 #include <dirent.h>
@@ -16,8 +17,11 @@
 #define STATUS_SIZE_MAX (1U << 20)
 #define AUXV_SIZE_MAX 4096
 
-/* A refresh this soon after opening would only repeat its work. */
+/* A refresh or a listing this soon after opening would only repeat its work. */
 #define JUST_OPENED_NS (10 * NS_PER_MS)
+
+/* Listing so many takes as long as reading their mappings, so the two are done at once. */
+#define MANY_THREADS 200
 
 struct task_path {
 	char text[96];
@@ -55,19 +59,34 @@ static struct error *has_exited(pid_t pid)
 			 "process %d has exited; look for its core, if it left one", pid);
 }
 
-static struct error *process_list_threads(struct target *t, struct tid_list *tids)
+static bool is_just_opened(const struct process *process)
 {
-	int fd = openat(process_of(t)->tasks, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return clock_now() - process->opened_at < JUST_OPENED_NS;
+}
+
+static bool read_thread_list(const struct process *process, struct tid_list *tids)
+{
+	int fd = openat(process->tasks, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
 
 	if (!dir)
-		return errno == ENOENT || errno == ESRCH
-			       ? has_exited(t->info.pid)
-			       : error_from_errno(errno, "listing the threads of %d", t->info.pid);
+		return false;
 	for (const struct dirent *entry; (entry = readdir(dir));)
 		if (entry->d_name[0] != '.')
 			vector_push(tids, (pid_t)strtol(entry->d_name, NULL, 10));
 	closedir(dir);
+	return true;
+}
+
+static struct error *process_list_threads(struct target *t, struct tid_list *tids)
+{
+	struct process *process = process_of(t);
+
+	if (is_just_opened(process) && process->first_threads.count)
+		vector_each(tid, &process->first_threads)
+			vector_push(tids, *tid);
+	else if (!read_thread_list(process, tids) && errno != ENOENT && errno != ESRCH)
+		return error_from_errno(errno, "listing the threads of %d", t->info.pid);
 	return tids->count ? NULL : has_exited(t->info.pid);
 }
 
@@ -158,7 +177,7 @@ static struct error *process_refresh(struct target *t)
 	struct process *process = process_of(t);
 	SCOPED(vector_drop) struct tid_list tids = { 0 };
 
-	if (clock_now() - process->opened_at < JUST_OPENED_NS)
+	if (is_just_opened(process))
 		return NULL;
 
 	socket_table_release(&process->sockets);
@@ -264,6 +283,7 @@ static void process_close(struct target *t)
 	fd_drop(&process->tasks);
 	fd_drop(&process->memory);
 	map_free(&process->own_ids);
+	vector_free(&process->first_threads);
 	socket_table_release(&process->sockets);
 	free(process);
 }
@@ -279,7 +299,7 @@ static const struct target_ops process_ops = {
 	.own_id = process_own_id,
 };
 
-static struct error *find_process(pid_t id, pid_t *pid)
+static struct error *find_process(pid_t id, pid_t *pid, long *threads)
 {
 	SCOPED(memory_drop) char *path = xasprintf("/proc/%d/status", id);
 	SCOPED(memory_drop) char *status = file_read_all(AT_FDCWD, path, STATUS_SIZE_MAX, NULL);
@@ -295,6 +315,7 @@ static struct error *find_process(pid_t id, pid_t *pid)
 			"no such process: %d; check the pid with ps, or write ./%d for a file", id,
 			id);
 	*pid = (pid_t)strtol(process_status_field(status, "Tgid"), NULL, 10);
+	*threads = strtol(process_status_field(status, "Threads"), NULL, 10);
 	if (*pid == getpid())
 		return error_new(ERROR_UNSUPPORTED, "process %d is this sonde; give another", id);
 	if (strtol(process_status_field(status, "Kthread"), NULL, 10) == 1)
@@ -304,9 +325,18 @@ static struct error *find_process(pid_t id, pid_t *pid)
 	return NULL;
 }
 
+static void *list_first_threads(void *context)
+{
+	struct process *process = context;
+
+	read_thread_list(process, &process->first_threads);
+	return NULL;
+}
+
 struct error *process_open(pid_t pid, const struct target_context *context, struct target **out)
 {
-	struct error *err = find_process(pid, &pid);
+	long threads = 0;
+	struct error *err = find_process(pid, &pid, &threads);
 
 	if (err)
 		return err;
@@ -326,7 +356,14 @@ struct error *process_open(pid_t pid, const struct target_context *context, stru
 	process->tasks = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (process->tasks < 0)
 		return errno == ENOENT ? has_exited(pid) : process_explain_refusal(pid);
+
+	pthread_t lister;
+	bool has_lister =
+		threads >= MANY_THREADS && helper_start(&lister, list_first_threads, process);
+
 	err = process_refresh(t);
+	if (has_lister)
+		pthread_join(lister, NULL);
 	if (err)
 		return err;
 	process->opened_at = clock_now();

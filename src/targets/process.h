@@ -9,6 +9,7 @@ struct process {
 	int memory;       /* mem, of the image that the mappings describe */
 	pid_t living_tid; /* whose /proc files serve: the main thread's are empty once it exits */
 	uint64_t opened_at;
+	struct tid_list first_threads; /* at that time, if there were many */
 	bool in_other_pid_namespace;
 	struct socket_table sockets;
 	struct map own_ids; /* of pid_t, by inner id */
@@ -32,14 +33,21 @@ void process_parse_maps(struct address_space *space, char *text);
 /* Names the rule that keeps us from the process. */
 struct error *process_explain_refusal(pid_t pid);
 
+/* How much of a stack to copy. */
+struct stack_extent {
+	size_t limit;
+	size_t spared; /* at the top of any but the main thread's */
+};
+
 /* Serves CAPTURE_PEEK. Safe on several threads at once. */
 void process_peek_thread(struct process *process, struct thread_snapshot *thread,
-			 size_t stack_limit);
+			 struct stack_extent extent);
 void process_peek_threads(struct process *process, const struct capture_request *request,
 			  struct thread_snapshot *const *threads, size_t count);
 
 /* Copies the stack from the snapshot's sp. */
-void process_copy_stack(struct process *process, struct thread_snapshot *thread, size_t limit);
+void process_copy_stack(struct process *process, struct thread_snapshot *thread,
+			struct stack_extent extent);
 
 enum thread_state process_thread_state(const struct process *process, pid_t tid);
 bool process_has_run(struct target *t, const struct thread_snapshot *thread);

@@ -3,10 +3,10 @@
 
 #include "base/duration.h"
 #include "base/file.h"
+#include "base/helper.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -18,6 +18,10 @@
 
 #define THREADS_PER_WORKER 48
 #define WORKERS_MAX 8
+#define STACK_BYTES_TYPICAL 4096
+
+/* At least this much at the top of a 64-bit glibc thread's stack is its descriptor and its TLS. */
+#define GLIBC_THREAD_BLOCK 3500
 
 /* One thread's scheduler counters, kept open so that reading them again is cheap. */
 struct counters {
@@ -166,13 +170,17 @@ static char *read_kernel_frames(const struct process *process, pid_t tid)
 	return *text && strcmp(text, "0") != 0 ? xstrdup(text) : NULL;
 }
 
-void process_copy_stack(struct process *process, struct thread_snapshot *thread, size_t limit)
+void process_copy_stack(struct process *process, struct thread_snapshot *thread,
+			struct stack_extent extent)
 {
 	struct target *t = &process->target;
 	uint64_t sp = thread->registers.values[t->info.arch->sp];
 	const struct mapping *mapping = address_space_mapping_at(t->space, sp);
 	uint64_t start = mapping ? sp - MIN(sp - mapping->start, RED_ZONE) : sp;
-	size_t size = mapping ? MIN(mapping->end - start, limit) : MIN(limit, 1U << 20);
+	size_t spared = mapping && thread->tid != t->info.pid && mapping->end - sp > extent.spared
+				? extent.spared
+				: 0;
+	size_t size = MIN(extent.limit, mapping ? mapping->end - spared - start : 1U << 20);
 
 	thread->stack.bytes = xrealloc(thread->stack.bytes, size);
 	thread->stack.start = start;
@@ -188,7 +196,7 @@ static void forget_position(struct thread_snapshot *thread)
 }
 
 void process_peek_thread(struct process *process, struct thread_snapshot *thread,
-			 size_t stack_limit)
+			 struct stack_extent extent)
 {
 	SCOPED(counters_drop) struct counters counters = counters_open(process, thread->tid);
 
@@ -202,7 +210,7 @@ void process_peek_thread(struct process *process, struct thread_snapshot *thread
 			forget_position(thread);
 			return;
 		}
-		process_copy_stack(process, thread, stack_limit);
+		process_copy_stack(process, thread, extent);
 		if (thread->state == THREAD_DISK)
 			thread->kernel_frames = read_kernel_frames(process, thread->tid);
 		if (!counters_moved(&counters, &thread->token)) {
@@ -217,10 +225,25 @@ void process_peek_thread(struct process *process, struct thread_snapshot *thread
 struct shared_work {
 	struct process *process;
 	const struct capture_request *request;
+	struct stack_extent extent;
 	struct thread_snapshot *const *threads;
 	size_t count;
 	atomic_size_t next;
 };
+
+/* For a shallow thread, that block would be most of the copy. A walk that needs it can read it. */
+static size_t bytes_to_spare(struct process *process, const struct capture_request *request,
+			     size_t count)
+{
+	size_t position = 0;
+	bool is_worthwhile = request->frames_only && count >= THREADS_PER_WORKER &&
+			     process->target.info.arch->word_size == 8;
+
+	return is_worthwhile && address_space_next_image(process->target.space, "libc.so.6",
+							 &position)
+		       ? GLIBC_THREAD_BLOCK
+		       : 0;
+}
 
 static void peek_share(struct shared_work *work)
 {
@@ -230,13 +253,15 @@ static void peek_share(struct shared_work *work)
 		if (first > 0 && deadline_passed(work->request->deadline))
 			return;
 		for (size_t i = first; i < MIN(first + BATCH, work->count); i++)
-			process_peek_thread(work->process, work->threads[i],
-					    work->request->stack_limit);
+			process_peek_thread(work->process, work->threads[i], work->extent);
 	}
 }
 
-static void *worker_main(void *work)
+static void *worker_main(void *context)
 {
+	struct shared_work *work = context;
+
+	memory_expect(work->count * STACK_BYTES_TYPICAL);
 	/* With a descriptor table of its own, its opens don't contend with the others'. */
 	unshare(CLONE_FILES);
 	peek_share(work);
@@ -246,15 +271,15 @@ static void *worker_main(void *work)
 void process_peek_threads(struct process *process, const struct capture_request *request,
 			  struct thread_snapshot *const *threads, size_t count)
 {
-	struct shared_work work = { process, request, threads, count, 0 };
+	struct stack_extent extent = { request->stack_limit,
+				       bytes_to_spare(process, request, count) };
+	struct shared_work work = { process, request, extent, threads, count, 0 };
 	size_t wanted = MIN(count / THREADS_PER_WORKER, WORKERS_MAX), started = 0;
 	pthread_t workers[WORKERS_MAX];
-	cpu_set_t cpus;
 
-	if (wanted > 1 && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		while (started + 1 < MIN(wanted, (size_t)CPU_COUNT(&cpus)) &&
-		       pthread_create(&workers[started], NULL, worker_main, &work) == 0)
-			started++;
+	wanted = wanted > 1 ? MIN(wanted, helper_cpu_count()) : 1;
+	while (started + 1 < wanted && helper_start(&workers[started], worker_main, &work))
+		started++;
 	peek_share(&work);
 	while (started > 0)
 		pthread_join(workers[--started], NULL);

@@ -29,8 +29,8 @@
 #define LISTINGS_MAX 16
 
 struct tracee {
-	struct thread_snapshot *thread; /* NULL for a latecomer, which is in a growing list: */
-	struct snapshot_list *list;
+	struct thread_snapshot *thread;
+	struct snapshot_list *list; /* instead, for a latecomer: the list may grow and move */
 	size_t index;
 	enum { TRACEE_ASKED, TRACEE_HELD, TRACEE_DONE } stage;
 	uint64_t asked_at;
@@ -52,7 +52,12 @@ struct stopper {
 
 static struct thread_snapshot *snapshot_of(const struct tracee *tracee)
 {
-	return tracee->thread ?: &tracee->list->items[tracee->index];
+	return tracee->list ? &tracee->list->items[tracee->index] : tracee->thread;
+}
+
+static struct stack_extent extent_of(const struct stopper *stopper)
+{
+	return (struct stack_extent){ .limit = stopper->request->stack_limit };
 }
 
 static void ask_to_stop(struct stopper *stopper, struct tracee tracee)
@@ -121,7 +126,7 @@ static void copy_thread(struct stopper *stopper, const struct tracee *tracee)
 	thread->source = SOURCE_STOPPED;
 	thread->registers = stopped.registers;
 	thread->thread_pointer = stopped.thread_pointer;
-	process_copy_stack(stopper->process, thread, stopper->request->stack_limit);
+	process_copy_stack(stopper->process, thread, extent_of(stopper));
 }
 
 static void release(struct tracee *tracee)
@@ -144,7 +149,7 @@ static bool is_worth_waiting_for(struct stopper *stopper, const struct tracee *t
 	enum thread_state state = process_thread_state(stopper->process, thread->tid);
 
 	if (state == THREAD_DISK || state == THREAD_ZOMBIE) {
-		process_peek_thread(stopper->process, thread, stopper->request->stack_limit);
+		process_peek_thread(stopper->process, thread, extent_of(stopper));
 		return false;
 	}
 	return waited < PATIENCE_NS && !deadline_passed(stopper->request->deadline);
@@ -225,8 +230,7 @@ static bool ask_latecomers(struct stopper *stopper, struct map *seen)
 		if (!added)
 			continue;
 		vector_push(latecomers, (struct thread_snapshot){ .tid = *tid });
-		process_peek_thread(stopper->process, vector_last(latecomers),
-				    stopper->request->stack_limit);
+		process_peek_thread(stopper->process, vector_last(latecomers), extent_of(stopper));
 		ask_to_stop(stopper,
 			    (struct tracee){ .list = latecomers, .index = latecomers->count - 1 });
 	}

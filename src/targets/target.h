@@ -43,6 +43,7 @@ struct snapshot_list {
 struct capture_request {
 	enum capture_way way;
 	size_t stack_limit; /* the most bytes of each stack to copy */
+	bool frames_only;   /* the copy may end where the frames are expected to */
 	uint64_t deadline;  /* when to stop waiting for a thread */
 	bool together;      /* STOP holds all the threads at one instant, rather than each alone */
 	struct snapshot_list *latecomers; /* if not NULL, gets the others alive at that instant */

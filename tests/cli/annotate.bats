@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # `annotate`, on recordings of tests/programs/hot_lines.c.
-# shellcheck disable=SC2016 # jq expands these
 
 load helpers
 load recordings

@@ -1,5 +1,4 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # jq expands its own variables
 # What the tests of cores and dumps share.
 
 # unpack_stored PATH: puts tests/PATH's core in ./stored, and its program in ./bare.

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # A crash's headline, cause and signature.
-# shellcheck disable=SC2016 # the dollars are jq's
 
 load helpers
 load why

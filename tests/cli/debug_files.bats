@@ -16,7 +16,7 @@ is_fully_named() {
 }
 
 is_nameless() {
-	look "$@" "$PID"
+	look "$PID"
 	contains "$(functions <out.json)" "pause ?? ?? ?? "
 }
 
@@ -182,7 +182,6 @@ never_opens() {
 	local target=$PID
 	rm "$1"
 	mkfifo "$1"
-	# shellcheck disable=SC2016 # the inner shell expands it
 	start_asleep sh -c 'echo ready; : >"$0"; echo opened' "$1"
 	look "$target"
 	contains "$(functions <out.json)" pause

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # `sonde dump`: what it saves, what reads it, and how the file appears.
-# shellcheck disable=SC2016 # jq expands its own variables
 
 load helpers
 load cores

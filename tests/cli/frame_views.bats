@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # `regs`, `maps`, `modules`, `list` and `disasm`, against gdb, binutils and /proc.
-# shellcheck disable=SC2016 # the filters are jq's
 
 load helpers
 load variables

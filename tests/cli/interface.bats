@@ -29,7 +29,7 @@ fails() {
 	start_asleep ./app deep 1
 	gdb_core 123
 	contains "$(sonde ./123 --json | functions)" 'rest recurse deep main'
-	contains "$(sonde - --json <123 | functions)" 'rest recurse deep main'
+	contains "$(sonde - --json <./123 | functions)" 'rest recurse deep main'
 	mv app moved
 	contains "$(sonde ./moved ./123 --json | functions)" 'rest recurse deep main'
 }

@@ -1,5 +1,4 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # the $ names in quotes are jq's
 # What the Java tests share: choosing a JDK, starting its programs, and comparing with jcmd.
 
 # use_jdk VERSION: sets JDK to its home, or skips the test.

@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # the $ names in quotes are jq's
 # Java frames, names and waits, against what the JVM itself says.
 
 load helpers

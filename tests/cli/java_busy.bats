@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # the $ names in quotes are jq's
 # Java threads caught while they run, by a look and by the sampler.
 
 load helpers
@@ -47,8 +46,8 @@ sampled() {
 @test "a JVM that sample starts has Java frames from its first moments" {
 	use_jdk 17
 	java_command Hoard
-	run --separate-stderr sonde sample --rate 500 -o recording -- "${JAVA[@]}"
-	contains "$stderr" OutOfMemoryError
-	lacks "$stderr" "JVM's tables"
+	run sonde sample --rate 500 -o recording -- "${JAVA[@]}"
+	contains "$output" OutOfMemoryError
+	lacks "$output" "JVM's tables"
 	at_least "$(time_in recording wall ';Hoard.main;Hoard.grow')" 1
 }

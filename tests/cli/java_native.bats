@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # the $ names in quotes are jq's
 # Stacks that cross between Java and native code, a JVM's crash, and JVMs that can't be read.
 
 load helpers

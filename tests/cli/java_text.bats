@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # the $ names in quotes are Java's and jq's
 # How a JVM reads as text, and from outside its container.
 
 load helpers

@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # jq and inner shells expand their own variables
 # Code that a JIT describes in a perf map or a jitdump.
 
 load helpers

@@ -2,7 +2,6 @@
 # What the tests of naming share: the stacks that the sources of tests/programs/names.* promise.
 
 # For jq: a thread's frames in a source file, as FUNCTION:LINE, with * after an inlined call.
-# shellcheck disable=SC2016 # jq expands these
 PLACES='def places($source): .frames[] | select(.file // "" | endswith("/programs/" + $source))
 	| "\(.function // "??"):\(.line)\(if .inlined then "*" else "" end)";'
 

@@ -185,7 +185,7 @@ go_sleeps() {
 	for section in .debug_{info,abbrev,line,rnglists,aranges,str} .symtab .strtab; do
 		for seed in 1 2 3; do
 			cp "$program" damaged
-			damage damaged $section $seed
+			damage damaged "$section" $seed
 			look --exe damaged "$PID"
 			equal "$(jq -c "$pcs" out.json)" "$expected"
 		done

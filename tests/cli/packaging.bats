@@ -21,7 +21,6 @@ man_section() {
 
 # offers WORD...: the completions of the last word, split as bash splits them.
 offers() {
-	# shellcheck disable=SC2016 # the inner shell expands these
 	bash -uc 'source "$0"; COMP_WORDS=(sonde "$@") COMP_CWORD=$#
 		word=${COMP_WORDS[-1]}; _sonde sonde "${word#=}"; printf "%s\n" "${COMPREPLY[@]}"' \
 		"$SONDE_BUILD/sonde.bash" "$@" | sort -u
@@ -71,10 +70,10 @@ offers() {
 	equal "$(offers report --format = p)" pprof
 	equal "$(offers why --fail-on crash,b | xargs)" 'crash,blocked crash,busy'
 	equal "$(offers --sysroot f)" folder
-	equal "$(offers dump -o fi)" 'file one'
+	equal "$(offers dump -o fil)" 'file one'
 	equal "$(offers --timeout '')" ''
 	contains "$(offers sample -- slee)" sleep
-	equal "$(offers sample -- cat --number fi)" 'file one'
+	equal "$(offers sample -- cat --number fil)" 'file one'
 }
 
 @test "completion offers targets and threads, and never runs a name" {
@@ -88,7 +87,6 @@ offers() {
 	offers -p '' | grep -qx "$PID"
 	equal "$(offers "$PID" --thread in)" ingest
 	offers "$PID" --thread '' | grep -qx "$(tid_of compact)"
-	# shellcheck disable=SC2016 # the name must stay as it is
 	start_asleep "$(compile awkward.c)" named '$(touch ran)'
 	lacks "$(offers "$PID" --thread '')" touch
 	[[ ! -e ran ]]

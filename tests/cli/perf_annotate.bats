@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # `annotate` on files that perf recorded.
-# shellcheck disable=SC2016 # jq expands these
 
 load helpers
 load perf

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # `print` and `x`. Expected values come from tests/programs/variables and classes.cc.
-# shellcheck disable=SC2016 # $sp and the like are sonde's
 
 load helpers
 load variables

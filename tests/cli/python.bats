@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # jq and inner shells expand their own variables
 # CPython's frames, against Python's own tracebacks.
 
 load helpers

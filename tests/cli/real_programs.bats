@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Verdicts on servers as Debian ships them, stripped, and on Rust and Go programs. Each server is
 # started here, and listens only on a Unix socket in the test's folder.
-# shellcheck disable=SC2016,SC2030,SC2031 # the dollars are jq's; each test sets its own PID
 
 load helpers
 load why

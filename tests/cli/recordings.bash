@@ -1,5 +1,4 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # jq expands these
 # Recordings with times that are known exactly, for the tests of report and annotate.
 
 # write_recording JQ-PROGRAM: prints the recording of what the program gives,

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # `report`: its views, filters and formats, on recordings whose times are known.
-# shellcheck disable=SC2016 # jq expands these
 # shellcheck disable=SC2154 # run sets stderr
 
 load helpers

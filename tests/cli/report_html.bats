@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # `report --format html`, in headless Chromium. tests/browser/report.js has the steps, and checks in
 # each scenario that the page raises no error and loads nothing but itself.
-# shellcheck disable=SC2016 # jq expands these
 
 load helpers
 load recordings

@@ -13,7 +13,6 @@ frames_in() {
 start_contained() {
 	need_root
 	unshare --pid --fork --mount-proc true || skip "namespaces can't be made here"
-	# shellcheck disable=SC2016 # the inner shell expands it
 	start unshare --pid --fork --mount-proc sh -c 'mount -t tmpfs none /tmp && exec "$@"' - "$@"
 	PID=$(pgrep -P "$PID")
 	wait_until all_asleep "$PID"

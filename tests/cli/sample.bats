@@ -269,7 +269,6 @@ new_code_is_followed() {
 	need_root
 	unshare -m true || skip "no mount namespaces"
 	start "$(compile shares.c)"
-	# shellcheck disable=SC2016 # the inner shell expands these
 	run --separate-stderr unshare -m sh -c 'mount --bind /dev/null /proc/$$/schedstat && exec "$@"' - \
 		"$SONDE" sample "$PID" --backend poll --duration 1s -o out
 	contains "$stderr" "no schedstat"

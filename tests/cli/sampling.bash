@@ -12,6 +12,7 @@ need_backend() {
 # record_in_background FILE ARGUMENT...: starts `sample -o FILE`, and waits for its first tick.
 # Sets SAMPLER, and keeps PID and LOG.
 record_in_background() {
+	# shellcheck disable=SC2034 # spawn sets it
 	local PID LOG
 	spawn "$SONDE" sample -o "$@"
 	SAMPLER=$PID

@@ -10,7 +10,6 @@ setup() {
 
 # poll_in_background OPTION...: returns after the first poll. The exit status goes to ./status.
 poll_in_background() {
-	# shellcheck disable=SC2016 # the inner shell expands these
 	spawn sh -c 'env --default-signal=INT "$@" & echo $! >poller; wait $!; echo $? >status' - \
 		"$SONDE" threads "$TARGET" --json "$@"
 	wait_until grep -q '}$' "$LOG"

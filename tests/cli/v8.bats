@@ -1,5 +1,4 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2016 # jq expands its own variables
 # JavaScript frames in node, against V8's own stack traces. SONDE_NODE names another node.
 
 load helpers

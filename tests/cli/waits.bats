@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Every wait is decoded: its kind, its object, its owner, and whether it is idle.
-# shellcheck disable=SC2016 # the dollars are jq's
 
 load helpers
 load why

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # The wait-for graph across processes.
-# shellcheck disable=SC2016,SC2030,SC2031 # the dollars are jq's; each test sets its own PID
 
 load helpers
 load why

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Verdicts on language runtimes, whose housekeeping threads must not count.
-# shellcheck disable=SC2016 # the dollars are jq's
 
 load helpers
 load java

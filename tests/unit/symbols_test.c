@@ -118,7 +118,7 @@ static void test_a_file_is_verified_shared_and_holds_no_descriptor(void **state)
 
 	assert_int_equal(module_status(module), MODULE_VERIFIED);
 	assert_knows_libc(module);
-	module_prefetch(module);
+	module_prefetch_dwarf(module);
 	module_dwarf(module);
 	assert_ptr_equal(obtain(*state, libc.dli_fname, libc.dli_fbase), module);
 	assert_int_equal(count_descriptors(), descriptors);

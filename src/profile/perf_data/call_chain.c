@@ -69,7 +69,7 @@ static struct unwinder *unwinder_of(struct call_chains *chains, pid_t pid, const
 static bool walk_user_stack(struct call_chains *chains, const struct perf_event_attr *attr,
 			    const struct perf_sample *sample)
 {
-	SCOPED(snapshot_release) struct thread_snapshot thread = { .tid = sample->tid };
+	struct thread_snapshot thread = { .tid = sample->tid };
 	bool is_32_bit =
 		chains->arch == &arch_x86_64 && sample->user_abi == PERF_SAMPLE_REGS_ABI_32;
 	const struct arch *arch = is_32_bit ? &arch_i386 : chains->arch;
@@ -77,7 +77,7 @@ static bool walk_user_stack(struct call_chains *chains, const struct perf_event_
 	if (attr->use_clockid && attr->clockid == CLOCK_MONOTONIC)
 		thread.recorded_at = sample->time;
 	if (arch && (attr->sample_type & PERF_SAMPLE_STACK_USER) &&
-	    perf_sample_snapshot(attr, sample, arch, &thread)) {
+	    perf_sample_lend(attr, sample, arch, &thread)) {
 		unwinder_walk(unwinder_of(chains, sample->pid, arch), &thread,
 			      &(struct unwind_options){ .max_frames = UINT16_MAX }, &chains->trace);
 		return chains->trace.end != END_OUTERMOST;
@@ -86,7 +86,7 @@ static bool walk_user_stack(struct call_chains *chains, const struct perf_event_
 			chains->user_addresses.items, chains->user_addresses.count, &chains->trace);
 	return chains->trace.frames.count == chains->user_addresses.count &&
 	       chains->frames.count + chains->trace.frames.count >=
-		       (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+		       (size_t)(attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH);
 }
 
 const struct profile_stack *call_chains_stack(struct call_chains *chains,

@@ -288,8 +288,9 @@ struct error *perf_data_read(struct profile *profile, FILE *stream)
 	struct location_pool *pool = module_store_locations(profile_modules(profile));
 	struct reader reader = {
 		.profile = profile,
-		.tasks = { profile, &reader.description,
-			   kernel_new(&reader.description, pool, warnings) },
+		.tasks = { .profile = profile,
+			   .description = &reader.description,
+			   .kernel = kernel_new(&reader.description, pool, warnings) },
 		.chains.tasks = &reader.tasks,
 	};
 	struct container *container;
