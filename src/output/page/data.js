@@ -75,14 +75,15 @@ class Profile {
       add(samples.cells[i], samples.amounts[i]);
   }
 
-  // The weight of each thread name, path and state that has any.
-  gather(threads, from, to) {
+  // The weight of each path and state that has any: for each thread name apart, or for all as one.
+  gather(threads, from, to, apart) {
     const byName = new Map();
     const weights = new Float64Array(this.cells.length);
     const entries = [];
     for (const thread of threads) {
-      if (!byName.has(thread.name)) byName.set(thread.name, []);
-      byName.get(thread.name).push(thread);
+      const name = apart ? thread.name : null;
+      if (!byName.has(name)) byName.set(name, []);
+      byName.get(name).push(thread);
     }
     for (const [name, group] of byName) {
       const touched = [];

@@ -55,13 +55,13 @@ class FlameGraph {
     new ResizeObserver(() => this.root && this.area.clientWidth !== this.width && this.draw()).observe(this.area);
   }
 
-  // Each stack has a state, a weight, a thread's name and its functions, innermost first.
-  show(stacks, { label, byThread, inverted, folded }) {
+  // Each stack has a state, a weight, a thread's name or null, and its functions, innermost first.
+  show(stacks, { label, inverted, folded }) {
     Object.assign(this, { label, folded });
     this.root = new FlameNode(null, null);
     for (const { state, weight, name, functions } of stacks) {
       const keys = inverted ? functions.slice() : functions.slice().reverse();
-      if (byThread) keys.unshift(name);
+      if (name !== null) keys.unshift(name);
       this.root.add({ state, weight, name, functions, keys });
     }
     // Stay zoomed in as far as the same frames are still there.

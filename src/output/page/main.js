@@ -40,7 +40,8 @@ class Page {
     byId("thread-search").addEventListener("input", () => this.listThreads());
     byId("thread-order").addEventListener("change", () => this.listThreads());
     byId("zoom-time").addEventListener("click", () => this.zoomTime());
-    for (const id of ["by-thread", "folded", "inverted"])
+    byId("by-thread").addEventListener("change", () => this.gather());
+    for (const id of ["folded", "inverted"])
       byId(id).addEventListener("change", () => this.showView(this.view));
     for (const tab of ["functions", "locks"]) byId(`${tab}-tab`).addEventListener("click", () => this.showTab(tab));
     addEventListener("keydown", (event) => {
@@ -127,7 +128,7 @@ class Page {
   gather() {
     const [from, to] = this.range ?? [0, Infinity];
     const byPath = new Map();
-    this.stacks = this.profile.gather(this.chosen.size ? this.chosen : this.listed, from, to);
+    this.stacks = this.profile.gather(this.chosen.size ? this.chosen : this.listed, from, to, byId("by-thread").checked);
     for (const stack of this.stacks) {
       if (!byPath.has(stack.path)) byPath.set(stack.path, this.profile.functionsOf(stack.path));
       stack.functions = byPath.get(stack.path);
@@ -177,7 +178,6 @@ class Page {
     if (hadFocus) byId("views").children[about.views.indexOf(view)].focus({ focusVisible: false });
     this.flame.show(this.shown, {
       label: about.event ?? VIEW_TITLES[view.name][1],
-      byThread: byId("by-thread").checked,
       folded: byId("folded").checked,
       inverted: byId("inverted").checked,
     });
