@@ -50,8 +50,8 @@ const struct flag search_flags[] = {
 static const struct flag look_flags[] = {
 	{ "stop", 0, FLAG_CHOICE, "WHEN",
 	  "auto (the default): stop a thread only if nothing gentler will do; all: stop every "
-	  "thread for one "
-	  "consistent instant, which cuts short a partly done read or write; never: use no ptrace",
+	  "thread for one consistent instant, which cuts short a partly done read or write; never: "
+	  "use no ptrace",
 	  stop_policy_names },
 	{ "timeout", 0, FLAG_DURATION, "DURATION",
 	  "give up after this long and print what was gathered (30s for a live process; 0 for "

@@ -51,11 +51,9 @@ const struct command print_command = {
 	.operands = "[/FORMAT] EXPRESSION",
 	.summary = "the value of a variable or a C expression",
 	.details = "An expression has locals, globals, statics, thread-locals and $registers, C's "
-		   "operators\n"
-		   "and casts, FUNCTION::STATIC, 'FILE'::STATIC, and FIRST@COUNT for an array. It "
-		   "never\n"
-		   "writes to the target or runs code in it. FORMAT is x, z, d, u, o, t, c, a or "
-		   "s, as in gdb.",
+		   "operators and casts, FUNCTION::STATIC, 'FILE'::STATIC, and FIRST@COUNT for an "
+		   "array. It never writes to the target or runs code in it. FORMAT is x, z, d, u, "
+		   "o, t, c, a or s, as in gdb.",
 	.target = TAKES_TARGET,
 	.min_operands = 1,
 	.max_operands = UINT_MAX,

@@ -98,9 +98,8 @@ const struct command shell_command = {
 	.name = "shell",
 	.summary = "run commands on one target, with its symbols kept loaded",
 	.details = "Commands come from -c, else from standard input: a terminal gets a prompt, and "
-		   "anything\n"
-		   "else is read as a script. -c and scripts stop at the first error, and exit 1.\n"
-		   "A live target is never held stopped between commands.",
+		   "anything else is read as a script. -c and scripts stop at the first error, and "
+		   "exit 1. A live target is never held stopped between commands.",
 	.target = TAKES_MAYBE_TARGET,
 	.shared = SHARED_NAMING | SHARED_LOOK,
 	.flags =

@@ -111,10 +111,8 @@ const struct command x_command = {
 	.operands = "[/FORMAT] ADDRESS",
 	.summary = "raw memory, as numbers, strings or instructions",
 	.details = "FORMAT is as in gdb: a count; x (hex), d, u, o, t (binary), a (address), c, f, "
-		   "s (string)\n"
-		   "or i (instruction); and a size of b, h, w or g (1, 2, 4 or 8 bytes). ADDRESS "
-		   "is any\n"
-		   "expression that `print` takes.",
+		   "s (string) or i (instruction); and a size of b, h, w or g (1, 2, 4 or 8 "
+		   "bytes). ADDRESS is any expression that `print` takes.",
 	.target = TAKES_TARGET,
 	.min_operands = 1,
 	.max_operands = UINT_MAX,

@@ -15,7 +15,7 @@ static const char *const end_reasons[] = {
 	[END_NO_UNWIND_INFO] = "no unwind information leads further",
 	[END_UNREADABLE_MEMORY] = "the rest of the stack can't be read",
 	[END_CORRUPT_STACK] = "the stack is corrupt from here",
-	[END_FRAME_LIMIT] = "the frame limit was reached; --max-frames 0 shows all",
+	[END_FRAME_LIMIT] = "the frame limit was reached; --max-frames raises it, up to 2,000,000",
 	[END_NO_REGISTERS] = "the registers to go on with are unknown",
 };
 

@@ -82,7 +82,9 @@ static struct wait common_wait(const struct ranked_stack *stack)
 void ranked_stack_print_heading(struct sink *sink, const struct ranked_stack *stack)
 {
 	struct wait wait = common_wait(stack);
-	SCOPED(memory_drop) char *words = wait_describe(&wait);
+	/* Over time a lock has many owners, which the list of locks goes into. */
+	SCOPED(memory_drop)
+	char *words = wait.owner_pid ? wait_describe(&wait) : wait_describe_action(&wait);
 
 	sink_print(sink, activity_style(stack->activity), "%s", activity_titles[stack->activity]);
 	sink_print(sink, STYLE_PLAIN, "  ");

@@ -115,6 +115,16 @@ static void add_owner(struct text *out, const struct wait *wait)
 		add_lock_owner(out, wait);
 }
 
+char *wait_describe_action(const struct wait *wait)
+{
+	struct text text = { 0 };
+
+	if (wait->kind == WAIT_NONE)
+		return NULL;
+	add_action(&text, wait);
+	return text_take(&text);
+}
+
 char *wait_describe(const struct wait *wait)
 {
 	struct text text = { 0 };

@@ -8,6 +8,9 @@
 /* "waits for mutex table_lock, held by 4711", which the caller frees; NULL for WAIT_NONE. */
 char *wait_describe(const struct wait *wait);
 
+/* The same, up to the object. */
+char *wait_describe_action(const struct wait *wait);
+
 /* What is waited for, as in "mutex table_lock" or "socket 127.0.0.1:5432". The caller frees it. */
 char *wait_name_object(const struct wait *wait);
 
