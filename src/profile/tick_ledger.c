@@ -124,6 +124,11 @@ void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first,
 		at = first->at - (asleep ? (length + awake) / 2 : awake);
 		book(timeline, &at, first->ready_ns, state_ready(stack));
 		book(timeline, &at, first->cpu_ns, state_on_cpu(stack));
+	} else if (!asleep && awake) {
+		/* A slow first tick's time is shared out as the thread's life so far was. */
+		book(timeline, &at,
+		     (uint64_t)((double)length * (double)first->ready_ns / (double)awake),
+		     state_ready(first->state.stack));
 	}
 	timeline_change(timeline, at, first->state);
 	note_sighting(ledger, first);

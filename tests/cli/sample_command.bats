@@ -20,7 +20,7 @@ load sampling
 	for backend in poll auto; do
 		sonde sample --backend $backend -o out -- taskset -c 0 sh -c \
 			"for i in 1 2 3 4 5 6 7 8 9 10; do '$program' burn 40 & done; wait"
-		between "$(time_in out on '^sampled')" 250000 700000
+		between "$(time_in out on '^sampled')" 250000 600000
 		at_least "$(time_in out ready '^sampled')" 1500000
 	done
 }

@@ -244,6 +244,21 @@ static void test_a_short_life_is_dated_and_shared_out_by_its_counters(UNUSED voi
 	assert_int_equal(booked.by_activity[ACTIVITY_READY], 60 * MS);
 }
 
+static void test_a_slow_first_tick_is_shared_out_as_the_life_so_far_was(UNUSED void **state)
+{
+	struct tick_ledger ledger = { .interval_ns = INTERVAL };
+	struct sighting first = { 0, 100 * MS, state_on_cpu(1), 100 * MS, 300 * MS, 0, 0 };
+	struct timeline timeline = { 0 };
+
+	tick_ledger_begin(&ledger, &first, false, &timeline);
+	tick_ledger_close(&ledger, 100 * MS, &timeline);
+
+	struct totals booked = sum_up(&timeline, 100 * MS);
+
+	assert_int_equal(booked.by_activity[ACTIVITY_ON_CPU], 25 * MS);
+	assert_int_equal(booked.by_activity[ACTIVITY_READY], 75 * MS);
+}
+
 static void test_switches_part_preemption_waking_and_kernel_time(UNUSED void **state)
 {
 	struct switch_ledger ledger = { .period_ns = 4 * MS, .blind_in_kernel = true };
@@ -300,6 +315,7 @@ int main(void)
 		cmocka_unit_test(
 			test_a_preempted_threads_waits_have_the_stack_that_it_stopped_with),
 		cmocka_unit_test(test_a_short_life_is_dated_and_shared_out_by_its_counters),
+		cmocka_unit_test(test_a_slow_first_tick_is_shared_out_as_the_life_so_far_was),
 		cmocka_unit_test(test_switches_part_preemption_waking_and_kernel_time),
 		cmocka_unit_test(test_ticks_are_jittered_keep_their_rate_and_count_the_missed),
 	};

@@ -313,5 +313,7 @@ int main(void)
 		WITH_FIXTURE(test_source_is_not_read_from_devices_proc_or_huge_files),
 	};
 
+	/* perf's cache under the real home may hold a file that a test needs to be missing. */
+	setenv("HOME", "/nonexistent", 1);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
