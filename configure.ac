@@ -65,7 +65,8 @@ AC_SUBST([DEPENDENCY_CFLAGS])
 AC_SUBST([DEPENDENCY_LIBS])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
-  [AC_MSG_WARN([make check needs cmocka (Debian package libcmocka-dev)])])
+  [AC_MSG_NOTICE([make check needs cmocka (Debian package libcmocka-dev)])
+   CMOCKA_LIBS=-lcmocka])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
