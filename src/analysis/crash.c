@@ -35,13 +35,6 @@ static bool is_fault_signal(int signal)
 	return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
 }
 
-/* A debugger's core names the signal that stopped the process, such as SIGSTOP or SIGINT. */
-static bool dumps_core(int signal)
-{
-	return is_fault_signal(signal) || signal == SIGABRT || signal == SIGQUIT ||
-	       signal == SIGTRAP || signal == SIGSYS || signal == SIGXCPU || signal == SIGXFSZ;
-}
-
 static bool divides(struct target *t, uint64_t pc)
 {
 	SCOPED(decoder_drop) struct decoder *decoder = NULL;
@@ -285,7 +278,7 @@ struct crash *crash_explain(struct target *t, const struct look *look)
 	const struct fatal_signal *signal = &look->info.signal;
 	struct crash crash = { .cause = CAUSE_OTHER };
 
-	if (!dumps_core(signal->number))
+	if (!signal->number)
 		explain_stuck_handler(t, look, &crash);
 	else if ((crash.thread = look_find_thread(look, signal->tid)))
 		explain_signal(t, signal, &crash);

@@ -107,12 +107,10 @@ static char *search_message(struct target *t, const struct image *image)
 
 static char *find_message(struct target *t)
 {
-	size_t position = 0;
-	const struct image *libc = address_space_next_image(t->space, "libc.so", &position);
+	const struct image *libc = address_space_find_image(t->space, "libc.so");
 	uint64_t block = 0;
 
-	position = 0;
-	libc = libc ?: address_space_next_image(t->space, "libc-2", &position);
+	libc = libc ?: address_space_find_image(t->space, "libc-2");
 	libc = libc ?: target_main_image(t);
 	uint64_t pointer = image_anchor(libc, "__abort_msg");
 
@@ -125,8 +123,7 @@ static char *find_message(struct target *t)
 /* What HotSpot's error handler was told, such as a failed guarantee or that memory ran out. */
 static char *find_jvm_message(struct target *t)
 {
-	size_t position = 0;
-	const struct image *jvm = address_space_next_image(t->space, "libjvm.so", &position);
+	const struct image *jvm = address_space_find_image(t->space, "libjvm.so");
 	uint64_t summary_at = 0;
 
 	if (!jvm || !target_read_word(t, image_anchor(jvm, "_ZN7VMError8_messageE"), &summary_at))

@@ -8,7 +8,6 @@
 #include <limits.h>
 
 #define SETTLING_NS (100 * NS_PER_MS)
-#define RED_ZONE_BYTES 128
 #define FRAME_BYTES_MAX (8 << 20)
 
 /* Above a finished walk lie the thread's own data. Above any other, the rest of its stack. */
@@ -29,7 +28,7 @@ static void keep_stack(struct page_log *log, const struct trace *trace)
 		if (frame != vector_last(&trace->frames) &&
 		    frame[1].sp - frame->sp <= FRAME_BYTES_MAX)
 			size = frame[1].sp - frame->sp;
-		page_log_keep(log, MAX(frame->sp - RED_ZONE_BYTES, mapping->start),
+		page_log_keep(log, MAX(frame->sp - RED_ZONE_MAX, mapping->start),
 			      MIN(frame->sp + size, mapping->end));
 	}
 }
@@ -53,11 +52,6 @@ static uint64_t deduce_frame_pointer(const struct arch *arch, const struct trace
 	return 0;
 }
 
-static size_t read_logged(void *t, uint64_t address, void *buffer, size_t size)
-{
-	return target_read_some(t, address, buffer, size);
-}
-
 static void keep_loader_list(struct target *t, uint64_t dynamic)
 {
 	SCOPED(vector_drop) struct link_map_list list = link_map_read(t, dynamic);
@@ -76,7 +70,7 @@ static void keep_headers(struct page_log *log)
 
 	for (const struct image *image;
 	     (image = address_space_next_image(t->space, "", &position));)
-		if (loaded_headers_read(read_logged, t, image->first.start, &headers) &&
+		if (loaded_headers_read(target_read_callback, t, image->first.start, &headers) &&
 		    image == executable && headers.dynamic)
 			keep_loader_list(t, headers.dynamic);
 }

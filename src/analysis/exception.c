@@ -111,11 +111,6 @@ static uint64_t base_of(struct reader *reader, uint64_t type, uint64_t object, c
 	return find_base(reader, type, object, name);
 }
 
-static size_t read_target(void *t, uint64_t address, void *buffer, size_t size)
-{
-	return target_read_some(t, address, buffer, size);
-}
-
 /* The standard classes keep their text behind the vtable, unless a subclass overrides what(). */
 static uint64_t standard_text(struct reader *reader, uint64_t type, uint64_t object, uint64_t what)
 {
@@ -134,7 +129,7 @@ static uint64_t standard_text(struct reader *reader, uint64_t type, uint64_t obj
 static uint64_t find_text(struct reader *reader, uint64_t type, uint64_t object)
 {
 	struct target *t = reader->remote.target;
-	const struct accessor_memory memory = { read_target, t };
+	const struct accessor_memory memory = { target_read_callback, t };
 	uint64_t part = base_of(reader, type, object, "St9exception"), text;
 
 	if (type_is(reader, type, "PKc") || type_is(reader, type, "Pc"))

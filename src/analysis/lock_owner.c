@@ -11,9 +11,8 @@ struct owner {
 /* glibc describes its thread control block for debuggers: sizes, and (bits, count, offset). */
 static bool find_tid_offset(struct target *t, int64_t *offset)
 {
-	size_t position = 0;
 	const struct image *libc =
-		address_space_next_image(t->space, "libc.so", &position) ?: target_main_image(t);
+		address_space_find_image(t->space, "libc.so") ?: target_main_image(t);
 	uint64_t field = image_anchor(libc, "_thread_db_pthread_tid"), in_block, size = 0;
 
 	if (!field || !target_read_uint(t, field + 8, 4, &in_block))

@@ -190,7 +190,7 @@ bool wait_read(const struct wait_call *call, uint64_t address, void *buffer, siz
 
 static uint64_t read_time(const struct wait_call *call, uint64_t address, uint64_t fraction_ns)
 {
-	uint8_t bytes[16];
+	uint8_t bytes[16] = { 0 };
 	struct cursor time = cursor_over(bytes, sizeof(bytes));
 
 	if (!wait_read(call, address, bytes, 2 * (size_t)call->time_size))

@@ -50,12 +50,20 @@ void wait_graph_build(struct wait_graph *graph, struct inspector *inspector, str
 		      const struct look_options *options, const struct target_context *context);
 void wait_graph_release(struct wait_graph *graph);
 
+/* Reads every wait and owner again, and follows them. */
+void wait_graph_relink(struct wait_graph *graph);
+
 /* NULL if the graph never came to it. */
 struct graph_process *wait_graph_process(const struct wait_graph *graph, pid_t pid);
 
 static inline pid_t node_tid(const struct node *node)
 {
 	return node->thread->snapshot.tid;
+}
+
+static inline struct target *node_target(const struct node *node)
+{
+	return node->process->inspector->target;
 }
 
 static inline bool node_has_ended(const struct node *node)
@@ -65,3 +73,6 @@ static inline bool node_has_ended(const struct node *node)
 
 /* Whether it has work to do and is kept from it. */
 bool node_is_held_up(const struct node *node);
+
+/* Whether it is blocked, with no timeout, and has not been seen to move. */
+bool node_waits_for_ever(const struct node *node);

@@ -31,7 +31,7 @@ static bool read_wanted_range(struct target *t, const struct system_call *call,
 {
 	int command = (int)call->arguments[1];
 	size_t word_size = t->info.arch->word_size, size = command == F_SETLKW ? word_size : 8;
-	uint8_t bytes[24];
+	uint8_t bytes[24] = { 0 };
 	struct cursor fields = cursor_over(bytes, sizeof(bytes));
 
 	if (!target_read(t, call->arguments[2], bytes, word_size + 2 * size))

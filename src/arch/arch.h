@@ -29,6 +29,9 @@ struct arch_notes {
 	uint16_t prpsinfo_size, prpsinfo_pid, prpsinfo_name;
 };
 
+/* The most that any machine lets a function use below its stack pointer. */
+#define RED_ZONE_MAX 128
+
 struct arch {
 	const char *name;
 	uint16_t elf_machine;

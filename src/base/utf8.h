@@ -3,6 +3,18 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+
+/* Some editors start a file with it. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* The length of the byte order mark that starts a NUL-terminated text, or 0. */
+static inline size_t utf8_mark_length(const char *text)
+{
+	size_t length = strlen(BYTE_ORDER_MARK);
+
+	return strncmp(text, BYTE_ORDER_MARK, length) == 0 ? length : 0;
+}
 
 /* The length of the character that starts a NUL-terminated text, or 0 if it is invalid. */
 static inline size_t utf8_decode(const char *text, uint32_t *character)

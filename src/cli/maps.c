@@ -31,7 +31,7 @@ static void print_mapping(struct sink *out, const struct mapping *mapping)
 		   (mapping->end - mapping->start) >> 10, mapping->offset);
 	if (mapping->path)
 		sink_print(out, STYLE_SOURCE, "  %s%s", mapping->path,
-			   mapping->deleted ? " (deleted)" : "");
+			   mapping->deleted ? DELETED_SUFFIX : "");
 	sink_end_line(out);
 }
 

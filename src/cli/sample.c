@@ -1,15 +1,13 @@
 /* `sample`: records what every thread does over time, and reports it or keeps the recording. */
 #include "base/duration.h"
 #include "base/file.h"
+#include "cli/destination.h"
 #include "cli/launch.h"
 #include "cli/report.h"
 #include "profile/sampler.h"
 #include "profile/view.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #define DEFAULT_RATE_HZ 100
 #define PROGRESS_EVERY_NS (200 * NS_PER_MS)
@@ -17,64 +15,6 @@
 #define UNSEEN_WARNING_PART 5
 #define UNSEEN_WARNING_MIN_NS (100 * NS_PER_MS)
 #define OWN_DESCRIPTORS "/proc/self/fd/"
-
-/* Where the recording goes. */
-struct destination {
-	const char *path; /* NULL for an unnamed file */
-	FILE *file;
-	bool created;
-};
-
-static void destination_release(struct destination *destination)
-{
-	stream_drop(&destination->file);
-}
-
-static bool is_standard_output(const char *path)
-{
-	return path && strcmp(path, "-") == 0;
-}
-
-static int open_unnamed(void)
-{
-	int fd = open(getenv("TMPDIR") ?: P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-
-	/* A container may have nowhere to write. */
-	return fd >= 0 ? fd : memfd_create("recording", MFD_CLOEXEC);
-}
-
-/* An existing file keeps its contents until there is something to put in their place. */
-static struct error *destination_open(struct destination *destination)
-{
-	const char *path = destination->path;
-	int fd;
-
-	if (!path) {
-		fd = open_unnamed();
-	} else if (is_standard_output(path)) {
-		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	} else {
-		fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-		destination->created = fd >= 0;
-		if (fd < 0 && errno == EEXIST)
-			fd = open(path, O_WRONLY | O_CLOEXEC);
-	}
-	destination->file = fd < 0 ? NULL : fdopen(fd, path ? "w" : "w+");
-	return destination->file
-		       ? NULL
-		       : error_from_errno(errno, "cannot write %s", path ?: "a temporary file");
-}
-
-static struct error *destination_empty(const struct destination *destination)
-{
-	int fd = fileno(destination->file);
-	struct stat status;
-
-	if (!is_standard_output(destination->path) && fstat(fd, &status) == 0 && status.st_size &&
-	    S_ISREG(status.st_mode) && ftruncate(fd, 0) != 0)
-		return error_from_errno(errno, "cannot write %s", destination->path);
-	return NULL;
-}
 
 static struct error *read_options(const struct session *session, const struct arguments *args,
 				  struct sampler_options *out)
@@ -207,7 +147,7 @@ static void remember(struct session *session, const struct destination *destinat
 	if (!destination->path)
 		session->recording = xasprintf(
 			OWN_DESCRIPTORS "%d", fcntl(fileno(destination->file), F_DUPFD_CLOEXEC, 0));
-	else if (!is_standard_output(destination->path))
+	else if (!destination_is_standard_output(destination))
 		session->recording = realpath(destination->path, NULL);
 }
 
@@ -221,7 +161,7 @@ static struct error *present(struct session *session, const struct arguments *ar
 		rewind(destination->file);
 		return report_print_recording(session, args, destination->file);
 	}
-	if (session->err.is_terminal && !is_standard_output(destination->path))
+	if (session->err.is_terminal && !destination_is_standard_output(destination))
 		sink_line(&session->err, STYLE_DIM, "Recorded %s. See it with: sonde report %s",
 			  duration_format(done->elapsed).text, destination->path);
 	return NULL;

@@ -1,12 +1,12 @@
 /* `shell`: commands from -c, from a script on standard input, or from the terminal. */
 #include "cli/shell.h"
+#include "base/utf8.h"
 
 #include "base/duration.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LINE_LENGTH_MAX 65536
 
 /* number is the line's in a script, else 0. False when no further line is to be run. */
@@ -55,8 +55,6 @@ static struct error *run_script(struct shell *shell, FILE *script)
 
 	for (size_t number = 1; (length = read_line(script, line, LINE_LENGTH_MAX)) >= 0;
 	     number++) {
-		bool has_mark = strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
-
 		if (ferror(script) && !interrupted)
 			return error_from_errno(errno, "reading commands from standard input");
 		if (strlen(line) != (size_t)length)
@@ -66,7 +64,7 @@ static struct error *run_script(struct shell *shell, FILE *script)
 		if (length == LINE_LENGTH_MAX)
 			return error_new(ERROR_LIMIT, "line %zu is longer than %d bytes", number,
 					 LINE_LENGTH_MAX - 1);
-		if (!run_batch_line(shell, line + (has_mark ? strlen(BYTE_ORDER_MARK) : 0), number))
+		if (!run_batch_line(shell, line + utf8_mark_length(line), number))
 			break;
 	}
 	return NULL;

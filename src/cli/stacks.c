@@ -14,12 +14,11 @@ static const struct flag flags[] = {
 
 static void print_crash(struct session *session)
 {
-	struct crash *crash = crash_explain(session->target, session->look);
+	SCOPED(crash_drop) struct crash *crash = crash_explain(session->target, session->look);
 
 	if (crash) {
 		crash_print_headline(&session->out, crash);
 		sink_end_line(&session->out);
-		crash_free(crash);
 	}
 }
 

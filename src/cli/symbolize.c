@@ -1,5 +1,6 @@
 /* `sonde symbolize`: names the frames of saved `stacks --json` output. */
 #include "base/file.h"
+#include "base/utf8.h"
 #include "cli/session.h"
 #include "output/stacks.h"
 #include "output/stacks_read.h"
@@ -10,7 +11,6 @@
 
 #define INPUT_MAX_MIB 256
 #define READ_CHUNK 65536
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define REMEDY "give what `sonde stacks --json` printed"
 
 struct input {
@@ -110,9 +110,7 @@ static struct error *print_documents(struct session *session, const struct argum
 		if (err)
 			return error_wrap(err, "document %zu", number);
 		/* Each document carries its own warnings. */
-		session_show_warnings(session);
-		warnings_clear(&session->warnings);
-		session->warnings_shown = 0;
+		session_flush_warnings(session);
 	}
 	return number ? NULL : error_new(ERROR_CORRUPT, "it is empty; " REMEDY);
 }

@@ -1,6 +1,8 @@
 /* The `why` command. */
 #include "output/why.h"
+#include "base/duration.h"
 #include "cli/session.h"
+#include "cli/watchdog.h"
 
 static const struct flag flags[] = {
 	{ .name = "fail-on",
@@ -19,10 +21,13 @@ static struct error *run(struct session *session, const struct arguments *args)
 
 	if (err)
 		return err;
+	watchdog_set(options.deadline);
+
 	SCOPED(verdict_drop)
 	struct verdict *verdict =
 		verdict_reach(session->inspector, session->look, &options, &context);
 
+	watchdog_set(DEADLINE_NEVER);
 	if (arguments_has(args, "json"))
 		verdict_print_json(&session->out, verdict, &session->warnings);
 	else

@@ -3,6 +3,7 @@
  * jitdump, and names frames from them. Stepping is left to the frame-pointer walker.
  */
 #include "base/duration.h"
+#include "targets/family.h"
 #include "base/file.h"
 #include "frames/walker.h"
 #include "symbols/jit_map.h"
@@ -13,10 +14,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <time.h>
 
-#define STATUS_SIZE_MAX (1 << 20)
-#define STAT_START_TIME 22 /* its field in /proc/PID/stat */
 #define CLOCK_SLACK_S 2
 
 struct jit_file {
@@ -64,46 +62,15 @@ static void jit_begin(void *state)
 	((struct jit *)state)->fresh = false;
 }
 
-static char *read_process_file(pid_t pid, const char *name)
-{
-	SCOPED(memory_drop) char *path = xasprintf("/proc/%d/%s", pid, name);
-
-	return file_read_all(AT_FDCWD, path, STATUS_SIZE_MAX, NULL);
-}
-
-/* The last number on a line of /proc/PID/status. */
-static uint64_t last_number(const char *status, const char *label, uint64_t fallback)
-{
-	const char *line = status ? strstr(status, label) : NULL;
-	const char *tab = line ? memrchr(line, '\t', 1 + strcspn(line + 1, "\n")) : NULL;
-
-	return tab ? strtoull(tab, NULL, 10) : fallback;
-}
-
-static double start_time(pid_t pid)
-{
-	SCOPED(memory_drop) char *stat = read_process_file(pid, "stat");
-	const char *field = stat ? strrchr(stat, ')') : NULL;
-	struct timespec uptime;
-
-	for (int number = 2; field && number < STAT_START_TIME; number++)
-		field = strchr(field + 1, ' ');
-	if (!field || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
-		return 0;
-	return clock_wall_seconds() - (double)uptime.tv_sec - 1 +
-	       strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK);
-}
-
 static struct identity identify(const struct target *t)
 {
 	struct identity identity = { t->info.pid, (uid_t)target_auxv(t, AT_EUID), 0 };
+	struct kinship kin;
 
-	if (target_is_live(t)) {
-		SCOPED(memory_drop) char *status = read_process_file(t->info.pid, "status");
-
-		identity.inner_pid = (pid_t)last_number(status, "\nNSpid:", (uint64_t)t->info.pid);
-		identity.uid = (uid_t)last_number(status, "\nUid:", identity.uid);
-		identity.started = start_time(t->info.pid);
+	if (target_is_live(t) && family_read(t->info.pid, &kin)) {
+		identity.inner_pid = kin.inner_id;
+		identity.uid = kin.file_uid;
+		identity.started = family_start_time(t->info.pid);
 	}
 	return identity;
 }

@@ -273,8 +273,7 @@ static void list_modules(struct target *t, struct look *look)
 /* Nearly every stack passes through these two, so their names can load during other work. */
 static void prefetch_names(struct target *t, void (*prefetch)(struct module *))
 {
-	size_t position = 0;
-	const struct image *images[] = { address_space_next_image(t->space, "libc.so", &position),
+	const struct image *images[] = { address_space_find_image(t->space, "libc.so"),
 					 target_main_image(t) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(images); i++)

@@ -21,10 +21,7 @@ struct stacks_view {
 	const struct frame_extras *extras; /* may be NULL */
 };
 
-/* One line on the target and its threads. */
-void stacks_print_heading(struct sink *sink, const struct look *look);
-
-/* That heading, then the stacks. */
+/* One line on the target and its threads, then the stacks. */
 void stacks_print_text(struct sink *sink, const struct stacks_view *view);
 
 /* The stacks of the threads at these indexes of the look, each after an empty line. */

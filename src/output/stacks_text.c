@@ -158,7 +158,8 @@ void stacks_print_threads(struct sink *sink, const struct stacks_view *view, con
 	}
 }
 
-void stacks_print_heading(struct sink *sink, const struct look *look)
+/* One line on the target and its threads. */
+static void print_heading(struct sink *sink, const struct look *look)
 {
 	uint64_t longest_pause = 0;
 	size_t paused = 0;
@@ -188,7 +189,7 @@ void stacks_print_text(struct sink *sink, const struct stacks_view *view)
 
 	size_t shown = view->each || view->extras ? count : jvm_threads_set_aside(view, all, count);
 
-	stacks_print_heading(sink, view->look);
+	print_heading(sink, view->look);
 	stacks_print_threads(sink, view, all, shown);
 	jvm_threads_print(sink, view, all + shown, count - shown);
 }

@@ -171,8 +171,7 @@ int profile_add_event(struct profile *profile, const char *name)
 	return (int)profile->events.count - 1;
 }
 
-bool profile_wants_sample(const struct profile *profile, UNUSED const struct profile_thread *thread,
-			  uint64_t time)
+bool profile_wants_sample(const struct profile *profile, uint64_t time)
 {
 	/* A thread may yet take a name that selects it, so only the time rules a sample out. */
 	return time >= profile->options.from && time < profile->options.to;
@@ -194,7 +193,7 @@ void profile_add_sample(struct profile *profile, const struct profile_sample *sa
 	if (event >= profile->events.count || sample->time > AMOUNT_MAX)
 		return;
 	profile->facts.duration = MAX(profile->facts.duration, sample->time);
-	if (!profile_wants_sample(profile, thread, sample->time))
+	if (!profile_wants_sample(profile, sample->time))
 		return;
 	while (thread->events.count <= event)
 		vector_append(&thread->events);
@@ -216,7 +215,7 @@ void profile_add_sample(struct profile *profile, const struct profile_sample *sa
 void profile_add_branches(struct profile *profile, struct profile_thread *thread, uint64_t time,
 			  const struct profile_branch *branches, size_t count)
 {
-	if (!profile->options.branches || !profile_wants_sample(profile, thread, time))
+	if (!profile->options.branches || !profile_wants_sample(profile, time))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		const struct profile_branch *branch = &branches[i];

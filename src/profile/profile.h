@@ -55,11 +55,6 @@ struct profile *profile_new(const struct profile_options *options, struct module
 			    struct warnings *warnings);
 void profile_free(struct profile *profile);
 
-static inline void profile_drop(struct profile **profile)
-{
-	profile_free(*profile);
-}
-
 struct profile_facts *profile_facts(struct profile *profile);
 const struct profile_options *profile_options(const struct profile *profile);
 struct module_store *profile_modules(const struct profile *profile);
@@ -128,8 +123,7 @@ struct profile_sample {
 void profile_add_sample(struct profile *profile, const struct profile_sample *sample);
 
 /* False if a sample would be dropped, so that a reader can spare itself the unwinding. */
-bool profile_wants_sample(const struct profile *profile, const struct profile_thread *thread,
-			  uint64_t time);
+bool profile_wants_sample(const struct profile *profile, uint64_t time);
 
 /* A taken branch. A module is NULL where the address is in none; from and to are file addresses. */
 struct profile_branch {

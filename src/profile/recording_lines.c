@@ -1,12 +1,12 @@
 /* Reading a recording line by line. */
 #include "profile/recording_lines.h"
+#include "base/utf8.h"
 
 #include "base/memory.h"
 
 #include <errno.h>
 
 #define LINE_BYTES_MAX (16U << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct error *recording_lines_open(struct recording_lines *lines, FILE *stream)
 {
@@ -60,8 +60,8 @@ bool recording_lines_next(struct recording_lines *lines)
 		lines->number++;
 		if (lines->copy && lines->copy != lines->stream)
 			fwrite(lines->text, 1, lines->length, lines->copy);
-		if (lines->number == 1 && strncmp(lines->text, BYTE_ORDER_MARK, 3) == 0)
-			memset(lines->text, ' ', 3);
+		if (lines->number == 1)
+			memset(lines->text, ' ', utf8_mark_length(lines->text));
 		if (strspn(lines->text, " \t\r\n") < lines->length)
 			return true;
 	}

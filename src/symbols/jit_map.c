@@ -2,6 +2,7 @@
 #include "symbols/jit_map.h"
 
 #include "base/cursor.h"
+#include "base/utf8.h"
 #include "base/vector.h"
 
 #include <ctype.h>
@@ -135,8 +136,7 @@ static void parse_line(struct jit_map *map, char *text)
 	struct jit_entry entry = { 0 };
 	uint64_t size;
 
-	if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-		text += 3;
+	text += utf8_mark_length(text);
 	text += strspn(text, " \t");
 	if (!parse_hex(&text, &entry.start) || !parse_hex(&text, &size))
 		return;

@@ -1,11 +1,11 @@
 /* Source text, from a cache of files. */
 #include "symbols/paths.h"
+#include "base/utf8.h"
 #include "symbols/store.h"
 
 #include <fcntl.h>
 
 #define SOURCE_MAX (32 << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct source {
 	char *text; /* NULL if the file cannot be had */
@@ -63,8 +63,7 @@ static void split_lines(struct source *source)
 {
 	char *line = source->text, *end = line + source->size;
 
-	if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		line += strlen(BYTE_ORDER_MARK);
+	line += utf8_mark_length(line);
 	/* As compilers count lines: each ends with LF, CR LF or CR. */
 	for (char *at = line; at < end; at++) {
 		if (*at != '\n' && *at != '\r')

@@ -231,3 +231,18 @@ const struct image *address_space_next_image(struct address_space *space, const 
 	}
 	return NULL;
 }
+
+const struct image *address_space_find_image(struct address_space *space, const char *prefix)
+{
+	return address_space_next_image(space, prefix, &(size_t){ 0 });
+}
+
+bool path_cut_deleted(char *path)
+{
+	size_t length = strlen(path), suffix = strlen(DELETED_SUFFIX);
+
+	if (length <= suffix || strcmp(path + length - suffix, DELETED_SUFFIX) != 0)
+		return false;
+	path[length - suffix] = '\0';
+	return true;
+}

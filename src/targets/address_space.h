@@ -7,15 +7,19 @@
 
 struct mapping {
 	uint64_t start, end;
-	uint64_t offset; /* in the file */
-	const char
-		*path;  /* a file, less " (deleted)", or a name like "[vdso]"; NULL if anonymous */
-	uint64_t inode; /* tells apart files that had the same path; 0 if unknown */
-	int protection; /* PROT_READ and the others */
+	uint64_t offset;  /* in the file */
+	const char *path; /* a file, or a name like "[vdso]"; NULL if anonymous */
+	uint64_t inode;   /* tells apart files that had the same path; 0 if unknown */
+	int protection;   /* PROT_READ and the others */
 	bool deleted;
 	bool shared;
 	struct image *image; /* the address space's own: use address_space_image_at */
 };
+
+#define DELETED_SUFFIX " (deleted)"
+
+/* Cuts DELETED_SUFFIX off a path as the kernel gives it. True if it was there. */
+bool path_cut_deleted(char *path);
 
 /* One load of a file. The fields after path are filled when it is first asked for. */
 struct image {
@@ -56,8 +60,7 @@ const struct mapping *address_space_mapping_at(const struct address_space *space
 /* The loaded image at address, or NULL where there is no module. */
 const struct image *address_space_image_at(struct address_space *space, uint64_t address);
 
-/* The loaded image of the file that part maps a piece of again, as V8 does its builtins; or NULL.
- */
+/* The loaded image of which part maps a piece again, as V8 does its builtins; or NULL. */
 const struct image *address_space_whole_of(struct address_space *space, const struct mapping *part);
 
 /*
@@ -66,3 +69,6 @@ const struct image *address_space_whole_of(struct address_space *space, const st
  */
 const struct image *address_space_next_image(struct address_space *space, const char *prefix,
 					     size_t *position);
+
+/* The lowest of those images, or NULL. */
+const struct image *address_space_find_image(struct address_space *space, const char *prefix);

@@ -116,12 +116,8 @@ static struct error *take_files(struct core *core, struct cursor note)
 		return refuse_excess("mappings", CORE_SEGMENTS_MAX);
 	for (const char *path; ranges.left && (path = cursor_string(&note));) {
 		SCOPED(memory_drop) char *name = xstrndup(path, PATH_MAX);
-		char *suffix = name + strlen(name) - MIN(strlen(name), strlen(DELETED_SUFFIX));
-		struct mapping mapping = { .path = name,
-					   .deleted = !strcmp(suffix, DELETED_SUFFIX) };
+		struct mapping mapping = { .path = name, .deleted = path_cut_deleted(name) };
 
-		if (mapping.deleted)
-			*suffix = '\0';
 		mapping.start = cursor_uint(&ranges, word_size);
 		mapping.end = cursor_uint(&ranges, word_size);
 		mapping.offset = cursor_uint(&ranges, word_size) * page_size;

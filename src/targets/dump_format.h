@@ -30,4 +30,3 @@ enum { DUMP_MAPPING_DELETED = 1 << 0, DUMP_MAPPING_SHARED = 1 << 1 };
 #define PRPSINFO_COMMAND_SIZE 80
 
 /* What follows the path of a deleted file in the standard NT_FILE. */
-#define DELETED_SUFFIX " (deleted)"

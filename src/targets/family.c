@@ -1,13 +1,16 @@
 /* Relations between live processes, from /proc. */
 #include "targets/family.h"
 
+#include "base/duration.h"
 #include "base/file.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <time.h>
 
 #define PROC_FILE_MAX ((size_t)64 << 20)
+#define STAT_START_TIME 22 /* its field in /proc/PID/stat */
 
 static char *read_proc(pid_t id, const char *name)
 {
@@ -18,7 +21,7 @@ static char *read_proc(pid_t id, const char *name)
 }
 
 /* The last number on a line of `status`: where there are several, the innermost namespace's. */
-static pid_t last_number(const char *status, const char *label)
+static long last_number(const char *status, const char *label)
 {
 	const char *line = strstr(status, label);
 
@@ -26,7 +29,7 @@ static pid_t last_number(const char *status, const char *label)
 		return 0;
 	const char *tab = memrchr(line, '\t', strcspn(line + 1, "\n") + 1);
 
-	return tab ? (pid_t)strtol(tab, NULL, 10) : 0;
+	return tab ? strtol(tab, NULL, 10) : 0;
 }
 
 bool family_read(pid_t tid, struct kinship *out)
@@ -36,14 +39,29 @@ bool family_read(pid_t tid, struct kinship *out)
 	if (!status)
 		return false;
 	*out = (struct kinship){
-		.pid = last_number(status, "\nTgid:"),
-		.parent = last_number(status, "\nPPid:"),
-		.inner_id = last_number(status, "\nNSpid:") ?: tid,
-		.inner_group = last_number(status, "\nNSpgid:"),
+		.pid = (pid_t)last_number(status, "\nTgid:"),
+		.parent = (pid_t)last_number(status, "\nPPid:"),
+		.inner_id = (pid_t)last_number(status, "\nNSpid:") ?: tid,
+		.inner_group = (pid_t)last_number(status, "\nNSpgid:"),
+		.file_uid = (uid_t)last_number(status, "\nUid:"),
 		.has_ended = strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"),
 	};
 	sscanf(status, "Name:\t%63[^\n]", out->name);
 	return true;
+}
+
+double family_start_time(pid_t pid)
+{
+	SCOPED(memory_drop) char *stat = read_proc(pid, "stat");
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+	struct timespec uptime;
+
+	for (int number = 2; field && number < STAT_START_TIME; number++)
+		field = strchr(field + 1, ' ');
+	if (!field || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
+		return 0;
+	return clock_wall_seconds() - (double)uptime.tv_sec - 1 +
+	       strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK);
 }
 
 static void list_numbered(const char *path, struct tid_list *ids)

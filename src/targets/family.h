@@ -6,12 +6,16 @@
 struct kinship {
 	pid_t pid, parent;
 	pid_t inner_id, inner_group; /* the thread's and its process group's, as it knows them */
+	uid_t file_uid;              /* who owns the files that it makes */
 	bool has_ended;              /* a zombie */
 	char name[THREAD_NAME_SIZE];
 };
 
 /* False if there is no such thread. */
 bool family_read(pid_t tid, struct kinship *out);
+
+/* When it started, in seconds since 1970 and up to a second early; 0 if unknown. */
+double family_start_time(pid_t pid);
 
 /* Each adds to the list. */
 void family_all_processes(struct tid_list *pids);

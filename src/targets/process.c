@@ -1,5 +1,6 @@
 /* The live-process back end: opening one through /proc, its memory, threads and images. */
 #include "targets/process.h"
+#include "targets/family.h"
 
 #include "base/duration.h"
 #include "base/file.h"
@@ -225,15 +226,11 @@ static bool process_descriptor(struct target *t, int fd, struct descriptor *out)
 	return descriptor_describe(&process_of(t)->sockets, process_of(t)->living_tid, fd, out);
 }
 
-static pid_t innermost_id(const struct process *process, pid_t tid)
+static pid_t innermost_id(pid_t tid)
 {
-	SCOPED(memory_drop)
-	char *status =
-		file_read_all(process->tasks, task_path(tid, "status").text, STATUS_SIZE_MAX, NULL);
-	const char *ids = process_status_field(status, "NSpid");
-	const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
+	struct kinship kin;
 
-	return last ? (pid_t)strtol(last, NULL, 10) : 0;
+	return family_read(tid, &kin) ? kin.inner_id : 0;
 }
 
 static pid_t process_own_id(struct target *t, pid_t inner_id)
@@ -246,12 +243,12 @@ static pid_t process_own_id(struct target *t, pid_t inner_id)
 
 	const pid_t *known = map_find_u64(&process->own_ids, (uint64_t)inner_id);
 
-	if (known && (*known == 0 || innermost_id(process, *known) == inner_id))
+	if (known && (*known == 0 || innermost_id(*known) == inner_id))
 		return *known;
 	map_free(&process->own_ids);
 	error_free(process_list_threads(t, &tids));
 	vector_each(tid, &tids)
-		*(pid_t *)map_obtain_u64(&process->own_ids, (uint64_t)innermost_id(process, *tid),
+		*(pid_t *)map_obtain_u64(&process->own_ids, (uint64_t)innermost_id(*tid),
 					 sizeof(pid_t), NULL) = *tid;
 	return *(pid_t *)map_obtain_u64(&process->own_ids, (uint64_t)inner_id, sizeof(pid_t), NULL);
 }

@@ -1,8 +1,6 @@
 /* Parsing /proc/PID/maps. */
 #include "targets/process.h"
 
-static const char deleted_suffix[] = " (deleted)";
-
 /* strtoull would be a third of the parsing, for a process with thousands of stacks. */
 static uint64_t take_number(char **at, unsigned base)
 {
@@ -24,15 +22,11 @@ static uint64_t take_number(char **at, unsigned base)
 
 static void take_path(char *path, struct mapping *mapping)
 {
-	size_t length = strlen(path), suffix = sizeof(deleted_suffix) - 1;
-
-	mapping->deleted = length > suffix && strcmp(path + length - suffix, deleted_suffix) == 0;
-	if (mapping->deleted)
-		path[length - suffix] = '\0';
+	mapping->deleted = path_cut_deleted(path);
 	/* The kernel escapes line ends, and nothing else. */
 	for (char *escape = path; (escape = strstr(escape, "\\012")); *escape++ = '\n')
 		memmove(escape + 1, escape + 4, strlen(escape + 4) + 1);
-	mapping->path = length ? path : NULL;
+	mapping->path = *path ? path : NULL;
 }
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */

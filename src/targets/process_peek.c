@@ -11,7 +11,6 @@
 #include <stdatomic.h>
 
 /* A leaf function may keep its variables this far below sp. */
-#define RED_ZONE 128
 
 /* How often to start again with a thread that woke while it was being read. */
 #define ATTEMPTS 3
@@ -176,7 +175,7 @@ void process_copy_stack(struct process *process, struct thread_snapshot *thread,
 	struct target *t = &process->target;
 	uint64_t sp = thread->registers.values[t->info.arch->sp];
 	const struct mapping *mapping = address_space_mapping_at(t->space, sp);
-	uint64_t start = mapping ? sp - MIN(sp - mapping->start, RED_ZONE) : sp;
+	uint64_t start = mapping ? sp - MIN(sp - mapping->start, RED_ZONE_MAX) : sp;
 	size_t spared = mapping && thread->tid != t->info.pid && mapping->end - sp > extent.spared
 				? extent.spared
 				: 0;
@@ -235,12 +234,10 @@ struct shared_work {
 static size_t bytes_to_spare(struct process *process, const struct capture_request *request,
 			     size_t count)
 {
-	size_t position = 0;
 	bool is_worthwhile = request->frames_only && count >= THREADS_PER_WORKER &&
 			     process->target.info.arch->word_size == 8;
 
-	return is_worthwhile && address_space_next_image(process->target.space, "libc.so.6",
-							 &position)
+	return is_worthwhile && address_space_find_image(process->target.space, "libc.so.6")
 		       ? GLIBC_THREAD_BLOCK
 		       : 0;
 }

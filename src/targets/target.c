@@ -44,6 +44,11 @@ size_t target_read_some(struct target *t, uint64_t address, void *buffer, size_t
 	return size ? t->ops->read(t, address, buffer, size) : 0;
 }
 
+size_t target_read_callback(void *t, uint64_t address, void *buffer, size_t size)
+{
+	return target_read_some(t, address, buffer, size);
+}
+
 bool target_read(struct target *t, uint64_t address, void *buffer, size_t size)
 {
 	return target_read_some(t, address, buffer, size) == size;

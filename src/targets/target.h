@@ -133,6 +133,9 @@ bool target_has_run(struct target *t, const struct thread_snapshot *thread);
 /* Reads as much as it can from address on, and gives the count. Missing memory is never zeros. */
 size_t target_read_some(struct target *t, uint64_t address, void *buffer, size_t size);
 
+/* The same, as a read_memory_fn. */
+size_t target_read_callback(void *t, uint64_t address, void *buffer, size_t size);
+
 /* All or nothing. */
 bool target_read(struct target *t, uint64_t address, void *buffer, size_t size);
 bool target_read_uint(struct target *t, uint64_t address, size_t size, uint64_t *out);

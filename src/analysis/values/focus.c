@@ -6,8 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define RED_ZONE_SIZE 128
-
 const char *const absence_names[] = {
 	"present",
 	"optimized out",
@@ -224,7 +222,7 @@ static bool is_stale(struct focus *focus, uint64_t address)
 	uint64_t lowest = thread->trace.frames.items[0].sp;
 	const struct mapping *stack = address_space_mapping_at(focus->target->space, lowest);
 
-	return stack && address >= lowest - RED_ZONE_SIZE && address < stack->end &&
+	return stack && address >= lowest - RED_ZONE_MAX && address < stack->end &&
 	       address < vector_last(&thread->trace.frames)->sp &&
 	       target_has_run(focus->target, &thread->snapshot);
 }

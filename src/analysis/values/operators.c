@@ -51,7 +51,8 @@ struct value value_address(struct focus *focus, struct value value)
 	return value_from_integer(focus, pointer, value.address);
 }
 
-struct value value_decay(struct focus *focus, struct value value)
+/* An array or a function as its address, and a reference as what it leads to. */
+static struct value value_decay(struct focus *focus, struct value value)
 {
 	value = value_referent(focus, value);
 	if (value.type->kind == TYPE_ARRAY)

@@ -21,8 +21,5 @@ struct value value_select(struct focus *focus, struct value record, const char *
 /* first@count: the array of count values that starts with first. */
 struct value value_repeat(struct focus *focus, struct value first, struct value count);
 
-/* An array or a function as its address, and a reference as what it leads to. */
-struct value value_decay(struct focus *focus, struct value value);
-
 /* Fails the focus, and is false, for a symbol whose type no debug information gives. */
 bool value_has_type(struct focus *focus, const struct value *value);

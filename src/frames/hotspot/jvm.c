@@ -63,11 +63,9 @@ static void try_to_start(struct jvm *jvm)
 
 struct jvm *jvm_open(struct target *t)
 {
-	size_t position = 0;
-	const struct image *libjvm = address_space_next_image(t->space, "libjvm.so", &position);
+	const struct image *libjvm = address_space_find_image(t->space, "libjvm.so");
 
-	/* A recorded sample holds a piece of one stack, and none of the JVM's structures. */
-	if (!libjvm || t->info.kind == TARGET_SAMPLE)
+	if (!libjvm)
 		return NULL;
 	struct jvm *jvm = xcalloc(1, sizeof(*jvm));
 

@@ -33,7 +33,8 @@ static int64_t read_signed_varint(struct cursor *table)
 	return value & 1 ? -(int64_t)(value >> 1) : (int64_t)(value >> 1);
 }
 
-uint32_t python_line_at(struct cursor table, uint32_t first_line, int64_t index)
+/* The line of the instruction at index, from a co_linetable; 0 if it has none. */
+static uint32_t python_line_at(struct cursor table, uint32_t first_line, int64_t index)
 {
 	int64_t line = first_line;
 

@@ -26,6 +26,3 @@ struct python_place python_codes_locate(struct python_codes *codes,
 					struct python_position position);
 
 void python_codes_forget(struct python_codes *codes);
-
-/* The line of the instruction at index, from a co_linetable; 0 if it has none. */
-uint32_t python_line_at(struct cursor table, uint32_t first_line, int64_t index);

@@ -149,7 +149,7 @@ static void take_sample(struct reader *reader, int event, uint16_t misc,
 						: attr->sample_period,
 	};
 
-	if (profile_wants_sample(reader->profile, share.thread, time))
+	if (profile_wants_sample(reader->profile, time))
 		share.stack = call_chains_stack(&reader->chains, attr, misc, sample);
 	if (sample->counters.left && (attr->read_format & group_format) == group_format)
 		count_group(reader, attr, sample, share);

@@ -5,8 +5,6 @@
 
 #include <sys/sysmacros.h>
 
-#define DELETED " (deleted)"
-
 static void end_process(struct recorded_process *process)
 {
 	unwinder_free(TAKE(process->unwinder));
@@ -185,11 +183,10 @@ bool tasks_mmap(struct tasks *tasks, const struct perf_record *record)
 
 	if (listed && !identity.build_id.size)
 		identity.build_id = *listed;
-	mapping.deleted =
-		length > strlen(DELETED) && strcmp(name + length - strlen(DELETED), DELETED) == 0;
 
-	SCOPED(memory_drop) char *path = xstrndup(name, length - mapping.deleted * strlen(DELETED));
+	SCOPED(memory_drop) char *path = xstrndup(name, length);
 
+	mapping.deleted = path_cut_deleted(path);
 	mapping.path = is_anonymous(path) ? NULL : path;
 	sample_target_map(tasks_process(tasks, pid)->target, &mapping, &identity);
 	return true;
