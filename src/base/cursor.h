@@ -82,6 +82,19 @@ static inline uint64_t cursor_u64(struct cursor *c)
 	return cursor_uint(c, 8);
 }
 
+/* Seven bits to a byte, lowest first; a byte's top bit says that another follows. */
+static inline uint64_t cursor_varint(struct cursor *c)
+{
+	uint64_t value = 0;
+	uint8_t byte = 0x80;
+
+	for (unsigned shift = 0; (byte & 0x80) && shift < 64; shift += 7) {
+		byte = cursor_u8(c);
+		value |= (uint64_t)(byte & 0x7f) << shift;
+	}
+	return value;
+}
+
 /* A string that ends within the bytes. */
 static inline const char *cursor_string(struct cursor *c)
 {

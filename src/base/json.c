@@ -35,3 +35,22 @@ json_t *json_known(int64_t number)
 {
 	return number ? json_integer(number) : json_null();
 }
+
+const char *member_text(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+bool member_flag(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_true(value);
+}
+
+int64_t member_integer(const json_t *object, const char *key)
+{
+	double value = json_number_value(json_object_get(object, key));
+
+	return (int64_t)MAX(MIN(value, 1e15), -1e15);
+}

@@ -1,7 +1,8 @@
-/* How sonde writes text, addresses and unknowns in any JSON, over Jansson. */
+/* How sonde writes and reads text, addresses and unknowns in any JSON, over Jansson. */
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A string with any invalid UTF-8 replaced by U+FFFD; null for NULL. */
@@ -12,3 +13,10 @@ json_t *json_address(uint64_t address);
 
 /* null for 0, which is how unknown ids and lines are held. */
 json_t *json_known(int64_t number);
+
+/* A member of an object; NULL, false or 0 if it is absent or of another type. */
+const char *member_text(const json_t *object, const char *key);
+bool member_flag(const json_t *object, const char *key);
+
+/* Also from a real, which is how some tools write an integer back. Clamped to +-10^15. */
+int64_t member_integer(const json_t *object, const char *key);

@@ -2,6 +2,7 @@
 #include "output/report_words.h"
 
 #include "output/sink.h"
+#include "output/text.h"
 
 #include <inttypes.h>
 
@@ -39,34 +40,23 @@ char *view_describe_measure(const struct view *view)
 	return xasprintf("%s time", view_title(view->kind));
 }
 
-static void PRINTF(2, 3) append(char **text, const char *fmt, ...)
-{
-	va_list args;
-
-	va_start(args, fmt);
-	SCOPED(memory_drop) char *more = xvasprintf(fmt, args);
-
-	va_end(args);
-	*text = reconcat(*text, *text, more, NULL);
-}
-
 char *view_describe_source(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	const struct profile_facts *facts = &profile->facts;
 	size_t count = view->threads.count, processes = 0;
-	char *text =
-		xasprintf("%s of %zu thread%s", duration_format(profile_duration(profile)).text,
-			  count, plural(count));
+	struct text text = { 0 };
 
+	text_add(&text, "%s of %zu thread%s", duration_format(profile_duration(profile)).text,
+		 count, plural(count));
 	for (size_t i = 0; i < count; i++)
 		processes += i == 0 || view->threads.items[i].thread->pid !=
 					       view->threads.items[i - 1].thread->pid;
 	if (processes > 1)
-		append(&text, " in %zu processes", processes);
+		text_add(&text, " in %zu processes", processes);
 	if (profile_duration(profile) < facts->duration)
-		append(&text, ", from %s to %s", duration_format(profile->options.from).text,
-		       duration_format(profile_end(profile)).text);
+		text_add(&text, ", from %s to %s", duration_format(profile->options.from).text,
+			 duration_format(profile_end(profile)).text);
 	if (view->event != NO_EVENT) {
 		const struct profile_event *event = &profile->events.items[view->event];
 		uint64_t samples = 0;
@@ -74,14 +64,14 @@ char *view_describe_source(const struct view *view)
 		vector_each(row, &view->threads)
 			if ((size_t)view->event < row->thread->events.count)
 				samples += row->thread->events.items[view->event].samples;
-		append(&text, ", %" PRIu64 " sample%s of %s", samples, plural(samples),
-		       event->name);
+		text_add(&text, ", %" PRIu64 " sample%s of %s", samples, plural(samples),
+			 event->name);
 	} else if (facts->rate && !facts->is_perf_data) {
-		append(&text, ", sampled at %" PRIu64 " Hz", facts->rate);
+		text_add(&text, ", sampled at %" PRIu64 " Hz", facts->rate);
 	}
 	if (facts->backend)
-		append(&text, " (%s back end)", facts->backend);
-	return text;
+		text_add(&text, " (%s back end)", facts->backend);
+	return text_take(&text);
 }
 
 static void note_losses(const struct profile_facts *facts, struct note_list *notes)

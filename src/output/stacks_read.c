@@ -2,6 +2,7 @@
 #include "output/stacks_read.h"
 
 #include "base/duration.h"
+#include "base/json.h"
 #include "base/names.h"
 #include "output/wait.h"
 #include "symbols/listing.h"
@@ -30,32 +31,17 @@ static void reader_drop(struct reader *reader)
 	map_free(&reader->by_path);
 }
 
-static const char *get_text(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
-static json_int_t get_integer(const json_t *object, const char *key)
-{
-	return (json_int_t)MAX(MIN(json_number_value(json_object_get(object, key)), 1e15), -1e15);
-}
-
-static bool get_flag(const json_t *object, const char *key)
-{
-	return json_is_true(json_object_get(object, key));
-}
-
 static int get_choice(const json_t *object, const char *key, const char *const *names,
 		      int otherwise)
 {
-	int choice = names_find(names, get_text(object, key));
+	int choice = names_find(names, member_text(object, key));
 
 	return choice < 0 ? otherwise : choice;
 }
 
 static bool get_address(const json_t *object, const char *key, uint64_t *out)
 {
-	const char *text = get_text(object, key);
+	const char *text = member_text(object, key);
 	char *end;
 
 	if (!text)
@@ -67,28 +53,28 @@ static bool get_address(const json_t *object, const char *key, uint64_t *out)
 
 static void get_name(const json_t *object, char name[THREAD_NAME_SIZE])
 {
-	snprintf(name, THREAD_NAME_SIZE, "%s", get_text(object, "name") ?: "");
+	snprintf(name, THREAD_NAME_SIZE, "%s", member_text(object, "name") ?: "");
 }
 
 static void read_target(const json_t *target, struct target_info *info)
 {
-	const char *machine = get_text(target, "arch");
+	const char *machine = member_text(target, "arch");
 	const json_t *signal = json_object_get(target, "signal");
 
 	info->kind = get_choice(target, "kind", target_kind_names, TARGET_PROCESS);
-	info->pid = (pid_t)get_integer(target, "pid");
+	info->pid = (pid_t)member_integer(target, "pid");
 	get_name(target, info->name);
-	info->signal.number = (int)get_integer(signal, "number");
-	info->signal.tid = (pid_t)get_integer(signal, "thread");
+	info->signal.number = (int)member_integer(signal, "number");
+	info->signal.tid = (pid_t)member_integer(signal, "thread");
 	info->arch = machine ? arch_named(machine) : NULL;
 }
 
 static struct error *read_module(struct reader *reader, const json_t *object)
 {
-	const char *id = get_text(object, "build_id");
+	const char *id = member_text(object, "build_id");
 	struct module_origin origin = {
-		.path = get_text(object, "path"),
-		.is_main = get_flag(object, "main"),
+		.path = member_text(object, "path"),
+		.is_main = member_flag(object, "main"),
 		/* The file at that path was not the one that ran, and there may be no id to tell.
 		 */
 		.path_is_stale = !id && get_choice(object, "status", module_status_names,
@@ -152,12 +138,12 @@ static const struct location *read_chain(const struct reader *reader, const json
 	for (size_t i = last + 1; i-- > first;) {
 		const json_t *object = json_array_get(frames, i);
 		struct location location = {
-			.function = get_text(object, "function"),
-			.file = get_text(object, "file"),
+			.function = member_text(object, "function"),
+			.file = member_text(object, "file"),
 			.caller = chain,
-			.line = (uint32_t)get_integer(object, "line"),
+			.line = (uint32_t)member_integer(object, "line"),
 			.language = get_choice(object, "language", language_names, LANGUAGE_NATIVE),
-			.generated = get_flag(object, "generated"),
+			.generated = member_flag(object, "generated"),
 		};
 
 		if (location.function || location.file || location.language || first != last)
@@ -183,13 +169,13 @@ static void name_frame(struct frame *frame, enum symbol_level level)
 static struct error *read_frame(const struct reader *reader, const json_t *object,
 				struct frame *frame)
 {
-	const char *path = get_text(object, "module");
+	const char *path = member_text(object, "module");
 
 	frame->walker = get_choice(object, "walker", walker_names, WALKER_SCAN);
-	frame->guessed = get_flag(object, "guessed");
-	frame->is_caller = get_flag(object, "return_address");
-	frame->is_signal = get_flag(object, "signal");
-	frame->named_by_runtime = get_flag(object, "runtime") ||
+	frame->guessed = member_flag(object, "guessed");
+	frame->is_caller = member_flag(object, "return_address");
+	frame->is_signal = member_flag(object, "signal");
+	frame->named_by_runtime = member_flag(object, "runtime") ||
 				  (frame->location && frame->location->language != LANGUAGE_NATIVE);
 	if (!get_address(object, "pc", &frame->pc) && !frame->named_by_runtime)
 		return error_new(ERROR_CORRUPT, "its pc is not a hex string");
@@ -211,7 +197,7 @@ static struct error *read_trace(const struct reader *reader, const json_t *threa
 	for (size_t i = 0; i < count; i++) {
 		const json_t *object = json_array_get(frames, i);
 
-		if (get_flag(object, "inlined") && i + 1 < count)
+		if (member_flag(object, "inlined") && i + 1 < count)
 			continue;
 
 		struct frame frame = { .location = read_chain(reader, frames, first, i) };
@@ -243,11 +229,11 @@ static struct error *read_thread(const struct reader *reader, const json_t *obje
 
 	if (!json_is_number(json_object_get(object, "tid")))
 		return error_new(ERROR_CORRUPT, "its tid is not a number");
-	snapshot->tid = (pid_t)get_integer(object, "tid");
+	snapshot->tid = (pid_t)member_integer(object, "tid");
 	get_name(object, snapshot->name);
 	snapshot->state = get_choice(object, "state", thread_state_names, THREAD_UNKNOWN);
-	snapshot->paused_ns = (uint64_t)get_integer(object, "paused_us") * NS_PER_US;
-	snapshot->disturbed = get_flag(object, "disturbed");
+	snapshot->paused_ns = (uint64_t)member_integer(object, "paused_us") * NS_PER_US;
+	snapshot->disturbed = member_flag(object, "disturbed");
 	snapshot->kernel_frames = join_kernel_frames(json_object_get(object, "kernel_frames"));
 	return read_trace(reader, object, &thread->trace);
 }
@@ -271,8 +257,8 @@ static void name_lock(const struct reader *reader, struct wait *wait)
 static void read_warnings(const json_t *saved, struct warnings *warnings)
 {
 	for (size_t i = 0; i < json_array_size(saved); i++) {
-		const char *code = get_text(json_array_get(saved, i), "code");
-		const char *message = get_text(json_array_get(saved, i), "message");
+		const char *code = member_text(json_array_get(saved, i), "code");
+		const char *message = member_text(json_array_get(saved, i), "message");
 
 		/* What was missing there may be here, and if it isn't, that is said anew. */
 		if (code && message && names_find(module_warning_codes, code) < 0)
@@ -282,7 +268,7 @@ static void read_warnings(const json_t *saved, struct warnings *warnings)
 
 static struct error *check_format(const json_t *document)
 {
-	const char *format = get_text(document, "format");
+	const char *format = member_text(document, "format");
 
 	if (!format || strcmp(format, FORMAT) != 0)
 		return error_new(ERROR_UNSUPPORTED, "its format is %s, not " FORMAT,
@@ -308,7 +294,7 @@ struct error *stacks_read(const json_t *document, const struct stacks_reading *r
 		return err;
 	look->time = json_number_value(json_object_get(document, "time"));
 	look->symbols = reading->symbols;
-	look->cut_short = get_flag(document, "cut_short");
+	look->cut_short = member_flag(document, "cut_short");
 	read_target(json_object_get(document, "target"), &look->info);
 	read_warnings(json_object_get(document, "warnings"), reading->warnings);
 	out->waits = xcalloc(json_array_size(threads), sizeof(*out->waits));

@@ -2,6 +2,7 @@
 #include "output/wait.h"
 
 #include "base/duration.h"
+#include "base/json.h"
 #include "base/names.h"
 
 #include <inttypes.h>
@@ -174,40 +175,30 @@ json_t *wait_json(const struct wait *wait)
 	return object;
 }
 
-static const char *text_member(const json_t *object, const char *key)
-{
-	return json_string_value(json_object_get(object, key));
-}
-
-static json_int_t number_member(const json_t *object, const char *key)
-{
-	return json_integer_value(json_object_get(object, key));
-}
-
 struct wait wait_from_json(const json_t *object, struct map *strings)
 {
-	int kind = names_find(wait_kind_names, text_member(object, "kind"));
-	int fate = names_find(fate_names, text_member(object, "owner_fate"));
-	int access = names_find(access_names, text_member(object, "access"));
+	int kind = names_find(wait_kind_names, member_text(object, "kind"));
+	int fate = names_find(fate_names, member_text(object, "owner_fate"));
+	int access = names_find(access_names, member_text(object, "access"));
 
 	if (!json_is_object(object))
 		return (struct wait){ .kind = WAIT_NONE };
 	return (struct wait){
 		.kind = kind < 0 ? WAIT_OTHER : (enum wait_kind)kind,
-		.idle = json_is_true(json_object_get(object, "idle")),
-		.timed = json_is_true(json_object_get(object, "timed")),
-		.timeout_ns = (uint64_t)number_member(object, "timeout_us") * NS_PER_US,
-		.syscall = map_intern(strings, text_member(object, "syscall")),
-		.address = strtoull(text_member(object, "address") ?: "", NULL, 16),
-		.object = map_intern(strings, text_member(object, "object")),
-		.owner_pid = (pid_t)number_member(object, "owner_pid"),
-		.owner_tid = (pid_t)number_member(object, "owner_tid"),
+		.idle = member_flag(object, "idle"),
+		.timed = member_flag(object, "timed"),
+		.timeout_ns = (uint64_t)member_integer(object, "timeout_us") * NS_PER_US,
+		.syscall = map_intern(strings, member_text(object, "syscall")),
+		.address = strtoull(member_text(object, "address") ?: "", NULL, 16),
+		.object = map_intern(strings, member_text(object, "object")),
+		.owner_pid = (pid_t)member_integer(object, "owner_pid"),
+		.owner_tid = (pid_t)member_integer(object, "owner_tid"),
 		.owner_fate = (enum owner_fate)MAX(fate, 0),
 		.access = (enum wait_access)MAX(access, 0),
-		.has_descriptor = json_is_integer(json_object_get(object, "fd")),
-		.descriptor = (int)number_member(object, "fd"),
-		.held_by_readers = json_is_true(json_object_get(object, "held_by_readers")),
-		.stalled_loop = map_intern(strings, text_member(object, "event_loop")),
-		.purpose = map_intern(strings, text_member(object, "purpose")),
+		.has_descriptor = json_is_number(json_object_get(object, "fd")),
+		.descriptor = (int)member_integer(object, "fd"),
+		.held_by_readers = member_flag(object, "held_by_readers"),
+		.stalled_loop = map_intern(strings, member_text(object, "event_loop")),
+		.purpose = map_intern(strings, member_text(object, "purpose")),
 	};
 }

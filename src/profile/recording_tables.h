@@ -1,9 +1,8 @@
 /* What a recording defines once and then refers to by id: modules, frames, stacks and waits. */
 #pragma once
 
+#include "base/json.h"
 #include "profile/profile.h"
-
-#include <jansson.h>
 
 /* Starts zeroed, but for the profile. */
 struct recording_tables {
@@ -24,12 +23,7 @@ bool recording_define_wait(struct recording_tables *tables, const json_t *record
 bool recording_resolve(struct recording_tables *tables, const json_t *record,
 		       struct profile_span *span);
 
-/* A member of a record; NULL, 0 or false if it is absent or of another type. */
-static inline const char *member_text(const json_t *record, const char *key)
-{
-	return json_string_value(json_object_get(record, key));
-}
-
+/* A member of a record; 0 if it is absent, negative or of another type. */
 static inline uint64_t member_count(const json_t *record, const char *key)
 {
 	json_int_t value = json_integer_value(json_object_get(record, key));
@@ -42,11 +36,4 @@ static inline pid_t member_id(const json_t *record, const char *key)
 	uint64_t value = member_count(record, key);
 
 	return value <= INT32_MAX ? (pid_t)value : 0;
-}
-
-static inline bool member_flag(const json_t *record, const char *key)
-{
-	const json_t *value = json_object_get(record, key);
-
-	return json_is_true(value);
 }

@@ -13,10 +13,7 @@
 
 static int open_counters(const struct sampled_thread *thread)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "%d/schedstat", sampled_thread_id(thread));
-	return openat(thread->process->tasks, path, O_RDONLY | O_CLOEXEC);
+	return run_token_open(thread->process->tasks, sampled_thread_id(thread));
 }
 
 void sampled_thread_init(struct sampled_thread *thread, struct sampled_process *process, pid_t tid)
@@ -48,7 +45,6 @@ void sampled_thread_release(struct sampled_thread *thread)
 bool sampled_thread_read_counters(struct sampled_thread *thread)
 {
 	struct run_token *counters = &thread->counters;
-	char text[80], *at = text;
 
 	if (!thread->process->sampling->has_counters) {
 		thread->has_run = true;
@@ -56,14 +52,9 @@ bool sampled_thread_read_counters(struct sampled_thread *thread)
 	}
 
 	SCOPED(fd_drop) int brief = thread->counters_fd < 0 ? open_counters(thread) : -1;
-	ssize_t length = pread(MAX(brief, thread->counters_fd), text, sizeof(text) - 1, 0);
 
-	if (length <= 0)
+	if (!run_token_read(MAX(brief, thread->counters_fd), counters))
 		return false;
-	text[length] = '\0';
-	counters->cpu_ns = strtoull(at, &at, 10);
-	counters->ready_ns = strtoull(at, &at, 10);
-	counters->switches = strtoull(at, &at, 10);
 
 	/* A runnable thread's counters can stand still for milliseconds. */
 	bool asleep = thread->watch ? thread->watch->ledger.open.kind == SWITCH_ASLEEP

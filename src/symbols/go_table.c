@@ -50,17 +50,6 @@ static const char *string_at(struct cursor c, uint64_t offset)
 	return cursor_string(&c);
 }
 
-static uint32_t read_varint(struct cursor *c)
-{
-	uint32_t value = 0, byte = 0x80;
-
-	for (unsigned shift = 0; shift < 32 && (byte & 0x80); shift += 7) {
-		byte = cursor_u8(c);
-		value |= (byte & 0x7f) << shift;
-	}
-	return value;
-}
-
 /* A per-pc table is a list of (change of value, length of code) pairs. -1 if it has no value. */
 static int32_t value_at(const struct table *table, uint32_t offset, uint64_t into_function)
 {
@@ -68,12 +57,12 @@ static int32_t value_at(const struct table *table, uint32_t offset, uint64_t int
 	uint32_t value = UINT32_MAX;
 
 	for (uint64_t end = 0; offset && c.left;) {
-		uint32_t zigzag = read_varint(&c);
+		uint32_t zigzag = (uint32_t)cursor_varint(&c);
 
 		if (!zigzag && end)
 			break;
 		value += (zigzag >> 1) ^ -(zigzag & 1);
-		end += (uint64_t)read_varint(&c) * table->instruction_unit;
+		end += cursor_varint(&c) * table->instruction_unit;
 		if (into_function < end)
 			return (int32_t)value;
 	}

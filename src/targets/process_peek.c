@@ -31,11 +31,7 @@ struct counters {
 
 static struct counters counters_open(const struct process *process, pid_t tid)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "%d/schedstat", tid);
-	return (struct counters){ process, tid,
-				  openat(process->tasks, path, O_RDONLY | O_CLOEXEC) };
+	return (struct counters){ process, tid, run_token_open(process->tasks, tid) };
 }
 
 static void counters_drop(struct counters *counters)
@@ -45,14 +41,10 @@ static void counters_drop(struct counters *counters)
 
 static bool counters_read(const struct counters *counters, struct run_token *token)
 {
-	char text[8192], *at = text;
-	ssize_t size = counters->schedstat < 0 ? 0 : pread(counters->schedstat, text, 127, 0);
+	char text[8192];
 
-	text[MAX(size, 0)] = '\0';
-	token->cpu_ns = strtoull(at, &at, 10);
-	token->ready_ns = strtoull(at, &at, 10);
-	token->switches = strtoull(at, &at, 10);
-	if (token->switches > 0)
+	*token = (struct run_token){ 0 };
+	if (run_token_read(counters->schedstat, token) && token->switches > 0)
 		return true;
 
 	/* Without scheduler statistics the file is absent or all zeros. */

@@ -21,6 +21,12 @@ struct run_token {
 	uint64_t cpu_ns, ready_ns, switches;
 };
 
+/* Opens a thread's counters, given its process's /proc task directory. -1 if there are none. */
+int run_token_open(int tasks, pid_t tid);
+
+/* False, with token untouched, if the thread is gone or fd is -1. */
+bool run_token_read(int fd, struct run_token *token);
+
 /* Where the registers came from. */
 enum register_source {
 	SOURCE_NONE,    /* there are none */

@@ -98,6 +98,14 @@ rest()'
 	holds '.threads[1].wait.object == "gate"' <out.json
 }
 
+@test "integers that a tool wrote back as reals read the same" {
+	jq '.threads[1].wait += {owner_tid: 4711, owner_pid: 4700, fd: 3, timeout_us: 1500}' "$TESTS/formats/stacks-1.json" |
+		sed -E 's/^( *"[a-z_]+": [0-9]+)(,?)$/\1.0\2/' >reals.json
+	contains "$(<reals.json)" '"owner_tid": 4711.0'
+	sonde symbolize --json reals.json >out.json
+	equal "$(jq -c '.threads[1].wait | [.owner_tid, .owner_pid, .fd, .timeout_us]' out.json)" '[4711,4700,3,1500]'
+}
+
 @test "fields and values from a later release are passed over" {
 	start_asleep "$(compile names.c)"
 	collect "$PID"

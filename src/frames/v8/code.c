@@ -71,18 +71,6 @@ struct v8_code v8_code_find(struct v8_heap *heap, uint64_t address)
 	return code;
 }
 
-static uint64_t read_varint(struct cursor *table)
-{
-	uint64_t value = 0;
-	uint8_t byte = 0x80;
-
-	for (unsigned shift = 0; (byte & 0x80) && shift < 64; shift += 7) {
-		byte = cursor_u8(table);
-		value |= (uint64_t)(byte & 0x7f) << shift;
-	}
-	return value;
-}
-
 /*
  * The packed position of the instruction at offset, or 0 if it has none. The table holds pairs of
  * differences: in offset, above some flags, and in position, in zigzag form.
@@ -95,9 +83,9 @@ static uint64_t position_at(struct v8_heap *heap, uint64_t array, int64_t offset
 	uint64_t position = 0;
 
 	while (table.left) {
-		reached += (uint32_t)read_varint(&table) >> heap->layout.position_flag_bits;
+		reached += (uint32_t)cursor_varint(&table) >> heap->layout.position_flag_bits;
 
-		uint64_t zigzag = read_varint(&table);
+		uint64_t zigzag = cursor_varint(&table);
 
 		if (reached > offset)
 			break;
@@ -155,9 +143,9 @@ const struct location *v8_locate_baseline(struct v8_functions *functions, uint64
 	struct cursor bytecode = cursor_over(bytes.items, bytes.count);
 	int64_t offset = -1;
 
-	for (uint64_t end = code->start + read_varint(&table); end <= address;) {
+	for (uint64_t end = code->start + cursor_varint(&table); end <= address;) {
 		offset = (int64_t)(bytes.count - bytecode.left);
-		end += read_varint(&table);
+		end += cursor_varint(&table);
 		if (table.failed || !skip_instruction(heap->layout.opcode_sizes, &bytecode))
 			return v8_functions_locate(functions, shared, V8_NO_POSITION, NULL);
 	}
