@@ -126,7 +126,7 @@ field() {
 @test "uncaught C++ exceptions give their type and what()" {
 	for optimisation in -O2 -O0; do
 		PROGRAM=$(compile throws.cc "$optimisation")
-		for scene in standard thread noexcept rethrown member override library; do
+		for scene in standard thread noexcept rethrown member override library virtual; do
 			crash "$scene"
 			is SIGABRT uncaught-exception
 			# The C++ library has printed both, by calling what().
@@ -138,6 +138,8 @@ field() {
 	equal "$(field frame.line)" "$(line_of throws.cc 'standard throw')"
 	crash int
 	equal "$(field message)" int
+	crash text
+	equal "$(field message)" "char const*: a bare string"
 }
 
 @test "an exception that was caught is not called uncaught" {

@@ -95,6 +95,15 @@ check_listing() {
 	contains "$(sonde disasm "$PID" main)" '# pthread_create@got'
 }
 
+@test "disasm names an i386 program's calls through its PLT" {
+	need objdump i686-linux-gnu-gcc
+	[[ -e /lib/ld-linux.so.2 ]] || skip "the 32-bit C library is not installed"
+	program=$(COMPILER=i686-linux-gnu-gcc compile herd.c -fPIE -pie)
+	start_asleep "$program" 1
+	plt_calls() { grep -oE '\w+@plt' | grep .; }
+	equal "$(sonde disasm "$PID" main | plt_calls)" "$(objdump -d --disassemble=main "$program" | plt_calls)"
+}
+
 @test "disasm interleaves source, marks the pc, and gives jumps as offsets" {
 	start_variables -O0
 	frame=$(frame_of "$PID" sized)

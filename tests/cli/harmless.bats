@@ -100,8 +100,8 @@ short_writes() {
 	equal "$(short_writes)" 0
 }
 
-@test "each short write that a stop causes is reported" {
-	start "$(compile busy_writer.c)"
+short_writes_are_reported() {
+	start "$(compile busy_writer.c)" "$@"
 	for _ in {1..20}; do
 		sonde --stop all --thread writer --symbols none --json "$PID"
 		forbidding perf "$SONDE" --thread writer --symbols none --json "$PID"
@@ -110,6 +110,9 @@ short_writes() {
 	((reported > 0))
 	equal "$(short_writes)" "$reported"
 }
+
+@test "each short write that a stop causes is reported" { short_writes_are_reported; }
+@test "so is each short writev" { short_writes_are_reported in-parts; }
 
 @test "killing sonde at any instant leaves no thread stopped" {
 	start_asleep "$(compile herd.c)" 200

@@ -45,9 +45,10 @@ sampled() {
 
 @test "a JVM that sample starts has Java frames from its first moments" {
 	use_jdk 17
-	java_command Hoard
-	run sonde sample --rate 500 -o recording -- "${JAVA[@]}"
-	contains "$output" OutOfMemoryError
-	lacks "$output" "JVM's tables"
-	at_least "$(time_in recording wall ';Hoard.main;Hoard.grow')" 1
+	java_command Copier
+	record_in_background recording --rate 500 -- "${JAVA[@]}"
+	wait_until grep -q Copier.copyForEver recording
+	stop_recording recording
+	lacks "$(<recording)" "JVM's tables"
+	at_least "$(time_in recording wall ';Copier.copyForEver')" 1
 }

@@ -103,6 +103,8 @@ samples() {
 	read -r count _ hottest < <(perf report --stdio --no-children -g none -F sample,sym | grep -m 1 '\[k\]')
 	sonde report perf.data --json | holds '.functions[0] | .function == $name and .kernel and .self_samples == $count' \
 		--arg name "$hottest" --argjson count "$count"
+	run -1 sonde annotate perf.data "$hottest"
+	contains "$output" "is in the kernel"
 	[[ $(folded perf.data --symbols basic) =~ \;main\;drain\;[_a-z]*read\;.*\;vfs_read\; ]]
 }
 
@@ -231,4 +233,33 @@ samples() {
 		at_least $(($(time_in perf.data "$view" ";${function}[; ]") + $(time_in perf.data ready ";${function}[; ]"))) \
 			$((found * 9 / 10))
 	done
+}
+
+@test "a count is shown in each format, and the file's other events are named" {
+	record -e page-faults/period=1/u -e cpu-clock/freq=999/u -g -- ./program chain 100
+	faults=$(perf script -G -F event | grep -c page-faults)
+	counted() { sonde report perf.data --event page-faults "$@"; }
+	run -0 counted
+	contains "$output" "$faults samples of page-faults"
+	contains "$output" "other samples: cpu-clock"
+	contains "$output" EVENTS
+	counted --json | holds ".total.events == $faults and ([.functions[].self_events] | add) == $faults"
+	counted -o page.html
+	contains "$(<page.html)" '"event":"page-faults'
+	need go
+	counted -o profile.pb.gz
+	contains "$(go tool pprof -top profile.pb.gz 2>&1)" "of $faults total"
+}
+
+@test "a header that can't be read is refused with the reason" {
+	record -- ./program chain 20
+	while IFS='|' read -r make message; do
+		bash -c "$make" >bad.data
+		run -1 sonde report bad.data
+		contains "$output" "$message"
+	done <<-'EOF'
+		printf 2ELIFREP; tail -c +9 perf.data|big-endian
+		echo 'Plain text, and more than a header of it'|neither a recording nor a perf.data
+		head -c 40 perf.data|ends within its header
+	EOF
 }

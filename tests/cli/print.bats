@@ -107,6 +107,14 @@ check_data() {
 		buffer + 7 = ADDRESS "stack"
 		*(int *)((char *)&split + 4) = 9
 		$sp <= &split = true
+		~5 ^ +3 = -7
+		7u / 2u + 7u % 2u = 4
+		.5 - 2 < 1.0 = true
+		1 + head == &ring[1] = true
+		nowhere == NULL && true && !false = true
+		'\n' + '\x41' + '\101' = 140
+		(size_t)-1 = 18446744073709551615
+		twice = (int (int)) ADDRESS <twice>
 	EOF
 }
 
@@ -122,7 +130,7 @@ config.bytes = {1, 2, 3, 4}
 }
 
 check_classes() {
-	start_asleep "$(compile classes.cc -std=c++17 -O0)"
+	start_asleep "$(compile classes.cc -std=c++17 -O0 "$@")"
 	prints "$PID" 'frame shapes::Box::wait' <<-'EOF'
 		reason = "because"
 		tries = 3
@@ -147,6 +155,9 @@ check_classes() {
 		(shapes::Box *)as_sized == &box = true
 		((shapes::Counted *)as_sized)->id = 7
 		sizeof('Pair<int>') = 8
+		triple = {4, 5, 6}
+		triple[1] = 5
+		*undefined = <incomplete type>
 	EOF
 	run -0 sonde print "$PID" box
 	contains "$output" '<shapes::Counted> = {id = 7}'
@@ -161,6 +172,40 @@ check_classes() {
 @test "C++ classes, strings and vectors from clang++" {
 	need clang++
 	COMPILER=clang++ check_classes
+}
+
+@test "C++ strings of libstdc++'s older ABI" {
+	need g++
+	check_classes -D_GLIBCXX_USE_CXX11_ABI=0
+}
+
+@test "C++ strings, vectors and smart pointers of libc++" {
+	need clang++
+	home=$RUNTIMES/libcxx-14
+	[[ -d $home ]] || skip "libc++ is not installed"
+	COMPILER=clang++ check_classes -nostdinc++ -isystem "$home/include/c++/v1" \
+		-nostdlib++ -L"$home/lib" -Wl,-rpath,"$home/lib" -lc++ -lc++abi
+}
+
+@test "a type that only another module defines is found there" {
+	[[ -d /usr/lib/debug/.build-id ]] || skip "libc's debug package is not installed"
+	start_asleep "$(compile classes.cc -std=c++17 -O0)"
+	fd=$(find "/proc/$PID/fd" -lname / -printf %f)
+	equal "$(sonde print "$PID" 'listing->fd')" "listing->fd = $fd"
+	run -1 sonde print "$PID" 'undefined->x'
+	contains "$output" 'no debug information defines Undefined'
+	run -1 sonde print "$PID" 'undefined + 1'
+	contains "$output" 'the size of Undefined is unknown'
+}
+
+@test "every kind of C data after dwz has moved the types into shared units" {
+	need dwz
+	from=$(variables_program -O2)
+	cp "$from" "${from%/*}"/lib*.so .
+	dwz -m shared.debug -M "$PWD/shared.debug" variables libhelper.so liblate.so
+	start_asleep env "LD_LIBRARY_PATH=$PWD" ./variables sleep "$PWD/liblate.so"
+	WORKER=$(tid_of worker)
+	check_data "$PID"
 }
 
 @test "length and depth are bounded" {
@@ -245,6 +290,19 @@ check_classes() {
 		\$nope|no register
 		(struct nope *)0|named "nope"
 		99999999999999999999|64 bits
+		1.5 % 2|takes integers
+		~1.5|takes an integer
+		head + 0.5|only an integer can be added
+		grid[0.5]|an index must be an integer
+		letter[0]|not an array or a pointer
+		config.zzzzzzzz|has no member zzzzzzzz
+		letter@-1|needs a count
+		1@2|needs a value in memory
+		(struct point)letter|casts go to numbers and pointers
+		(int (*)[letter])0|an array's length
+		'nope.c'::twin|no source file nope.c
+		outer::kept|is no static in memory
+		$(printf '1+%.0s' {1..40000})1|longer than
 		$(printf '(%.0s' {1..200})1|nested more than
 	EOF
 }
@@ -273,5 +331,6 @@ check_classes() {
 	contains "$output" 'at most 65536'
 	sonde x "$PID" /3dw grid --json | holds '[.units[].value] == [1, 2, 3]'
 	sonde x "$PID" /a '&config.handler' --json | holds '.units[0].symbol == "twice"'
+	contains "$(sonde x "$PID" /i twice)" '<twice>:'
 	sonde x "$PID" /2i twice --json | holds '.instructions | length == 2 and (.[0].text | test("push|endbr"))'
 }

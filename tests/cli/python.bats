@@ -41,6 +41,10 @@ check_python() {
 	check_python "$PYTHON"
 }
 
+@test "Python 3.12" {
+	check_python "$RUNTIMES/python-3.12/bin/python3"
+}
+
 @test "Python 3.13" {
 	check_python "$RUNTIMES/python-3.13/bin/python3"
 }

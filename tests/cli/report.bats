@@ -218,3 +218,8 @@ server;main;price;walk;walk;walk 150000"
 	holds '.locks[0] | .object == "table_lock" and (.waiters[0].frames | index("take_lock"))
 		and (.holders[0].frames | index("hold_lock"))' <report.json
 }
+
+@test "options that disagree are wrong usage" {
+	run -2 sonde report --json --format folded absent.rec
+	contains "$output" disagree
+}

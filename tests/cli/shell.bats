@@ -204,3 +204,24 @@ counted_past() {
 	run -0 sonde shell -c 'help p'
 	contains "$output" --depth
 }
+
+@test "a command that can't go ahead says why, in one line" {
+	start_variables -O0
+	while IFS='|' read -r command message; do
+		run ! --separate-stderr sonde shell "$PID" -c "$command"
+		# shellcheck disable=SC2154 # set by run
+		contains "$stderr" "$message"
+		equal "$(wc -l <<<"$stderr")" 1
+	done <<-'EOF'
+		bt several|neither a number of frames
+		print|needs
+		print/q letter|/q is no format
+		disasm grid|is data, not a function
+		list --source-map nowhere|takes OLD=NEW
+		thread apply all|needs a command
+		close now|has no use for 'now'
+		stacks --sysroot absent|--sysroot absent
+	EOF
+	run ! sonde shell -c stacks
+	contains "$output" "no target is open"
+}

@@ -106,6 +106,14 @@ rest()'
 	equal "$(jq -c '.threads[1].wait | [.owner_tid, .owner_pid, .fd, .timeout_us]' out.json)" '[4711,4700,3,1500]'
 }
 
+@test "saved warnings and kernel frames are kept, but not a warning about a file that is here now" {
+	jq '.threads[0].kernel_frames = ["do_wait", "kernel_wait4"]
+		| .warnings = [{code: "disturbed", message: "kept"}, {code: "missing-file", message: "outdated"}]' \
+		"$TESTS/formats/stacks-1.json" | sonde symbolize --json - >out.json
+	holds '.threads[0].kernel_frames == ["do_wait", "kernel_wait4"]
+		and (.warnings | map(.message) | index("kept") and (index("outdated") | not))' <out.json
+}
+
 @test "fields and values from a later release are passed over" {
 	start_asleep "$(compile names.c)"
 	collect "$PID"
@@ -134,5 +142,8 @@ refuses() {
 	refuses <(echo '[]') "not stated"
 	refuses <(jq '.threads[0].frames[1].pc = 7' saved.json) "threads[0]: frames[1]"
 	refuses <(jq '.modules[0].build_id = "xyz"' saved.json) "modules[0]"
+	refuses <(jq '.threads[0].tid = "7"' saved.json) "tid is not a number"
+	refuses <(jq 'del(.threads)' saved.json) "no list of threads"
+	refuses <(jq '.modules = [range(65537) | {}]' saved.json) "more than 65536 modules"
 	refuses <(jq '.modules = []' saved.json) "not among the modules"
 }

@@ -162,3 +162,20 @@ check_build() {
 		shows why.json '[thread("locker", "waiter").wait.kind] == ["mutex", "condvar"]'
 	done
 }
+
+@test "sockets are named by an IPv6 peer and by an abstract name" {
+	python3 -c 'import socket; socket.create_server(("::1", 0), family=socket.AF_INET6)' || skip "no IPv6 loopback"
+	start_asleep python3 -c 'if True:
+		import os, socket, threading
+		server = socket.create_server(("::1", 0), family=socket.AF_INET6)
+		client = socket.create_connection(server.getsockname()[:2])
+		local = socket.socket(socket.AF_UNIX)
+		local.bind(f"\0sonde-test-{os.getpid()}")
+		local.listen()
+		threading.Thread(target=local.accept).start()
+		print(f"port {server.getsockname()[1]}\nready", flush=True)
+		client.recv(1)'
+	sonde threads --json "$PID" >threads.json
+	shows threads.json ".threads[0].wait.object == \"[::1]:$(printed port)\""
+	shows threads.json ".threads[1].wait | .kind == \"accept\" and .object == \"@sonde-test-$PID\""
+}

@@ -1,7 +1,9 @@
 /* C++ data: inheritance, namespaces, references and the standard library. Prints "ready". */
 #include "frames.h"
 
+#include <array>
 #include <cstdio>
+#include <dirent.h>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -65,6 +67,11 @@ std::string_view view = std::string_view(long_text).substr(2, 6);
 std::vector<std::string> words{ "one", "two" };
 std::unique_ptr<Pair<int>> owned(new Pair<int>{ 8, 9 });
 std::shared_ptr<Pair<int>> shared = std::make_shared<Pair<int>>(Pair<int>{ 10, 11 });
+std::array<short, 3> triple{ 4, 5, 6 };
+
+/* Only the C library defines the first of these types, and nothing does the second. */
+DIR *listing = opendir("/");
+struct Undefined *undefined = reinterpret_cast<Undefined *>(&box);
 
 int main()
 {

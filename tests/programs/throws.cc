@@ -33,6 +33,12 @@ struct Timeout : std::runtime_error {
 	}
 };
 
+struct Shared : virtual Tagged, virtual std::logic_error {
+	Shared() : std::logic_error("through a virtual base")
+	{
+	}
+};
+
 FRAME void load_config()
 {
 	throw std::runtime_error("no such key: port"); // standard throw
@@ -86,6 +92,10 @@ int main(int argc, char **argv)
 		throw app::Timeout();
 	if (scene == "library")
 		return std::vector<int>(1).at(argc);
+	if (scene == "virtual")
+		throw app::Shared();
+	if (scene == "text")
+		throw "a bare string";
 	if (scene == "int")
 		throw 42;
 	if (scene == "terminate")

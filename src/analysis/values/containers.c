@@ -101,6 +101,9 @@ bool container_contents(struct focus *focus, struct value container, struct valu
 	if (type_is_named(catalog, type, "std::", "array<"))
 		return value_find_member(focus, container, "_M_elems", out) &&
 		       out->type->kind == TYPE_ARRAY;
+	if (type_is_named(catalog, type, "std::__1::", "array<"))
+		return value_find_member(focus, container, "__elems_", out) &&
+		       out->type->kind == TYPE_ARRAY;
 	if (type_is_named(catalog, type, "std::", "vector<"))
 		return value_find_member(focus, container, "_M_impl", &inner) &&
 		       vector_elements(focus, inner, "_M_start", "_M_finish", out);
