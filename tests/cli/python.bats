@@ -110,6 +110,19 @@ check_python() {
 	grep -q ';<module>;spin;step;.*key' profile.txt
 }
 
+@test "a busy thread's callee is never shown under its caller's caller" {
+	local python
+	for python in "$PYTHON" "$RUNTIMES"/python-3.1{2,3,4}/bin/python3; do
+		need "$python"
+		start "$python" "$PROGRAMS/busy.py"
+		sonde sample --rate 1000 --duration 2s -o busy.sonde "$PID"
+		kill "$PID"
+		sonde report --format folded busy.sonde >profile.txt
+		grep -q ';spin;step;.*;key;leaf' profile.txt
+		equal "$(grep -E ';(key|leaf)[; ]' profile.txt | grep -vE ';spin;step;(.*;)?key[; ]')" ""
+	done
+}
+
 @test "an unknown version gives a warning and native frames" {
 	cat >future.c <<-'EOF'
 		#include <stdio.h>

@@ -125,8 +125,9 @@ static struct python_place read_place(struct python_codes *codes, struct python_
 	/* Before 3.13 a frame points at the last instruction run, so it starts at -1. */
 	int64_t index = (int64_t)(position.instruction - first_instruction(codes, position)) /
 			INSTRUCTION_SIZE;
+	int64_t length = (int64_t)remote_u64(memory, code + at->object_size);
 
-	if (index < -1 || index > (int64_t)remote_u64(memory, code + at->object_size))
+	if (index < -1 || index > length)
 		return place;
 
 	SCOPED(memory_drop)
@@ -137,8 +138,10 @@ static struct python_place read_place(struct python_codes *codes, struct python_
 				     .file = file,
 				     .line = read_line(codes, code, index),
 				     .language = LANGUAGE_PYTHON };
+	int32_t first_traceable = (int32_t)remote_u32(memory, code + at->code_first_traceable);
 
-	place.started = index >= (int32_t)remote_u32(memory, code + at->code_first_traceable);
+	place.started = index >= first_traceable;
+	place.trampoline = first_traceable >= length;
 	if (name && file && !memory->failed)
 		place.location =
 			location_intern(module_store_locations(memory->target->modules), location);

@@ -19,7 +19,8 @@ struct python_position {
 
 struct python_place {
 	const struct location *location; /* NULL if that is no instruction of a code object */
-	bool started; /* Python's tracebacks leave out a call that is still being set up */
+	bool started;    /* Python's tracebacks leave out a call that is still being set up */
+	bool trampoline; /* the runtime's own code, as under __init__: it never starts */
 };
 
 struct python_place python_codes_locate(struct python_codes *codes,

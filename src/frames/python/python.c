@@ -8,7 +8,7 @@
 #include "frames/walker.h"
 
 #define THREADS_MAX 100000
-#define READ_ATTEMPTS 4
+#define READ_ATTEMPTS 8
 #define NOWHERE SIZE_MAX
 
 #define OWNED_BY_GENERATOR 1
@@ -39,6 +39,7 @@ struct python {
 	/* The stack in hand, innermost first. */
 	VECTOR(const struct location *) locations;
 	VECTOR(struct stretch) stretches;
+	bool torn; /* its parts seem to be from different moments */
 };
 
 static void *python_open(struct target *t)
@@ -147,6 +148,8 @@ static bool add_frame(struct python *python, uint64_t frame, uint8_t owner)
 
 	if (place.location && (place.started || owner == OWNED_BY_GENERATOR))
 		vector_push(&python->locations, place.location);
+	else if (python->locations.count && !place.trampoline)
+		python->torn = true; /* the callees are left from an earlier call in this slot */
 	return place.location;
 }
 
@@ -158,6 +161,7 @@ static bool read_stack(struct python *python, uint64_t thread)
 
 	remote_forget(memory);
 	python->locations.count = python->stretches.count = 0;
+	python->torn = false;
 
 	uint64_t cframe = remote_u64(memory, thread + at->thread_frame), frame = cframe;
 	uint64_t milestone = 0;
@@ -183,6 +187,9 @@ static bool read_stack(struct python *python, uint64_t thread)
 		}
 		frame = remote_u64(memory, frame + at->frame_previous);
 	}
+	/* Each entry frame uses up a _PyCFrame, leaving the root one, which has no frame. */
+	if (at->frame_is_entry && remote_u64(memory, cframe + at->cframe_frame))
+		python->torn = true;
 	/* A list that stops short of a marker was cut, as when a generator yields meanwhile. */
 	return !memory->failed && python->locations.count == count_in_stretches(python);
 }
@@ -268,7 +275,8 @@ static void merge_stack(struct python *python, struct walk *walk, uint64_t threa
 	const struct thread_snapshot *thread = walk->thread;
 	bool whole = false;
 
-	for (int attempt = 0; !whole && attempt < READ_ATTEMPTS; attempt++)
+	/* What seems torn every time is real: a finalizer can run while a call is being set up. */
+	for (int attempt = 0; (!whole || python->torn) && attempt < READ_ATTEMPTS; attempt++)
 		whole = read_stack(python, thread_state);
 	if (!whole) {
 		warnings_add(python->target->warnings, "runtime-unreadable",
