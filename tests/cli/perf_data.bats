@@ -216,10 +216,10 @@ samples() {
 	contains "$output" "context-switches"
 }
 
-@test "with stacks at the switches, each function of shares.c gets its share in its view" {
-	need_root
+# check_shares EVENT: with that event's stacks at the switches, the shares are the program's own.
+check_shares() {
 	start "$(compile shares.c)"
-	record -e cpu-clock/freq=999/ -e context-switches/period=1/ --switch-events --call-graph dwarf,2048 \
+	record -e cpu-clock/freq=999/ -e "$1" --switch-events --call-graph dwarf,2048 \
 		-m 1024 -p "$PID" -- sleep 5
 	kill -TERM "$PID"
 	wait_until grep -q '^read_reply' "$LOG"
@@ -233,6 +233,17 @@ samples() {
 		at_least $(($(time_in perf.data "$view" ";${function}[; ]") + $(time_in perf.data ready ";${function}[; ]"))) \
 			$((found * 9 / 10))
 	done
+}
+
+@test "with stacks at the switches, each function of shares.c gets its share in its view" {
+	need_root
+	check_shares context-switches/period=1/
+}
+
+@test "likewise with the stacks of the scheduler's tracepoint" {
+	need_root
+	record -e sched:sched_switch -- true || skip "perf cannot record sched:sched_switch"
+	check_shares sched:sched_switch
 }
 
 @test "a count is shown in each format, and the file's other events are named" {
