@@ -1,7 +1,7 @@
 /* Gathering what a dump holds. */
 #include "analysis/dump.h"
 
-#include "analysis/verdict.h"
+#include "analysis/verdict/verdict.h"
 #include "base/duration.h"
 #include "targets/link_map.h"
 

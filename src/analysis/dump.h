@@ -3,7 +3,7 @@
 #pragma once
 
 #include "inspect/inspector.h"
-#include "targets/page_log.h"
+#include "targets/dump/page_log.h"
 
 /* Looks at the log's process as options say, and leaves the log frozen and ready to be written. */
 struct error *dump_gather(struct page_log *log, const struct look_options *options,

@@ -1,7 +1,7 @@
 /* Making many stacks readable: grouping the identical ones, and folding recursion. */
 #pragma once
 
-#include "analysis/wait.h"
+#include "analysis/waits/decode.h"
 
 /* All that tells one frame from another when it is shown. It has no padding, so it can be a key. */
 struct frame_identity {

@@ -1,7 +1,7 @@
 /* Telling a JVM's own machinery from the program that it runs, by a stack's names alone. */
 #pragma once
 
-#include "analysis/wait.h"
+#include "analysis/waits/decode.h"
 
 struct frame_span {
 	size_t first, end;

@@ -1,7 +1,7 @@
 /* Landmarks: functions of well-known libraries that tell what a stack is doing. */
 #pragma once
 
-#include "analysis/wait.h"
+#include "analysis/waits/decode.h"
 
 enum landmark_role {
 	LANDMARK_WAIT,         /* waits in the way that `kind` names */

@@ -6,18 +6,43 @@
 /* A hostile target could otherwise earn a warning for every module or thread that it invents. */
 #define WARNINGS_MAX 1000
 
-void warnings_add(struct warnings *warnings, const char *code, const char *fmt, ...)
+#define WARNING_ROW(constant, name, about_files) [constant] = { name, about_files },
+static const struct {
+	const char *name;
+	bool about_files;
+} codes[] = { WARNING_CODES(WARNING_ROW) };
+
+void warnings_repeat(struct warnings *warnings, struct warning warning)
+{
+	if (warnings->list.count >= WARNINGS_MAX ||
+	    map_find(&warnings->texts, warning.message, strlen(warning.message)))
+		return;
+	vector_push(&warnings->list,
+		    (struct warning){ map_intern(&warnings->texts, warning.code),
+				      map_intern(&warnings->texts, warning.message) });
+}
+
+void warnings_add(struct warnings *warnings, enum warning_code code, const char *fmt, ...)
 {
 	va_list args;
 
 	va_start(args, fmt);
 	SCOPED(memory_drop) char *message = xvasprintf(fmt, args);
 	va_end(args);
-	if (warnings->list.count >= WARNINGS_MAX ||
-	    map_find(&warnings->texts, message, strlen(message)))
-		return;
-	vector_push(&warnings->list, (struct warning){ map_intern(&warnings->texts, code),
-						       map_intern(&warnings->texts, message) });
+	warnings_repeat(warnings, (struct warning){ codes[code].name, message });
+}
+
+bool warning_is(const struct warning *warning, enum warning_code code)
+{
+	return strcmp(warning->code, codes[code].name) == 0;
+}
+
+bool warning_is_about_files(const struct warning *warning)
+{
+	for (size_t code = 0; code < ARRAY_SIZE(codes); code++)
+		if (warning_is(warning, (enum warning_code)code))
+			return codes[code].about_files;
+	return false;
 }
 
 void warnings_clear(struct warnings *warnings)

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
+#include "base/warning_codes.h"
 
 struct warning {
 	const char *code; /* stable, for scripts: "truncated-core" */
@@ -15,7 +16,16 @@ struct warnings {
 };
 
 /* A message that is there already is not added again. Not thread-safe. */
-void warnings_add(struct warnings *warnings, const char *code, const char *fmt, ...) PRINTF(3, 4);
+void warnings_add(struct warnings *warnings, enum warning_code code, const char *fmt, ...)
+	PRINTF(3, 4);
+
+/* Adds one that was made elsewhere. A later release may have stored a code that this one lacks. */
+void warnings_repeat(struct warnings *warnings, struct warning warning);
+
+bool warning_is(const struct warning *warning, enum warning_code code);
+
+/* Whether it says that a module's files are missing or unfit on the host that gave it. */
+bool warning_is_about_files(const struct warning *warning);
 
 /* Leaves the list empty and usable. */
 void warnings_clear(struct warnings *warnings);

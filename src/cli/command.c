@@ -2,7 +2,7 @@
 #include "base/duration.h"
 #include "base/file.h"
 #include "cli/session.h"
-#include "targets/family.h"
+#include "targets/live/family.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -241,7 +241,7 @@ struct error *session_look(struct session *session, const struct look_options *o
 
 void session_note_cut_short(struct session *session)
 {
-	warnings_add(&session->warnings, "timeout",
+	warnings_add(&session->warnings, WARNING_TIMEOUT,
 		     interrupted ? "interrupted; this is what was gathered"
 				 : "cut short by --timeout; this is what was gathered");
 	session_raise_status(session, EXIT_CUT_SHORT);

@@ -73,7 +73,8 @@ static bool has_decoder(struct code *code)
 
 		code->decoder_failed = err != NULL;
 		if (err)
-			warnings_add(code->target->warnings, "no-decoder", "%s", err->message);
+			warnings_add(code->target->warnings, WARNING_NO_DECODER, "%s",
+				     err->message);
 	}
 	return code->decoder;
 }

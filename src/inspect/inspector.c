@@ -115,7 +115,7 @@ static void walk_threads(struct inspector *inspector, const struct look_options 
 		if (frames >= LOOK_FRAMES_MAX && how.unwind.max_frames > TOP_FRAMES) {
 			how.unwind.max_frames = TOP_FRAMES;
 			warnings_add(
-				inspector->target->warnings, "frame-limit",
+				inspector->target->warnings, WARNING_FRAME_LIMIT,
 				"the stacks are over the limit of %d frames in all, so the rest "
 				"are cut at %d; choose threads with --thread",
 				LOOK_FRAMES_MAX, TOP_FRAMES);
@@ -241,7 +241,7 @@ static void warn_of_effects(struct target *t, const struct look *look)
 		const struct thread_snapshot *snapshot = &thread->snapshot;
 
 		if (snapshot->disturbed)
-			warnings_add(t->warnings, "disturbed",
+			warnings_add(t->warnings, WARNING_DISTURBED,
 				     "stopping thread %d cut its system call short; --stop never "
 				     "avoids that",
 				     snapshot->tid);
@@ -249,13 +249,13 @@ static void warn_of_effects(struct target *t, const struct look *look)
 		unseen += snapshot->state == THREAD_RUNNING && snapshot->source == SOURCE_NONE;
 	}
 	if (restarted)
-		warnings_add(t->warnings, "restarted",
+		warnings_add(t->warnings, WARNING_RESTARTED,
 			     "the stop made %zu of process %d's calls start again, with any "
 			     "timeout afresh",
 			     restarted, look->info.pid);
 	if (unseen)
 		warnings_add(
-			t->warnings, "no-registers",
+			t->warnings, WARNING_NO_REGISTERS,
 			"%zu of process %d's running threads could be neither sampled nor stopped",
 			unseen, look->info.pid);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/json.h"
-#include "symbols/listing.h"
+#include "symbols/names/listing.h"
 
 struct listing_view {
 	const struct listing *listing;

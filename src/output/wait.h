@@ -1,7 +1,7 @@
 /* A wait, as words and as JSON. */
 #pragma once
 
-#include "analysis/wait.h"
+#include "analysis/waits/decode.h"
 #include "output/json.h"
 #include "output/text.h"
 

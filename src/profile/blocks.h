@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/model.h"
-#include "symbols/listing.h"
+#include "symbols/names/listing.h"
 
 /* A branch that was taken, and the longest straight run of instructions that led to it. */
 struct block {

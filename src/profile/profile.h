@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/wait.h"
+#include "analysis/waits/decode.h"
 
 #define PROFILE_EVENTS_MAX 64
 

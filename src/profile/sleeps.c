@@ -38,7 +38,7 @@ static void mark_sites(struct profile *profile, const char *const *patterns, enu
 				found = true;
 			}
 		if (!found)
-			warnings_add(profile->warnings, "no-such-function",
+			warnings_add(profile->warnings, WARNING_NO_SUCH_FUNCTION,
 				     "--%s %s changes nothing: no stack has that function",
 				     activity_names[activity], *patterns);
 	}

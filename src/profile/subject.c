@@ -332,11 +332,11 @@ static void warn_of_other(const struct view *view, const struct subject *other)
 	struct warnings *warnings = view->profile->warnings;
 
 	if (other->module)
-		warnings_add(warnings, "ambiguous-function",
+		warnings_add(warnings, WARNING_AMBIGUOUS_FUNCTION,
 			     "%s in %s matches too: annotate %#" PRIx64 " to see that one",
 			     other->symbol.name, module_path(other->module), other->symbol.address);
 	else
-		warnings_add(warnings, "ambiguous-function",
+		warnings_add(warnings, WARNING_AMBIGUOUS_FUNCTION,
 			     "%s in %s matches too: give its full name, or its file as --module",
 			     other->symbol.name, other->file ?: "a runtime");
 }

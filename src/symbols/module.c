@@ -7,7 +7,7 @@
 void module_report(struct module *module)
 {
 	vector_each(problem, &module->problems.list)
-		warnings_add(module->store->warnings, problem->code, "%s", problem->message);
+		warnings_repeat(module->store->warnings, *problem);
 }
 
 const char *module_path(const struct module *module)

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "symbols/build_id.h"
-#include "symbols/location.h"
+#include "symbols/files/build_id.h"
+#include "symbols/names/location.h"
 
 #include <elfutils/libdw.h>
 #include <time.h>
@@ -17,9 +17,6 @@ extern const char *const symbol_level_names[];
 
 enum module_status { MODULE_VERIFIED, MODULE_UNVERIFIED, MODULE_MISMATCH, MODULE_MISSING };
 extern const char *const module_status_names[];
-
-/* The codes of the warnings that modules earn, ending with NULL. */
-extern const char *const module_warning_codes[];
 
 /* Where the user says to look. */
 struct module_search {

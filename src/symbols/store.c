@@ -2,22 +2,16 @@
 #include "symbols/store.h"
 
 #include "base/duration.h"
-#include "symbols/debug_tree.h"
-#include "symbols/debuginfod.h"
-#include "symbols/dwarf_file.h"
-#include "symbols/paths.h"
-#include "symbols/units.h"
+#include "symbols/files/debug_tree.h"
+#include "symbols/files/debuginfod.h"
+#include "symbols/files/dwarf_file.h"
+#include "symbols/files/paths.h"
+#include "symbols/names/units.h"
 
 #include <inttypes.h>
 
 const char *const symbol_level_names[] = { "none", "basic", "full", NULL };
 const char *const module_status_names[] = { "verified", "unverified", "mismatch", "missing", NULL };
-
-const char *const module_warning_codes[] = {
-	"missing-file",        "file-mismatch",  "missing-debug-file",
-	"debug-file-mismatch", "bad-debug-info", "unsupported-debug-info",
-	"debuginfod",          "debug-dir",      NULL,
-};
 
 static const char *const *copy_list(const char *const *list)
 {

@@ -1,7 +1,7 @@
 /* The store and the module as the files of this folder share them. Nothing outside includes it. */
 #pragma once
 
-#include "symbols/image.h"
+#include "symbols/files/image.h"
 #include "symbols/module.h"
 
 struct module_store {

@@ -1,7 +1,7 @@
 /* What a file descriptor of a process refers to. */
 #pragma once
 
-#include "targets/sockets.h"
+#include "targets/live/sockets.h"
 
 enum descriptor_kind { DESCRIPTOR_FILE, DESCRIPTOR_PIPE, DESCRIPTOR_SOCKET, DESCRIPTOR_OTHER };
 

@@ -1,6 +1,6 @@
 /* Fuzzes the core reader: opening, then all that a look and `why` would ask of it. */
-#include "analysis/crash.h"
-#include "analysis/wait.h"
+#include "analysis/crash/crash.h"
+#include "analysis/waits/decode.h"
 #include "base/duration.h"
 #include "fuzz.h"
 #include "inspect/inspector.h"

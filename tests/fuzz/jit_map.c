@@ -1,5 +1,5 @@
 /* Fuzzes the readers of perf maps and jitdump files, with each input as both. */
-#include "symbols/jit_map.h"
+#include "symbols/names/jit_map.h"
 
 #include "base/cursor.h"
 #include "base/file.h"

@@ -1,7 +1,7 @@
 /* Writing a dump with more segments than an ELF file header can count, and reading it back. */
 #include "base/duration.h"
 #include "base/file.h"
-#include "targets/dump_write.h"
+#include "targets/dump/write.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

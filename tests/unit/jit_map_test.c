@@ -1,5 +1,5 @@
 /* Perf maps and jitdump files, as they grow and when they are damaged. */
-#include "symbols/jit_map.h"
+#include "symbols/names/jit_map.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

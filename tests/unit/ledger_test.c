@@ -1,8 +1,8 @@
 /* The sampler's two ledgers, on simulated threads whose true times are known. */
 #include "base/duration.h"
-#include "profile/switch_ledger.h"
-#include "profile/tick_ledger.h"
-#include "profile/ticker.h"
+#include "sampler/switch_ledger.h"
+#include "sampler/tick_ledger.h"
+#include "sampler/ticker.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 /* The profile as a perf.data feeds it: samples, switches, several events, and branch records. */
 #include "base/duration.h"
-#include "output/annotation.h"
+#include "output/report/annotation.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,10 +1,10 @@
 /* Modules and names, tried on this test program itself and on the C library that it has loaded. */
 #include "base/file.h"
-#include "symbols/demangle.h"
-#include "symbols/headers.h"
+#include "symbols/names/demangle.h"
+#include "symbols/files/headers.h"
 #include "symbols/module.h"
-#include "symbols/paths.h"
-#include "symbols/ranges.h"
+#include "symbols/files/paths.h"
+#include "symbols/names/ranges.h"
 
 #include <dirent.h>
 #include <dlfcn.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/values/reading.h"
-#include "symbols/listing.h"
+#include "symbols/names/listing.h"
 
 #define EXAMINE_COUNT_MAX 65536
 

@@ -1,7 +1,7 @@
 /* The frame from which a program's data is looked at, and the memory as that frame saw it. */
 #include "analysis/values/focus.h"
 
-#include "symbols/listing.h"
+#include "symbols/names/listing.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "analysis/values/thread_local.h"
 #include "analysis/values/variable.h"
 #include "base/spelling.h"
-#include "symbols/imports.h"
+#include "symbols/names/imports.h"
 
 #define HINT_FRAMES_MAX 100
 
@@ -163,7 +163,7 @@ static bool search_image(struct search *search, const struct image *image, bool 
 	if (accept(search, image, named)) {
 		/* A name that is mistyped or out of scope often matches some library's static. */
 		if (!is_near && (named->rank == RANK_STATIC || named->rank == RANK_CONSTANT))
-			warnings_add(focus->target->warnings, "distant-name",
+			warnings_add(focus->target->warnings, WARNING_DISTANT_NAME,
 				     "%s is that of %s, in %s", search->name, file_of(named->die),
 				     lbasename(module_path(image->module)));
 		return true;

@@ -2,7 +2,7 @@
 #include "analysis/values/variable.h"
 
 #include "analysis/values/activation.h"
-#include "symbols/imports.h"
+#include "symbols/names/imports.h"
 
 #define VARIABLE_DIMENSIONS_MAX 8
 

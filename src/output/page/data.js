@@ -1,4 +1,4 @@
-// The profile as report_html.c writes it, and its sums over a time range. Times are microseconds.
+// The profile as report/html.c writes it, and its sums over a time range. Times are microseconds.
 
 // Spans or samples of one thread, in order of time, as parallel arrays.
 class Track {

@@ -1,7 +1,7 @@
 /* From a sample's addresses to frames. */
 #include "profile/perf_data/call_chain.h"
 
-#include "targets/sample.h"
+#include "targets/perf/sample.h"
 
 #include <time.h>
 

@@ -166,10 +166,10 @@ static void warn_of_lost_ending(struct container *container, struct section data
 				: 0;
 
 	if (data.size == 0)
-		warnings_add(container->warnings, "truncated-perf-data",
+		warnings_add(container->warnings, WARNING_TRUNCATED_PERF_DATA,
 			     "perf did not finish writing the file; %s", loss);
 	else
-		warnings_add(container->warnings, "truncated-perf-data",
+		warnings_add(container->warnings, WARNING_TRUNCATED_PERF_DATA,
 			     "the file is truncated: it has %" PRIu64 " of over %" PRIu64
 			     " bytes; %s",
 			     size, container->end, loss);
@@ -235,7 +235,7 @@ struct error *container_open(FILE *stream, struct description *description,
 
 static bool give_up(struct container *container, uint64_t position, const char *reason)
 {
-	warnings_add(container->warnings, "damaged-perf-data",
+	warnings_add(container->warnings, WARNING_DAMAGED_PERF_DATA,
 		     "the file is damaged at byte %" PRIu64 " (%s); the rest is left out", position,
 		     reason);
 	return false;
@@ -249,7 +249,7 @@ static bool ended_early(struct container *container)
 		return give_up(container, container->position, strerror(errno));
 	/* A file that has lost its end has had its warning. */
 	if (container->end == UINT64_MAX)
-		warnings_add(container->warnings, "truncated-perf-data",
+		warnings_add(container->warnings, WARNING_TRUNCATED_PERF_DATA,
 			     "the file is truncated: it ends within a record, at byte %" PRIu64,
 			     container->position);
 	return false;

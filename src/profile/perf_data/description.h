@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/map.h"
-#include "symbols/build_id.h"
-#include "targets/perf_record.h"
+#include "symbols/files/build_id.h"
+#include "targets/perf/record.h"
 
 /* The records that perf itself writes, after the kernel's PERF_RECORD_*. */
 enum {

@@ -2,7 +2,7 @@
 #include "profile/perf_data/kernel.h"
 
 #include "base/file.h"
-#include "symbols/headers.h"
+#include "symbols/files/headers.h"
 
 #include <fcntl.h>
 #include <sys/utsname.h>
@@ -182,7 +182,7 @@ static const char *name_at(struct kernel *kernel, uint64_t address)
 
 		kernel->tried = true;
 		if (obstacle)
-			warnings_add(kernel->warnings, "no-kernel-symbols",
+			warnings_add(kernel->warnings, WARNING_NO_KERNEL_SYMBOLS,
 				     "the kernel's frames have no names: %s", obstacle);
 	}
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "targets/perf_record.h"
+#include "targets/perf/record.h"
 
 typedef void record_fn(void *context, const struct perf_record *record);
 

@@ -49,7 +49,7 @@ static const struct arch *recorded_arch(struct reader *reader)
 					    : arch_host();
 
 	if (!arch)
-		warnings_add(profile_warnings(reader->profile), "unsupported-machine",
+		warnings_add(profile_warnings(reader->profile), WARNING_UNSUPPORTED_MACHINE,
 			     "sonde can't unwind for %s, so only recorded call chains are shown",
 			     machine);
 	return arch;
@@ -78,9 +78,9 @@ static void adopt_events(struct reader *reader)
 			role = profile_add_event(reader->profile, description_event_name(event));
 			facts->rate = facts->rate ?: attr->freq ? attr->sample_freq : 0;
 			if (role == EVENT_IGNORED)
-				warnings_add(profile_warnings(reader->profile), "too-many-events",
-					     "only the first %d events are read",
-					     PROFILE_EVENTS_MAX);
+				warnings_add(
+					profile_warnings(reader->profile), WARNING_TOO_MANY_EVENTS,
+					"only the first %d events are read", PROFILE_EVENTS_MAX);
 		}
 		vector_push(&reader->roles, role);
 	}
@@ -273,11 +273,11 @@ static struct error *conclude(struct reader *reader)
 	/* As it ends, perf repeats for each event what the buffers have already reported. */
 	facts->lost_records = MAX(reader->lost_in_buffers, reader->lost_by_events);
 	if (facts->lost_records)
-		warnings_add(warnings, "lost-records",
+		warnings_add(warnings, WARNING_LOST_RECORDS,
 			     "perf lost %" PRIu64 " records: record with a larger -m or a lower -F",
 			     facts->lost_records);
 	if (reader->damaged)
-		warnings_add(warnings, "damaged-perf-data",
+		warnings_add(warnings, WARNING_DAMAGED_PERF_DATA,
 			     "%" PRIu64 " damaged records are left out", reader->damaged);
 	return NULL;
 }

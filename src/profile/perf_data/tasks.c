@@ -1,7 +1,7 @@
 /* Replaying the records that change a process or a thread. */
 #include "profile/perf_data/tasks.h"
 
-#include "targets/sample.h"
+#include "targets/perf/sample.h"
 
 #include <sys/sysmacros.h>
 

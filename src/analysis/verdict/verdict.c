@@ -1,0 +1,253 @@
+/* Following each waiting thread to a cycle or to the end of its chain, and weighing what is found.
+ */
+#include "analysis/verdict/verdict.h"
+
+const char *const verdict_names[] = { "crash", "deadlock", "blocked", "busy", "idle", NULL };
+const char *const finding_names[] = { "deadlock", "abandoned-lock", "blocked", "busy", NULL };
+
+/* Where a thread's chain leads. */
+struct fate {
+	struct node
+		*end; /* its last thread, or one that stands for its cycle; NULL while on the way */
+	bool in_cycle;
+	bool only_joins; /* every wait on the way is a join */
+	bool is_awaited; /* of an end: some thread's chain leads to it */
+};
+
+struct judge {
+	struct verdict *verdict;
+	struct map fates;    /* by node, in the order of discovery */
+	struct map findings; /* by struct finding_key, to an index */
+};
+
+struct finding_key {
+	uint64_t parts[5];
+};
+
+bool waits_share_object(const struct wait *a, const struct wait *b)
+{
+	return a->kind == b->kind && a->address == b->address && a->object == b->object &&
+	       a->owner_tid == b->owner_tid && a->owner_pid == b->owner_pid &&
+	       a->descriptor == b->descriptor;
+}
+
+static struct fate *fate_of(const struct judge *judge, const struct node *node)
+{
+	return map_find_u64(&judge->fates, (uintptr_t)node);
+}
+
+static struct node *node_of(const struct fate *fate)
+{
+	struct node *node;
+
+	memcpy(&node, map_key(fate, NULL), sizeof(node));
+	return node;
+}
+
+static void trace_chain(struct judge *judge, struct node *start)
+{
+	SCOPED(vector_drop) struct node_list path = { 0 };
+	struct node *node = start;
+
+	for (; node && !fate_of(judge, node); node = node->next) {
+		map_obtain_u64(&judge->fates, (uintptr_t)node, sizeof(struct fate), NULL);
+		vector_push(&path, node);
+	}
+	/* Meeting a thread whose end is still open means that the path has come back to itself. */
+	for (struct node *member = node; member && !fate_of(judge, member)->end;
+	     member = member->next)
+		*fate_of(judge, member) = (struct fate){ .end = node, .in_cycle = true };
+	while (path.count) {
+		struct node *waiter = path.items[--path.count];
+		struct fate *fate = fate_of(judge, waiter);
+
+		if (!waiter->next) {
+			*fate = (struct fate){ .end = waiter, .only_joins = true };
+		} else if (!fate->in_cycle) {
+			const struct fate *ahead = fate_of(judge, waiter->next);
+
+			fate->end = ahead->end;
+			fate->only_joins = ahead->only_joins && waiter->wait->kind == WAIT_JOIN;
+			fate_of(judge, fate->end)->is_awaited |= !fate->only_joins;
+		}
+	}
+}
+
+static struct finding *obtain_finding(struct judge *judge, struct finding_key key,
+				      struct finding initial)
+{
+	bool added;
+	size_t *index = map_obtain(&judge->findings, &key, sizeof(key), sizeof(*index), &added);
+
+	if (added) {
+		*index = judge->verdict->findings.count;
+		vector_push(&judge->verdict->findings, initial);
+	}
+	return &judge->verdict->findings.items[*index];
+}
+
+static struct finding *finding_for_cycle(struct judge *judge, struct node *start)
+{
+	struct finding *finding =
+		obtain_finding(judge, (struct finding_key){ { (uintptr_t)start } },
+			       (struct finding){ .kind = FINDING_DEADLOCK });
+
+	for (struct node *node = start; !finding->cycle.count || finding->cycle.items[0] != node;
+	     node = node->next) {
+		vector_push(&finding->cycle, node);
+		if (!node->is_stuck)
+			finding->kind = FINDING_BLOCKED;
+	}
+	return finding;
+}
+
+/* Whether the chain goes on past its last visible thread, to an owner that is known by id only. */
+static bool has_unseen_owner(const struct node *end)
+{
+	const struct wait *wait = end->wait;
+
+	return node_is_held_up(end) &&
+	       (wait->owner_pid || wait->owner_tid || wait->owner_fate != OWNER_PRESENT);
+}
+
+static struct finding *finding_for_end(struct judge *judge, struct node *end)
+{
+	const struct wait *wait = end->wait;
+	struct finding finding = { .kind = FINDING_BLOCKED, .end = end };
+	struct finding_key key = { { (uintptr_t)end } };
+
+	if (!has_unseen_owner(end) && fate_of(judge, end)->is_awaited) {
+		finding.end_is_owner = true;
+		finding.owner_pid = end->process->pid;
+		finding.owner_tid = node_tid(end);
+	} else if (end->thread->snapshot.state == THREAD_STOPPED && !has_unseen_owner(end)) {
+		key = (struct finding_key){ { (uintptr_t)end->process } };
+	} else {
+		finding.kind = end->is_stuck ? FINDING_ABANDONED_LOCK : FINDING_BLOCKED;
+		finding.owner_pid = wait->owner_pid;
+		finding.owner_tid = wait->owner_tid;
+		key = (struct finding_key){ { wait->kind << 8 | finding.kind, wait->address,
+					      (uintptr_t)wait->object, (uint32_t)wait->descriptor,
+					      (uint32_t)wait->owner_pid } };
+	}
+	return obtain_finding(judge, key, finding);
+}
+
+static void place_thread(struct judge *judge, struct node *node, const struct fate *fate)
+{
+	struct node *end = fate->end;
+	struct finding *finding;
+
+	if (fate_of(judge, end)->in_cycle) {
+		finding = finding_for_cycle(judge, end);
+	} else {
+		/* To join a thread that is idle or at work is how programs pass their time. */
+		if (fate->only_joins && !node_is_held_up(end))
+			return;
+		finding = finding_for_end(judge, end);
+	}
+	if (finding->end_is_owner && node == end)
+		return;
+	if (!fate->in_cycle)
+		vector_push(&finding->threads, node);
+	/* A timer that wakes a waiter to try again, as a JVM's does, is no progress. */
+	finding->is_moving |=
+		node->activity.has_moved && !node->wait->timed && node->wait->kind != WAIT_MONITOR;
+}
+
+/* A cycle before a chain, a known culprit before an unknown one, and many waiters before few. */
+static int compare_findings(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	if (a->kind != b->kind)
+		return COMPARE(a->kind, b->kind);
+	if (!a->cycle.count != !b->cycle.count)
+		return a->cycle.count ? -1 : 1;
+	if (!a->owner_pid != !b->owner_pid)
+		return a->owner_pid ? -1 : 1;
+	return COMPARE(b->threads.count, a->threads.count);
+}
+
+static void release_finding(struct finding *finding)
+{
+	vector_free(&finding->cycle);
+	vector_free(&finding->threads);
+}
+
+/*
+ * Where threads are at work, a wait that they keep passing through is just part of that work. After
+ * a crash, only a deadlock is worth telling: the other threads were merely interrupted.
+ */
+static void drop_noise(struct verdict *verdict, bool is_busy, bool has_crashed)
+{
+	size_t kept = 0;
+
+	vector_each(finding, &verdict->findings) {
+		if (finding->kind >= FINDING_BLOCKED &&
+		    (has_crashed || (is_busy && finding->is_moving)))
+			release_finding(finding);
+		else
+			verdict->findings.items[kept++] = *finding;
+	}
+	verdict->findings.count = kept;
+}
+
+static enum verdict_kind weigh(const struct verdict *verdict, bool has_crashed)
+{
+	static const enum verdict_kind kinds[] = {
+		[FINDING_DEADLOCK] = VERDICT_DEADLOCK,
+		[FINDING_ABANDONED_LOCK] = VERDICT_DEADLOCK,
+		[FINDING_BLOCKED] = VERDICT_BLOCKED,
+		[FINDING_BUSY] = VERDICT_BUSY,
+	};
+
+	if (has_crashed || (verdict->crash && !verdict->findings.count))
+		return VERDICT_CRASH;
+	return verdict->findings.count ? kinds[verdict->findings.items[0].kind] : VERDICT_IDLE;
+}
+
+struct verdict *verdict_reach(struct inspector *inspector, struct look *look,
+			      const struct look_options *options,
+			      const struct target_context *context)
+{
+	struct verdict *verdict = xcalloc(1, sizeof(*verdict));
+	struct judge judge = { .verdict = verdict };
+	struct finding busy = { .kind = FINDING_BUSY };
+
+	wait_graph_build(&verdict->graph, inspector, look, options, context);
+	verdict->crash = crash_explain(inspector->target, look);
+	const struct graph_process *process = verdict->graph.processes.items[0];
+	bool has_crashed = verdict->crash && !crash_was_requested(verdict->crash);
+
+	for (struct node *node = process->nodes; node < process->nodes + process->node_count;
+	     node++) {
+		if (node_is_held_up(node))
+			trace_chain(&judge, node);
+		else if (node->activity.is_busy)
+			vector_push(&busy.threads, node);
+	}
+	map_each(struct fate, fate, &judge.fates)
+		if (node_is_held_up(node_of(fate)))
+			place_thread(&judge, node_of(fate), fate);
+	if (busy.threads.count)
+		vector_push(&verdict->findings, busy);
+	drop_noise(verdict, busy.threads.count > 0, has_crashed);
+	vector_sort(&verdict->findings, compare_findings);
+	verdict->kind = weigh(verdict, has_crashed);
+	map_free(&judge.fates);
+	map_free(&judge.findings);
+	return verdict;
+}
+
+void verdict_free(struct verdict *verdict)
+{
+	if (!verdict)
+		return;
+	vector_each(finding, &verdict->findings)
+		release_finding(finding);
+	vector_free(&verdict->findings);
+	crash_free(verdict->crash);
+	wait_graph_release(&verdict->graph);
+	free(verdict);
+}

@@ -1,0 +1,74 @@
+/* `backtrace`: one thread's stack, from the look that `frame` moves within. */
+#include "base/duration.h"
+#include "cli/commands/locals.h"
+#include "cli/selection.h"
+
+static struct error *run(struct session *session, const struct arguments *args)
+{
+	bool with_locals = arguments_has(args, "locals");
+	size_t index, limit = SIZE_MAX;
+
+	for (size_t i = 0; i < args->operands.count; i++) {
+		const char *word = args->operands.items[i];
+
+		if (strcmp(word, "full") == 0)
+			with_locals = true;
+		else if (!selection_parse_number(word, &limit) || limit == 0)
+			return error_new(ERROR_USAGE, "%s is neither a number of frames nor `full`",
+					 word);
+	}
+	struct error *err =
+		selection_find_thread(session, args, arguments_text(args, "thread"), &index);
+
+	if (err)
+		return err;
+	/* These copies own nothing. */
+	struct look_thread thread = session->look->threads.items[index];
+	struct look look = *session->look;
+
+	look.threads.items = &thread;
+	look.threads.count = 1;
+	SCOPED(memory_drop) struct wait *waits = waits_decode(session->target, &look);
+	struct frame_extras *extras = with_locals ? locals_extras_new(session) : NULL;
+	struct stacks_view view = { .look = &look, .waits = waits, .each = true, .extras = extras };
+
+	bool json = arguments_has(args, "json"), is_cut = thread.trace.frames.count > limit;
+
+	if (is_cut) {
+		thread.trace.frames.count = limit;
+		/* The text for a frame limit speaks of --max-frames. */
+		thread.trace.end = json ? END_FRAME_LIMIT : END_OUTERMOST;
+	}
+	if (target_is_live(session->target) && clock_wall_seconds() - look.time > 1 &&
+	    target_has_run(session->target, &thread.snapshot))
+		warnings_add(&session->warnings, WARNING_OLD_LOOK,
+			     "this stack is %.0fs old: `stacks` takes a new look",
+			     clock_wall_seconds() - look.time);
+	if (json)
+		stacks_print_json(&session->out, &view, &session->warnings);
+	else
+		stacks_print_threads(&session->out, &view, &(size_t){ 0 }, 1);
+	if (is_cut && !json)
+		sink_line(&session->out, STYLE_DIM, "        ... `bt` alone shows the rest");
+	locals_extras_free(extras);
+	return NULL;
+}
+
+const struct command backtrace_command = {
+	.name = "backtrace",
+	.aliases = (const char *const[]){ "bt", "where", NULL },
+	.operands = "[N] [full]",
+	.summary = "the selected thread's stack, from the last look",
+	.target = TAKES_TARGET,
+	.max_operands = 2,
+	.shell_only = true,
+	.shared = SHARED_JSON | SHARED_LOOK,
+	.flags =
+		(const struct flag[]){
+			THREAD_FLAG,
+			{ "locals", 0, FLAG_SWITCH, NULL,
+			  "show each frame's variables, as `full` does", NULL },
+			{ 0 },
+		},
+	.run = run,
+};

@@ -1,0 +1,232 @@
+/* `sample`: records what every thread does over time, and reports it or keeps the recording. */
+#include "base/duration.h"
+#include "base/file.h"
+#include "cli/commands/destination.h"
+#include "cli/commands/launch.h"
+#include "cli/commands/report.h"
+#include "sampler/sampler.h"
+#include "profile/view.h"
+
+#include <fcntl.h>
+
+#define DEFAULT_RATE_HZ 100
+#define PROGRESS_EVERY_NS (200 * NS_PER_MS)
+#define NAMING_PATIENCE_NS (30 * NS_PER_S)
+#define UNSEEN_WARNING_PART 5
+#define UNSEEN_WARNING_MIN_NS (100 * NS_PER_MS)
+#define OWN_DESCRIPTORS "/proc/self/fd/"
+
+static struct error *read_options(const struct session *session, const struct arguments *args,
+				  struct sampler_options *out)
+{
+	struct look_options look = session_look_options(session, args);
+	uint64_t rate = arguments_count(args, "rate", DEFAULT_RATE_HZ);
+	bool launches = args->program && args->program[0];
+
+	*out = (struct sampler_options){
+		.rate_hz = (unsigned)rate,
+		.duration = MIN(arguments_duration(args, "duration", UINT64_MAX),
+				arguments_duration(args, "timeout", 0) ?: UINT64_MAX),
+		.backend = arguments_choice(args, "backend", BACKEND_AUTO),
+		.symbols = look.symbols,
+		.stop = look.stop,
+		.unwind = look.unwind,
+		.children = launches || arguments_has(args, "children"),
+		.launched = launches,
+	};
+	if (!launches && !session->target)
+		return error_new(ERROR_USAGE,
+				 "sample needs a process: give its pid, or -- COMMAND");
+	if (launches && session->target && !session->in_shell)
+		return error_new(ERROR_USAGE, "give sample a pid or -- COMMAND, but not both");
+	if (!launches && !target_is_live(session->target))
+		return error_new(ERROR_USAGE,
+				 "sample needs a live process; for a core use stacks or why");
+	if (arguments_has(args, "output") &&
+	    (arguments_has(args, "view") || arguments_has(args, "top")))
+		return error_new(ERROR_USAGE, "with -o there is no report: give --view and --top "
+					      "to `sonde report FILE` afterwards");
+	if (rate < 1 || rate > SAMPLER_RATE_MAX)
+		return error_new(ERROR_USAGE, "--rate must be from 1 to %d", SAMPLER_RATE_MAX);
+	if (out->duration == 0)
+		return error_new(ERROR_USAGE,
+				 "--duration must be above 0; leave it out to sample until Ctrl-C");
+	return NULL;
+}
+
+static void erase_progress(const struct session *session)
+{
+	if (session->err.is_terminal)
+		fputs("\r\033[K", session->err.file);
+}
+
+static void show_progress(const struct session *session, const struct sampler_options *options,
+			  const struct sampler_progress *progress)
+{
+	char limit[32] = "", missed[32] = "", line[160];
+
+	if (options->duration != UINT64_MAX)
+		snprintf(limit, sizeof(limit), " of %s", duration_format(options->duration).text);
+	if (progress->totals.missed_ticks)
+		snprintf(missed, sizeof(missed), ", %ju missed",
+			 (uintmax_t)progress->totals.missed_ticks);
+	snprintf(line, sizeof(line),
+		 "sampling %zu thread%s (%s): %.1fs%s, %ju ticks%s; Ctrl-C ends it",
+		 progress->threads, plural(progress->threads), backend_names[progress->backend],
+		 (double)progress->elapsed / (double)NS_PER_S, limit,
+		 (uintmax_t)progress->totals.ticks, missed);
+	/* The cursor goes back to the start, so that the program's own output covers the line. */
+	erase_progress(session);
+	fprintf(session->err.file, "%.*s\r", (int)session->err.width - 1, line);
+	fflush(session->err.file);
+}
+
+static void take_ticks(struct session *session, const struct sampler_options *options,
+		       struct sampler *sampler, struct launch *launch)
+{
+	uint64_t progress_due = clock_now() + PROGRESS_EVERY_NS;
+
+	while (sampler_step(sampler) && !(launch->pid && launch_poll(launch))) {
+		if (session->err.is_terminal && clock_now() >= progress_due) {
+			struct sampler_progress progress = sampler_progress(sampler);
+
+			show_progress(session, options, &progress);
+			progress_due = clock_now() + PROGRESS_EVERY_NS;
+		}
+	}
+	erase_progress(session);
+	/* Ctrl-C is the usual way to end the sampling. It takes another to end what follows. */
+	interrupted = 0;
+}
+
+static void warn_of_unseen_work(struct warnings *warnings, uint64_t used_ns, uint64_t booked_ns)
+{
+	uint64_t unseen = used_ns - MIN(used_ns, booked_ns);
+
+	if (unseen > MAX(used_ns / UNSEEN_WARNING_PART, UNSEEN_WARNING_MIN_NS))
+		warnings_add(warnings, WARNING_UNSEEN_WORK,
+			     "%s of the command's %s of CPU time is missing, as its processes or "
+			     "threads were too brief for the ticks; a higher --rate sees more",
+			     duration_format(unseen).text, duration_format(used_ns).text);
+}
+
+static struct error *record(struct session *session, const struct sampler_options *options,
+			    struct sampler *sampler, struct launch *launch, FILE *file)
+{
+	SCOPED(vector_drop) struct tid_list family = { 0 };
+
+	sampler_start(sampler, file);
+	take_ticks(session, options, sampler, launch);
+	sampler_list_processes(sampler, &family);
+	sampler_stop(sampler);
+	if (launch->pid && launch_end(launch, &family, &session->warnings))
+		warn_of_unseen_work(&session->warnings, launch->cpu_ns,
+				    sampler_progress(sampler).cpu_ns);
+	module_store_set_deadline(session->modules, clock_now() + NAMING_PATIENCE_NS);
+	return sampler_finish(sampler);
+}
+
+static struct error *open_process(struct session *session, const struct arguments *args,
+				  const struct sampler_options *options, struct sampler *sampler,
+				  struct launch *launch)
+{
+	struct error *err = options->launched ? launch_start(session, args->program, launch) : NULL;
+
+	return err
+		       ?: sampler_open(sampler,
+				       options->launched ? launch->pid : session->target->info.pid);
+}
+
+/* Lets the shell's `report` and `annotate` find the recording. */
+static void remember(struct session *session, const struct destination *destination)
+{
+	SCOPED(memory_drop) char *old = TAKE(session->recording);
+
+	if (old && strncmp(old, OWN_DESCRIPTORS, strlen(OWN_DESCRIPTORS)) == 0)
+		close(atoi(old + strlen(OWN_DESCRIPTORS)));
+	if (!destination->path)
+		session->recording = xasprintf(
+			OWN_DESCRIPTORS "%d", fcntl(fileno(destination->file), F_DUPFD_CLOEXEC, 0));
+	else if (!destination_is_standard_output(destination))
+		session->recording = realpath(destination->path, NULL);
+}
+
+static struct error *present(struct session *session, const struct arguments *args,
+			     const struct sampler_progress *done,
+			     const struct destination *destination)
+{
+	if (session->in_shell)
+		remember(session, destination);
+	if (!destination->path) {
+		rewind(destination->file);
+		return report_print_recording(session, args, destination->file);
+	}
+	if (session->err.is_terminal && !destination_is_standard_output(destination))
+		sink_line(&session->err, STYLE_DIM, "Recorded %s. See it with: sonde report %s",
+			  duration_format(done->elapsed).text, destination->path);
+	return NULL;
+}
+
+static struct error *run_sample(struct session *session, const struct arguments *args)
+{
+	SCOPED(destination_release)
+	struct destination destination = {
+		.path = arguments_text(args, "output"),
+	};
+	SCOPED(sampler_drop) struct sampler *sampler = NULL;
+	struct target_context context = session_target_context(session);
+	struct sampler_options options;
+	struct launch launch = { 0 };
+	struct error *err = read_options(session, args, &options);
+
+	err = err ?: sampler_new(&options, &context, &sampler);
+	err = err ?: destination_open(&destination);
+	err = err ?: open_process(session, args, &options, sampler, &launch);
+	err = err ?: destination_empty(&destination);
+	if (err) {
+		if (destination.created)
+			unlink(destination.path);
+		return err;
+	}
+	err = record(session, &options, sampler, &launch, destination.file);
+	if (err)
+		return error_advise(
+			err, destination.path ? "what was written before that can still be reported"
+					      : "name another place for it with -o FILE");
+
+	struct sampler_progress done = sampler_progress(sampler);
+
+	if (done.elapsed >= options.duration &&
+	    options.duration < arguments_duration(args, "duration", UINT64_MAX))
+		session_raise_status(session, EXIT_CUT_SHORT);
+	return present(session, args, &done, &destination);
+}
+
+static const struct flag flags[] = {
+	{ "rate", 0, FLAG_COUNT, "HZ", "ticks a second (100)", NULL },
+	{ "duration", 0, FLAG_DURATION, "DURATION",
+	  "how long to sample (until Ctrl-C, or until the process ends)", NULL },
+	{ "output", 'o', FLAG_PATH, "FILE", "keep the recording, and print no report", NULL },
+	{ "view", 0, FLAG_CHOICE, "VIEW", "which time the report counts (wall)", view_names },
+	{ "top", 0, FLAG_COUNT, "N", "rows in each list of the report; 0 for all", NULL },
+	{ "backend", 0, FLAG_CHOICE, "BACKEND",
+	  "perf never stops a running thread; poll needs only ptrace", backend_names },
+	{ "children", 0, FLAG_SWITCH, NULL, "follow the process's descendants, as for a COMMAND",
+	  NULL },
+	{ 0 },
+};
+
+const struct command sample_command = {
+	.name = "sample",
+	.operands = "[-- COMMAND...]",
+	.summary = "profile where each thread's time goes, on a CPU and off it",
+	.details = "Samples a running process, or runs COMMAND and samples it with its children. "
+		   "A COMMAND that outlasts the sampling is sent SIGTERM. Here --timeout has no "
+		   "default. "
+		   "For a flame graph, use -o FILE and then `sonde report FILE -o page.html`.",
+	.target = TAKES_MAYBE_TARGET,
+	.takes_program = true,
+	.shared = SHARED_ALL,
+	.flags = flags,
+	.run = run_sample,
+};

@@ -1,0 +1,50 @@
+/* The `why` command. */
+#include "output/verdict/why.h"
+#include "base/duration.h"
+#include "cli/session.h"
+#include "cli/watchdog.h"
+
+static const struct flag flags[] = {
+	{ .name = "fail-on",
+	  .type = FLAG_CHOICES,
+	  .value_name = "VERDICT,...",
+	  .help = "exit with status 3 on these verdicts (deadlock)",
+	  .choices = verdict_names },
+	{ 0 },
+};
+
+static struct error *run(struct session *session, const struct arguments *args)
+{
+	struct look_options options = session_look_options(session, args);
+	struct target_context context = session_target_context(session);
+	struct error *err = session_look(session, &options);
+
+	if (err)
+		return err;
+	watchdog_set(options.deadline);
+
+	SCOPED(verdict_drop)
+	struct verdict *verdict =
+		verdict_reach(session->inspector, session->look, &options, &context);
+
+	watchdog_set(DEADLINE_NEVER);
+	if (arguments_has(args, "json"))
+		verdict_print_json(&session->out, verdict, &session->warnings);
+	else
+		verdict_print_text(&session->out, verdict);
+	if (arguments_choices(args, "fail-on", 1U << VERDICT_DEADLOCK) & (1U << verdict->kind))
+		session_raise_status(session, EXIT_VERDICT);
+	return NULL;
+}
+
+const struct command why_command = {
+	.name = "why",
+	.summary = "say why a process is stuck, or why it died",
+	.details = "The verdict comes first, then the stacks that prove it. It is crash, deadlock, "
+		   "blocked, busy or idle. Waits are followed into other processes, and a live "
+		   "process is watched for up to a quarter of a second.",
+	.target = TAKES_TARGETS,
+	.shared = SHARED_ALL,
+	.flags = flags,
+	.run = run,
+};

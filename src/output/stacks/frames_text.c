@@ -1,0 +1,295 @@
+/* Printing one stack's frames as text. */
+#include "output/stacks/frames_text.h"
+
+#include "analysis/jvm_frames.h"
+
+#include <inttypes.h>
+
+/* "  #12   " */
+#define NUMBER_WIDTH 8
+#define FUNCTION_WIDTH 34
+#define JAVA_METHOD_WIDTH 52
+#define SOURCE_WIDTH 26
+
+static const char *const end_reasons[] = {
+	[END_NO_UNWIND_INFO] = "no unwind information leads further",
+	[END_UNREADABLE_MEMORY] = "the rest of the stack can't be read",
+	[END_CORRUPT_STACK] = "the stack is corrupt from here",
+	[END_FRAME_LIMIT] = "the frame limit was reached; --max-frames raises it, up to 2,000,000",
+	[END_NO_REGISTERS] = "the registers to go on with are unknown",
+};
+
+/* By hand, since printf would be most of the cost of a long listing. */
+static void print_number(struct sink *sink, size_t number)
+{
+	char text[32], *end = text + 24, *start = end;
+
+	memset(text, ' ', sizeof(text));
+	do
+		*--start = (char)('0' + number % 10);
+	while (number /= 10);
+	*--start = '#';
+	start -= 2;
+	sink->column = MAX((size_t)(end - start) + 1, NUMBER_WIDTH);
+	fwrite_unlocked(start, 1, sink->column, sink->file);
+}
+
+static char *describe_source(const struct location *location, bool in_full)
+{
+	if (!location || !location->file)
+		return xstrdup("");
+
+	const char *file = in_full ? location->file : lbasename(location->file);
+
+	return location->line ? xasprintf("%s:%" PRIu32, file, location->line) : xstrdup(file);
+}
+
+static char *describe_origin(const struct frame *frame, const struct location *location)
+{
+	if (location && location->caller)
+		return xstrdup("(inlined)");
+	if (location && location->language != LANGUAGE_NATIVE)
+		return xasprintf("(%s)", language_names[location->language]);
+	if (!frame->module)
+		return location && location->function ? xstrdup("")
+						      : xasprintf("0x%" PRIx64, frame->pc);
+	if (location && location->function && location->line)
+		return xstrdup(lbasename(module_path(frame->module)));
+	return xasprintf("%s+0x%" PRIx64, lbasename(module_path(frame->module)), frame->offset);
+}
+
+/* Of a Java method's name, the end says most. */
+static const char *shed_packages(const char *method, size_t room)
+{
+	const char *dot;
+
+	while (sink_text_width(method) > room && (dot = strchr(method, '.')) &&
+	       strchr(dot + 1, '.'))
+		method = dot + 1;
+	return method;
+}
+
+/* All of the line after the number. in_full adds the pc and gives whole paths. */
+static void print_description(struct sink *sink, const struct frame *frame,
+			      const struct location *location, bool in_full)
+{
+	SCOPED(memory_drop) char *source = describe_source(location, in_full);
+	SCOPED(memory_drop) char *origin = describe_origin(frame, location);
+	const char *note = frame->guessed ? " [guessed]" : frame->is_signal ? " [signal]" : "";
+	const char *function = location && location->function ? location->function : "??";
+
+	if (in_full)
+		sink_print(sink, STYLE_DIM, "0x%012" PRIx64 "  ", frame->pc);
+
+	size_t tail = sink_text_width(source) + sink_text_width(origin) + strlen(note) + 4;
+	size_t room = MAX(sink->width, sink->column + tail + FUNCTION_WIDTH) - sink->column - tail;
+	bool is_java = location && location->language == LANGUAGE_JAVA;
+	size_t column = sink->column + (is_java ? MIN(JAVA_METHOD_WIDTH, room) : FUNCTION_WIDTH);
+	bool has_room =
+		!sink->is_terminal || column + SOURCE_WIDTH + tail - strlen(source) <= sink->width;
+
+	if (is_java && sink->is_terminal && !in_full)
+		function = shed_packages(function, room);
+	sink_print_within(sink, STYLE_FUNCTION, function, in_full ? SIZE_MAX : room);
+	if (*source) {
+		sink_pad(sink, MAX(column, sink->column + 2));
+		sink_print(sink, STYLE_SOURCE, "%s", source);
+		column += has_room && !in_full ? SOURCE_WIDTH : 0;
+	}
+	if (*origin) {
+		sink_pad(sink, MAX(column, sink->column + 2));
+		sink_print(sink, STYLE_DIM, "%s", origin);
+	}
+	if (*note)
+		sink_print(sink, STYLE_WARNING, "%s", note);
+	sink_end_line(sink);
+}
+
+void stacks_print_frame(struct sink *sink, size_t number, const struct frame *frame,
+			const struct location *location)
+{
+	print_number(sink, number);
+	print_description(sink, frame, location, false);
+}
+
+struct line {
+	char *text;
+	size_t size;
+};
+
+static void render_line(const struct frame_printer *printer, const struct frame *frame,
+			const struct location *location, struct line *line)
+{
+	struct module_store *sources = printer->view->sources;
+	const char *code = sources && location && location->file
+				   ? source_line(sources, location->file, location->line)
+				   : NULL;
+	struct sink sink = *printer->sink;
+
+	sink.file = open_memstream(&line->text, &line->size);
+	if (!sink.file)
+		xmalloc_failed(BUFSIZ);
+	sink.column = NUMBER_WIDTH;
+	print_description(&sink, frame, location, printer->view->each);
+	if (code) {
+		SCOPED(memory_drop) char *spaced = xstrdup(code + strspn(code, " \t"));
+
+		for (char *tab = spaced; (tab = strchr(tab, '\t'));)
+			*tab = ' ';
+		sink_pad(&sink, NUMBER_WIDTH + 4);
+		sink_print_within(&sink, STYLE_PLAIN, spaced, MAX(sink.width, 40) - sink.column);
+		sink_end_line(&sink);
+	}
+	fclose(sink.file);
+}
+
+static void print_line(struct frame_printer *printer, size_t number, const struct frame *frame,
+		       const struct location *location)
+{
+	struct frame_identity identity = frame_identity(frame);
+
+	identity.location = location;
+
+	struct line *line =
+		map_obtain(&printer->lines, &identity, sizeof(identity), sizeof(*line), NULL);
+
+	if (!line->text)
+		render_line(printer, frame, location, line);
+	print_number(printer->sink, number);
+	fwrite_unlocked(line->text, 1, line->size, printer->sink->file);
+	printer->sink->column = 0;
+}
+
+void frame_printer_release(struct frame_printer *printer)
+{
+	map_each(struct line, line, &printer->lines)
+		free(line->text);
+	map_free(&printer->lines);
+}
+
+static void note_generated(struct sink *sink, size_t *count)
+{
+	if (*count == 0)
+		return;
+	sink_pad(sink, NUMBER_WIDTH);
+	sink_line(sink, STYLE_DIM, "... %zu generated frame%s", *count, plural(*count));
+	*count = 0;
+}
+
+/* Prints a run of frames once, and gives the number after its last. */
+static size_t print_run(struct frame_printer *printer, const struct look_thread *thread,
+			struct fold run, size_t number)
+{
+	const struct frame_extras *extras = printer->view->extras;
+	size_t generated = 0;
+
+	for (size_t index = run.start; index < run.start + run.length; index++) {
+		const struct frame *frame = &thread->trace.frames.items[index];
+		const struct location *location = frame->location;
+		size_t depth = 0;
+
+		do {
+			if (location && location->generated && !printer->view->each) {
+				generated++;
+			} else {
+				note_generated(printer->sink, &generated);
+				print_line(printer, number, frame, location);
+				if (extras)
+					extras->text(extras->context, printer->sink, thread, index,
+						     depth);
+			}
+			number++;
+			depth++;
+		} while (location && (location = location->caller));
+	}
+	note_generated(printer->sink, &generated);
+	return number;
+}
+
+/* Stands for the frames from first to end, and gives how many numbers they take. */
+static size_t note_machinery(struct sink *sink, const struct trace *trace, size_t first, size_t end)
+{
+	size_t count = end - first;
+
+	for (size_t i = first; i < end; i++)
+		for (const struct location *at = trace->frames.items[i].location; at && at->caller;
+		     at = at->caller)
+			count++;
+	if (count) {
+		sink_pad(sink, NUMBER_WIDTH);
+		sink_line(sink, STYLE_DIM, "... %zu frame%s inside the JVM", count, plural(count));
+	}
+	return count;
+}
+
+/* Widens a span that would cut a recursion in two. */
+static struct frame_span with_whole_folds(struct frame_span span, const struct fold_list *folds)
+{
+	vector_each(fold, folds) {
+		size_t end = fold->start + fold->length * fold->rounds;
+
+		if (fold->rounds > 1 && fold->start < span.end && end > span.first)
+			span = (struct frame_span){ MIN(span.first, fold->start),
+						    MAX(span.end, end) };
+	}
+	return span;
+}
+
+static void print_kernel_frames(struct sink *sink, const char *lines)
+{
+	while (lines && *lines) {
+		size_t length = strcspn(lines, "\n");
+
+		sink_pad(sink, NUMBER_WIDTH);
+		sink_print(sink, STYLE_PLAIN, "%.*s", (int)length, lines);
+		sink_pad(sink, NUMBER_WIDTH + FUNCTION_WIDTH);
+		sink_line(sink, STYLE_DIM, "(kernel)");
+		lines += length + (lines[length] == '\n');
+	}
+}
+
+void frame_printer_print(struct frame_printer *printer, const struct look_thread *thread,
+			 const struct fold_list *folds)
+{
+	struct sink *sink = printer->sink;
+	const struct trace *trace = &thread->trace;
+	struct fold whole = { 0, trace->frames.count, 1 };
+	struct fold_list unfolded = { &whole, 1, 1 };
+	const struct wait *wait =
+		&printer->view->waits[thread - printer->view->look->threads.items];
+	struct frame_span shown = folds ? with_whole_folds(jvm_telling_frames(trace, wait), folds)
+					: (struct frame_span){ 0, whole.length };
+
+	print_kernel_frames(sink, thread->snapshot.kernel_frames);
+
+	size_t number = note_machinery(sink, trace, 0, shown.first);
+
+	vector_each(fold, folds ? folds : &unfolded) {
+		size_t start = MAX(fold->start, shown.first);
+		size_t end = MIN(fold->start + fold->length, shown.end);
+
+		if (start >= end)
+			continue;
+
+		struct fold run = { start, end - start, fold->rounds };
+		size_t lines = print_run(printer, thread, run, number) - number;
+
+		if (fold->rounds > 1) {
+			sink_pad(sink, NUMBER_WIDTH);
+			if (lines == 1)
+				sink_print(sink, STYLE_DIM, "... #%zu recurses", number);
+			else
+				sink_print(sink, STYLE_DIM, "... #%zu to #%zu recurse", number,
+					   number + lines - 1);
+			sink_line(sink, STYLE_DIM, ", %zu times in all", fold->rounds);
+		}
+		number += lines * fold->rounds;
+	}
+	note_machinery(sink, trace, shown.end, whole.length);
+	if (trace->end != END_OUTERMOST && thread->snapshot.state != THREAD_ZOMBIE) {
+		sink_pad(sink, NUMBER_WIDTH);
+		sink_line(sink, STYLE_WARNING, "... %s",
+			  trace->frames.count ? end_reasons[trace->end]
+					      : "no stack: its registers are unknown");
+	}
+}

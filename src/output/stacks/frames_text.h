@@ -1,0 +1,18 @@
+/* Printing one stack's frames as text. Private to output/. */
+#pragma once
+
+#include "analysis/groups.h"
+#include "output/stacks/stacks.h"
+
+/* Renders each distinct frame once, however many stacks hold it. */
+struct frame_printer {
+	struct sink *sink;
+	const struct stacks_view *view;
+	struct map lines;
+};
+
+void frame_printer_release(struct frame_printer *printer);
+
+/* The kernel's frames, the thread's, and why they end. folds is NULL to show every frame. */
+void frame_printer_print(struct frame_printer *printer, const struct look_thread *thread,
+			 const struct fold_list *folds);

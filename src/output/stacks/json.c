@@ -1,0 +1,192 @@
+/* The sonde.stacks/1 and sonde.threads/1 documents. */
+#include "analysis/groups.h"
+#include "analysis/own_code.h"
+#include "base/duration.h"
+#include "output/stacks/stacks.h"
+#include "output/wait.h"
+
+static void set_if(json_t *object, const char *key, bool condition)
+{
+	if (condition)
+		json_object_set_new(object, key, json_true());
+}
+
+json_t *stacks_target_json(const struct target_info *info)
+{
+	json_t *target = json_pack("{s:s, s:o, s:o, s:s?}", "kind", target_kind_names[info->kind],
+				   "pid", json_known(info->pid), "name",
+				   json_text(info->name[0] ? info->name : NULL), "arch",
+				   info->arch ? info->arch->name : NULL);
+
+	if (info->signal.number)
+		json_object_set_new(target, "signal",
+				    json_pack("{s:i, s:o}", "number", info->signal.number, "thread",
+					      json_known(info->signal.tid)));
+	return target;
+}
+
+json_t *stacks_frame_json(const struct frame *frame, const struct location *location)
+{
+	const struct location unnamed = { 0 };
+
+	location = location ?: &unnamed;
+
+	json_t *object = json_pack(
+		"{s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:s, s:s, s:b, s:b}", "pc",
+		json_address(frame->pc), "module",
+		json_text(frame->module ? module_path(frame->module) : NULL), "offset",
+		frame->module ? json_address(frame->offset) : json_null(), "function",
+		json_text(location->function), "file", json_text(location->file), "line",
+		json_known(location->line), "inlined", location->caller != NULL, "language",
+		language_names[location->language], "walker", walker_names[frame->walker],
+		"guessed", frame->guessed, "return_address", frame->is_caller);
+
+	set_if(object, "signal", frame->is_signal);
+	set_if(object, "generated", location->generated);
+	set_if(object, "runtime", frame->named_by_runtime && location->language == LANGUAGE_NATIVE);
+	return object;
+}
+
+static json_t *modules_json(const struct look *look)
+{
+	json_t *list = json_array();
+
+	vector_each(loaded, &look->modules) {
+		const struct build_id *id = module_build_id(loaded->module);
+		json_t *entry = json_pack("{s:o, s:s?, s:o, s:s}", "path",
+					  json_text(module_path(loaded->module)), "build_id",
+					  id->size ? build_id_format(id).text : NULL, "base",
+					  json_address(loaded->base), "status",
+					  module_status_names[module_status(loaded->module)]);
+
+		set_if(entry, "main", loaded->is_main);
+		json_array_append_new(list, entry);
+	}
+	return list;
+}
+
+static json_t *kernel_frames_json(const char *lines)
+{
+	SCOPED(memory_drop) char *copy = lines ? xstrdup(lines) : NULL;
+	json_t *list = json_array();
+
+	for (char *rest = copy; rest;)
+		json_array_append_new(list, json_text(strsep(&rest, "\n")));
+	return list;
+}
+
+static json_t *thread_json(const struct stacks_view *view, size_t index)
+{
+	const struct look_thread *thread = &view->look->threads.items[index];
+	const struct thread_snapshot *snapshot = &thread->snapshot;
+
+	return json_pack(
+		"{s:i, s:o, s:o, s:s, s:I, s:b, s:o, s:o, s:s}", "tid", snapshot->tid, "pid",
+		json_known(view->look->info.pid), "name", json_text(look_thread_name(thread)),
+		"state", thread_state_names[snapshot->state], "paused_us",
+		(json_int_t)howmany(snapshot->paused_ns, NS_PER_US), "disturbed",
+		snapshot->disturbed, "kernel_frames", kernel_frames_json(snapshot->kernel_frames),
+		"wait", wait_json(&view->waits[index]), "end", trace_end_names[thread->trace.end]);
+}
+
+/* One entry for each link of the frame's chain, with commas between. The caller frees it. */
+static char *render_frame(const struct stacks_view *view, const struct look_thread *thread,
+			  size_t index)
+{
+	const struct frame *frame = &thread->trace.frames.items[index];
+	const struct location *location = frame->location;
+	json_t *entries = json_array();
+
+	do {
+		json_t *entry = stacks_frame_json(frame, location);
+		const char *source =
+			view->sources && location && location->file
+				? source_line(view->sources, location->file, location->line)
+				: NULL;
+
+		if (source)
+			json_object_set_new(entry, "source", json_text(source));
+		if (view->extras)
+			view->extras->json(view->extras->context, entry, thread, index,
+					   json_array_size(entries));
+		json_array_append_new(entries, entry);
+	} while (location && (location = location->caller));
+
+	SCOPED(memory_drop) char *array = json_render(entries);
+
+	return xstrndup(array + 1, strlen(array) - 2);
+}
+
+void stacks_print_thread_entries(struct sink *sink, const struct stacks_view *view)
+{
+	struct map rendered = { 0 }; /* of char *, by frame identity */
+
+	for (size_t t = 0; t < view->look->threads.count; t++) {
+		const struct look_thread *thread = &view->look->threads.items[t];
+
+		fputs(t ? "," : "", sink->file);
+		json_open_array(sink, thread_json(view, t), "frames");
+		for (size_t f = 0; f < thread->trace.frames.count; f++) {
+			struct frame_identity identity =
+				frame_identity(&thread->trace.frames.items[f]);
+			char **text = map_obtain(&rendered, &identity, sizeof(identity),
+						 sizeof(*text), NULL);
+
+			if (view->extras)
+				free(TAKE(*text));
+			*text = *text ?: render_frame(view, thread, f);
+			if (f > 0)
+				putc_unlocked(',', sink->file);
+			fputs_unlocked(*text, sink->file);
+		}
+		fputs("]}", sink->file);
+	}
+	map_each(char *, text, &rendered)
+		free(*text);
+	map_free(&rendered);
+}
+
+static json_t *head_json(const char *format, const struct look *look)
+{
+	json_t *head = json_pack("{s:s, s:o, s:o}", "format", format, "time",
+				 look->time > 0 ? json_real(look->time) : json_null(), "target",
+				 stacks_target_json(&look->info));
+
+	set_if(head, "cut_short", look->cut_short);
+	return head;
+}
+
+void stacks_print_json(struct sink *sink, const struct stacks_view *view,
+		       const struct warnings *warnings)
+{
+	json_t *head = head_json("sonde.stacks/1", view->look);
+
+	json_object_set_new(head, "modules", modules_json(view->look));
+	json_open_array(sink, head, "threads");
+	stacks_print_thread_entries(sink, view);
+	json_close_array(sink, json_pack("{s:o}", "warnings", json_warnings(warnings)));
+}
+
+void threads_print_json(struct sink *sink, const struct stacks_view *view,
+			const struct warnings *warnings)
+{
+	json_open_array(sink, head_json("sonde.threads/1", view->look), "threads");
+	for (size_t t = 0; t < view->look->threads.count; t++) {
+		const struct look_thread *thread = &view->look->threads.items[t];
+		const struct location *top = own_code_top(view->look, &thread->trace).location;
+		json_t *entry = thread_json(view, t);
+
+		json_object_set_new(
+			entry, "cpu_us",
+			thread->snapshot.cpu_known
+				? json_integer(
+					  (json_int_t)(thread->snapshot.token.cpu_ns / NS_PER_US))
+				: json_null());
+		json_object_set_new(entry, "function", json_text(top ? top->function : NULL));
+
+		SCOPED(memory_drop) char *text = json_render(entry);
+
+		fprintf(sink->file, "%s%s", t ? "," : "", text);
+	}
+	json_close_array(sink, json_pack("{s:o}", "warnings", json_warnings(warnings)));
+}

@@ -1,0 +1,318 @@
+/* From a sonde.stacks/1 document to a look. Fields and values of later releases are passed over. */
+#include "output/stacks/read.h"
+
+#include "base/duration.h"
+#include "base/json.h"
+#include "base/names.h"
+#include "output/wait.h"
+#include "symbols/names/listing.h"
+
+#include <errno.h>
+
+#define FORMAT "sonde.stacks/1"
+#define MODULES_MAX 65536
+
+struct reader {
+	const struct stacks_reading *reading;
+	struct location_pool *locations;
+	struct look *look;
+	struct map by_path; /* struct same_path */
+};
+
+/* The modules of one path: more than one if a file was replaced and loaded again. */
+struct same_path {
+	VECTOR(struct look_module) modules;
+};
+
+static void reader_drop(struct reader *reader)
+{
+	map_each(struct same_path, same, &reader->by_path)
+		vector_free(&same->modules);
+	map_free(&reader->by_path);
+}
+
+static int get_choice(const json_t *object, const char *key, const char *const *names,
+		      int otherwise)
+{
+	int choice = names_find(names, member_text(object, key));
+
+	return choice < 0 ? otherwise : choice;
+}
+
+static bool get_address(const json_t *object, const char *key, uint64_t *out)
+{
+	const char *text = member_text(object, key);
+	char *end;
+
+	if (!text)
+		return false;
+	errno = 0;
+	*out = strtoull(text, &end, 16);
+	return end > text && !*end && !errno;
+}
+
+static void get_name(const json_t *object, char name[THREAD_NAME_SIZE])
+{
+	snprintf(name, THREAD_NAME_SIZE, "%s", member_text(object, "name") ?: "");
+}
+
+static void read_target(const json_t *target, struct target_info *info)
+{
+	const char *machine = member_text(target, "arch");
+	const json_t *signal = json_object_get(target, "signal");
+
+	info->kind = get_choice(target, "kind", target_kind_names, TARGET_PROCESS);
+	info->pid = (pid_t)member_integer(target, "pid");
+	get_name(target, info->name);
+	info->signal.number = (int)member_integer(signal, "number");
+	info->signal.tid = (pid_t)member_integer(signal, "thread");
+	info->arch = machine ? arch_named(machine) : NULL;
+}
+
+static struct error *read_module(struct reader *reader, const json_t *object)
+{
+	const char *id = member_text(object, "build_id");
+	struct module_origin origin = {
+		.path = member_text(object, "path"),
+		.is_main = member_flag(object, "main"),
+		/* The file at that path was not the one that ran, and there may be no id to tell.
+		 */
+		.path_is_stale = !id && get_choice(object, "status", module_status_names,
+						   MODULE_UNVERIFIED) == MODULE_MISMATCH,
+	};
+	struct look_module module = { .is_main = origin.is_main };
+
+	if (!origin.path || (id && !build_id_parse(id, &origin.build_id)))
+		return error_new(ERROR_CORRUPT, "it has no path, or a build_id that is not hex");
+	get_address(object, "base", &module.base);
+	origin.start = module.base;
+	module.module = module_obtain(reader->reading->modules, &origin);
+	vector_push(&reader->look->modules, module);
+	if (module.is_main)
+		reader->look->main_module = module.module;
+
+	struct same_path *same =
+		map_obtain(&reader->by_path, origin.path, strlen(origin.path), sizeof(*same), NULL);
+
+	vector_push(&same->modules, module);
+	return NULL;
+}
+
+static int compare_bases(const void *a, const void *b)
+{
+	return COMPARE(((const struct look_module *)a)->base,
+		       ((const struct look_module *)b)->base);
+}
+
+static struct error *read_modules(struct reader *reader, const json_t *modules)
+{
+	if (json_array_size(modules) > MODULES_MAX)
+		return error_new(ERROR_LIMIT, "it lists more than %d modules", MODULES_MAX);
+	for (size_t i = 0; i < json_array_size(modules); i++) {
+		struct error *err = read_module(reader, json_array_get(modules, i));
+
+		if (err)
+			return error_wrap(err, "modules[%zu]", i);
+	}
+	vector_sort(&reader->look->modules, compare_bases);
+	map_each(struct same_path, same, &reader->by_path)
+		vector_sort(&same->modules, compare_bases);
+	return NULL;
+}
+
+static struct module *find_module(const struct reader *reader, const char *path, uint64_t pc)
+{
+	const struct same_path *same = map_find(&reader->by_path, path, strlen(path));
+
+	if (!same)
+		return NULL;
+	return (vector_floor(&same->modules, base, pc) ?: same->modules.items)->module;
+}
+
+/* The chain that frames[first] to frames[last] were printed from; NULL if it says nothing. */
+static const struct location *read_chain(const struct reader *reader, const json_t *frames,
+					 size_t first, size_t last)
+{
+	const struct location *chain = NULL;
+
+	for (size_t i = last + 1; i-- > first;) {
+		const json_t *object = json_array_get(frames, i);
+		struct location location = {
+			.function = member_text(object, "function"),
+			.file = member_text(object, "file"),
+			.caller = chain,
+			.line = (uint32_t)member_integer(object, "line"),
+			.language = get_choice(object, "language", language_names, LANGUAGE_NATIVE),
+			.generated = member_flag(object, "generated"),
+		};
+
+		if (location.function || location.file || location.language || first != last)
+			chain = location_intern(reader->locations, location);
+	}
+	return chain;
+}
+
+static void name_frame(struct frame *frame, enum symbol_level level)
+{
+	const struct location *saved = frame->location;
+
+	if (frame->named_by_runtime || !frame->module)
+		return;
+
+	const struct location *fresh =
+		module_locate(frame->module, frame_lookup_offset(frame), level);
+
+	if (fresh && !(level == SYMBOLS_FULL && saved && saved->file && !fresh->file))
+		frame->location = fresh;
+}
+
+static struct error *read_frame(const struct reader *reader, const json_t *object,
+				struct frame *frame)
+{
+	const char *path = member_text(object, "module");
+
+	frame->walker = get_choice(object, "walker", walker_names, WALKER_SCAN);
+	frame->guessed = member_flag(object, "guessed");
+	frame->is_caller = member_flag(object, "return_address");
+	frame->is_signal = member_flag(object, "signal");
+	frame->named_by_runtime = member_flag(object, "runtime") ||
+				  (frame->location && frame->location->language != LANGUAGE_NATIVE);
+	if (!get_address(object, "pc", &frame->pc) && !frame->named_by_runtime)
+		return error_new(ERROR_CORRUPT, "its pc is not a hex string");
+	if (path && get_address(object, "offset", &frame->offset)) {
+		frame->module = find_module(reader, path, frame->pc);
+		if (!frame->module)
+			return error_new(ERROR_CORRUPT, "its module is not among the modules");
+	}
+	return NULL;
+}
+
+static struct error *read_trace(const struct reader *reader, const json_t *thread,
+				struct trace *trace)
+{
+	const json_t *frames = json_object_get(thread, "frames");
+	size_t count = json_array_size(frames), first = 0;
+
+	trace->end = get_choice(thread, "end", trace_end_names, END_NO_UNWIND_INFO);
+	for (size_t i = 0; i < count; i++) {
+		const json_t *object = json_array_get(frames, i);
+
+		if (member_flag(object, "inlined") && i + 1 < count)
+			continue;
+
+		struct frame frame = { .location = read_chain(reader, frames, first, i) };
+		struct error *err = read_frame(reader, object, &frame);
+
+		if (err)
+			return error_wrap(err, "frames[%zu]", i);
+		name_frame(&frame, reader->reading->symbols);
+		vector_push(&trace->frames, frame);
+		first = i + 1;
+	}
+	return NULL;
+}
+
+static char *join_kernel_frames(const json_t *names)
+{
+	struct text text = { 0 };
+
+	for (size_t i = 0; i < json_array_size(names); i++)
+		text_add(&text, "%s%s", i ? "\n" : "",
+			 json_string_value(json_array_get(names, i)) ?: "??");
+	return text.chars;
+}
+
+static struct error *read_thread(const struct reader *reader, const json_t *object,
+				 struct look_thread *thread)
+{
+	struct thread_snapshot *snapshot = &thread->snapshot;
+
+	if (!json_is_number(json_object_get(object, "tid")))
+		return error_new(ERROR_CORRUPT, "its tid is not a number");
+	snapshot->tid = (pid_t)member_integer(object, "tid");
+	get_name(object, snapshot->name);
+	snapshot->state = get_choice(object, "state", thread_state_names, THREAD_UNKNOWN);
+	snapshot->paused_ns = (uint64_t)member_integer(object, "paused_us") * NS_PER_US;
+	snapshot->disturbed = member_flag(object, "disturbed");
+	snapshot->kernel_frames = join_kernel_frames(json_object_get(object, "kernel_frames"));
+	return read_trace(reader, object, &thread->trace);
+}
+
+/* A lock that is a global variable gets its name with the frames. */
+static void name_lock(const struct reader *reader, struct wait *wait)
+{
+	const struct look_module *holder =
+		vector_floor(&reader->look->modules, base, wait->address);
+	uint64_t bias;
+
+	if (wait->object || !wait->address || reader->reading->symbols == SYMBOLS_NONE || !holder ||
+	    !module_bias(holder->module, holder->base, 0, false, &bias))
+		return;
+
+	SCOPED(memory_drop) char *name = symbol_describe(holder->module, wait->address - bias);
+
+	wait->object = map_intern(&reader->locations->strings, name);
+}
+
+static void read_warnings(const json_t *saved, struct warnings *warnings)
+{
+	for (size_t i = 0; i < json_array_size(saved); i++) {
+		struct warning warning = { member_text(json_array_get(saved, i), "code"),
+					   member_text(json_array_get(saved, i), "message") };
+
+		/* What was missing there may be here, and if it isn't, that is said anew. */
+		if (warning.code && warning.message && !warning_is_about_files(&warning))
+			warnings_repeat(warnings, warning);
+	}
+}
+
+static struct error *check_format(const json_t *document)
+{
+	const char *format = member_text(document, "format");
+
+	if (!format || strcmp(format, FORMAT) != 0)
+		return error_new(ERROR_UNSUPPORTED, "its format is %s, not " FORMAT,
+				 format ?: "not stated");
+	if (!json_is_array(json_object_get(document, "threads")))
+		return error_new(ERROR_CORRUPT, "it has no list of threads");
+	return NULL;
+}
+
+struct error *stacks_read(const json_t *document, const struct stacks_reading *reading,
+			  struct saved_stacks *out)
+{
+	const json_t *threads = json_object_get(document, "threads");
+	struct look *look = out->look = xcalloc(1, sizeof(*look));
+	SCOPED(reader_drop)
+	struct reader reader = { .reading = reading,
+				 .locations = module_store_locations(reading->modules),
+				 .look = look };
+	struct error *err = check_format(document);
+
+	err = err ?: read_modules(&reader, json_object_get(document, "modules"));
+	if (err)
+		return err;
+	look->time = json_number_value(json_object_get(document, "time"));
+	look->symbols = reading->symbols;
+	look->cut_short = member_flag(document, "cut_short");
+	read_target(json_object_get(document, "target"), &look->info);
+	read_warnings(json_object_get(document, "warnings"), reading->warnings);
+	out->waits = xcalloc(json_array_size(threads), sizeof(*out->waits));
+	for (size_t i = 0; i < json_array_size(threads); i++) {
+		const json_t *thread = json_array_get(threads, i);
+
+		err = read_thread(&reader, thread, vector_append(&look->threads));
+		if (err)
+			return error_wrap(err, "threads[%zu]", i);
+		out->waits[i] =
+			wait_from_json(json_object_get(thread, "wait"), &reader.locations->strings);
+		name_lock(&reader, &out->waits[i]);
+	}
+	return NULL;
+}
+
+void saved_stacks_release(struct saved_stacks *saved)
+{
+	look_free(saved->look);
+	free(saved->waits);
+}

@@ -1,0 +1,341 @@
+/* Writing a recording: each module, frame, stack and wait once, and then only changes of state. */
+#include "profile/recording/writer.h"
+
+#include "base/duration.h"
+#include "base/json.h"
+#include "profile/recording/format.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+/* Past this much memory a table starts afresh, and what comes again is written again. */
+#define TABLE_BYTES_MAX (32U << 20)
+#define TABLE_ENTRY_BYTES 96
+
+/* The ids of what has been written. */
+struct id_table {
+	struct map ids;
+	size_t bytes;
+	uint32_t last_id;
+};
+
+struct frame_key {
+	struct module *module;
+	const struct location *runtime_location;
+	uint64_t address; /* in the module, or else in memory */
+	uint32_t is_caller, guessed;
+};
+
+struct recording_writer {
+	FILE *file;
+	int failure; /* the first errno value */
+	enum symbol_level symbols;
+	uint64_t start;
+	const struct warnings *warnings;
+	size_t warnings_written;
+	struct id_table modules, frames, stacks, waits;
+	VECTOR(uint32_t) frame_ids; /* of the stack in hand */
+};
+
+/* A line that followed a lost one would leave a hole in the file, so a failure is final. */
+PRINTF(2, 3) static void write_text(struct recording_writer *writer, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	if (!writer->failure && vfprintf(writer->file, fmt, args) < 0)
+		writer->failure = errno;
+	va_end(args);
+}
+
+static void write_record(struct recording_writer *writer, json_t *record)
+{
+	SCOPED(memory_drop) char *line = json_dumps(record, JSON_COMPACT | JSON_REAL_PRECISION(16));
+
+	if (line)
+		write_text(writer, "%s\n", line);
+	json_decref(record);
+}
+
+static uint64_t microseconds(const struct recording_writer *writer, uint64_t at)
+{
+	return (MAX(at, writer->start) - writer->start) / NS_PER_US;
+}
+
+/* True if the key is new, and so is to be written. */
+static bool assign_id(struct id_table *table, const void *key, size_t size, uint32_t *id)
+{
+	bool added;
+	uint32_t *slot = map_obtain(&table->ids, key, size, sizeof(*slot), &added);
+
+	if (added) {
+		*slot = ++table->last_id;
+		table->bytes += size + TABLE_ENTRY_BYTES;
+	}
+	*id = *slot;
+	return added;
+}
+
+static void empty_if_full(struct id_table *table)
+{
+	if (table->bytes > TABLE_BYTES_MAX) {
+		map_free(&table->ids);
+		table->bytes = 0;
+	}
+}
+
+/* For json_pack's "o*", which leaves out a member that is NULL. */
+static json_t *text_if_any(const char *text)
+{
+	return text ? json_text(text) : NULL;
+}
+
+static json_t *number_if_any(int64_t number)
+{
+	return number ? json_integer(number) : NULL;
+}
+
+static json_t *true_if(bool condition)
+{
+	return condition ? json_true() : NULL;
+}
+
+struct recording_writer *recording_writer_new(FILE *file, const struct recording_header *header,
+					      enum symbol_level symbols,
+					      const struct warnings *warnings)
+{
+	struct recording_writer *writer = xmalloc(sizeof(*writer));
+
+	*writer = (struct recording_writer){
+		.file = file,
+		.symbols = symbols,
+		.start = header->start,
+		.warnings = warnings,
+	};
+	write_record(writer,
+		     json_pack("{s:s, s:f, s:i, s:s, s:s}", "format", RECORDING_FORMAT, "time",
+			       clock_wall_seconds(), "rate", (int)header->rate_hz, "backend",
+			       header->backend, "symbols", symbol_level_names[symbols]));
+	return writer;
+}
+
+void recording_writer_free(struct recording_writer *writer)
+{
+	if (!writer)
+		return;
+	map_free(&writer->modules.ids);
+	map_free(&writer->frames.ids);
+	map_free(&writer->stacks.ids);
+	map_free(&writer->waits.ids);
+	vector_free(&writer->frame_ids);
+	free(writer);
+}
+
+void recording_write_process(struct recording_writer *writer, const struct target_info *info)
+{
+	write_record(writer, json_pack("{s:s, s:i, s:o, s:s}", "type", "process", "pid", info->pid,
+				       "name", json_text(info->name), "arch", info->arch->name));
+}
+
+void recording_write_thread(struct recording_writer *writer, pid_t pid, pid_t tid, const char *name)
+{
+	write_record(writer, json_pack("{s:s, s:i, s:i, s:o}", "type", "thread", "pid", pid, "tid",
+				       tid, "name", json_text(name)));
+}
+
+static uint32_t module_id(struct recording_writer *writer, const struct module *module,
+			  bool is_main)
+{
+	uint32_t id = 0;
+
+	if (module && assign_id(&writer->modules, &module, sizeof(module), &id)) {
+		struct build_id_text build_id = build_id_format(module_build_id(module));
+
+		write_record(writer,
+			     json_pack("{s:s, s:I, s:o, s:s*, s:o*}", "type", "module", "id",
+				       (json_int_t)id, "path", json_text(module_path(module)),
+				       "build_id", build_id.text[0] ? build_id.text : NULL, "main",
+				       true_if(is_main)));
+	}
+	return id;
+}
+
+static json_t *names_json(const struct location *location)
+{
+	json_t *names = location ? json_array() : NULL;
+
+	for (; location; location = location->caller) {
+		bool native = location->language == LANGUAGE_NATIVE;
+
+		json_array_append_new(names,
+				      json_pack("{s:o*, s:o*, s:o*, s:s*, s:o*}", "function",
+						text_if_any(location->function), "file",
+						text_if_any(location->file), "line",
+						number_if_any(location->line), "language",
+						native ? NULL : language_names[location->language],
+						"generated", true_if(location->generated)));
+	}
+	return names;
+}
+
+static const struct location *locate(const struct frame_key *key, enum symbol_level level)
+{
+	if (key->runtime_location || !key->module)
+		return key->runtime_location;
+	/* The vDSO and its like have no file that a report could name them from. */
+	if (level == SYMBOLS_NONE && !module_file_path(key->module))
+		level = SYMBOLS_BASIC;
+	return module_locate(key->module, key->address - key->is_caller, level);
+}
+
+static uint32_t frame_id(struct recording_writer *writer, const struct frame *frame,
+			 const struct module *main_module)
+{
+	struct frame_key key = {
+		.module = frame->module,
+		.runtime_location = frame->named_by_runtime ? frame->location : NULL,
+		.is_caller = frame->is_caller,
+		.guessed = frame->guessed,
+	};
+	uint32_t id;
+
+	/* Compiled code moves about, and its address would only tell equal stacks apart. */
+	if (key.module || !key.runtime_location)
+		key.address = key.module ? frame->offset : frame->pc;
+	if (!assign_id(&writer->frames, &key, sizeof(key), &id))
+		return id;
+
+	uint32_t module = module_id(writer, key.module, key.module == main_module);
+	json_t *address = key.module || key.address ? json_address(key.address) : NULL;
+
+	write_record(writer,
+		     json_pack("{s:s, s:I, s:o*, s:o*, s:o*, s:o*, s:o*, s:o*}", "type", "frame",
+			       "id", (json_int_t)id, "module", number_if_any(module),
+			       module ? "offset" : "pc", address, "caller", true_if(key.is_caller),
+			       "guessed", true_if(key.guessed), "runtime",
+			       true_if(key.runtime_location), "names",
+			       names_json(locate(&key, MIN(writer->symbols, SYMBOLS_BASIC)))));
+	return id;
+}
+
+static void write_sources(struct recording_writer *writer)
+{
+	if (writer->symbols != SYMBOLS_FULL)
+		return;
+	map_each(const uint32_t, id, &writer->frames.ids) {
+		const struct frame_key *key = map_key(id, NULL);
+		const struct location *location = locate(key, SYMBOLS_FULL);
+
+		if (location && location != locate(key, SYMBOLS_BASIC))
+			write_record(writer,
+				     json_pack("{s:s, s:I, s:o}", "type", "source", "frame",
+					       (json_int_t)*id, "names", names_json(location)));
+	}
+}
+
+uint32_t recording_stack_id(struct recording_writer *writer, const struct trace *trace,
+			    const struct module *main_module)
+{
+	size_t depth = trace->frames.count;
+	uint32_t id;
+
+	if (depth == 0)
+		return 0;
+	if (writer->frames.bytes > TABLE_BYTES_MAX)
+		write_sources(writer);
+	empty_if_full(&writer->frames);
+	empty_if_full(&writer->stacks);
+
+	writer->frame_ids.count = 0;
+	vector_each(frame, &trace->frames)
+		vector_push(&writer->frame_ids, frame_id(writer, frame, main_module));
+	vector_push(&writer->frame_ids, trace->end);
+	if (!assign_id(&writer->stacks, writer->frame_ids.items, (depth + 1) * sizeof(id), &id))
+		return id;
+
+	write_text(writer, "{\"type\":\"stack\",\"id\":%" PRIu32 ",\"frames\":[", id);
+	for (size_t i = 0; i < depth; i++)
+		write_text(writer, "%s%" PRIu32, i ? "," : "", writer->frame_ids.items[i]);
+	write_text(writer, "],\"end\":\"%s\"}\n", trace_end_names[trace->end]);
+	return id;
+}
+
+uint32_t recording_wait_id(struct recording_writer *writer, const struct wait *wait)
+{
+	const uint64_t key[] = {
+		wait->kind,    (uintptr_t)wait->syscall,  (uintptr_t)wait->object,
+		wait->address, (uint64_t)wait->owner_pid, (uint64_t)wait->owner_tid,
+	};
+	uint32_t id = 0;
+
+	empty_if_full(&writer->waits);
+	if (wait->kind != WAIT_NONE && assign_id(&writer->waits, key, sizeof(key), &id))
+		write_record(writer, json_pack("{s:s, s:I, s:s, s:o*, s:o*, s:o*, s:o*, s:o*}",
+					       "type", "wait", "id", (json_int_t)id, "kind",
+					       wait_kind_names[wait->kind], "syscall",
+					       text_if_any(wait->syscall), "address",
+					       wait->address ? json_address(wait->address) : NULL,
+					       "object", text_if_any(wait->object), "owner_pid",
+					       number_if_any(wait->owner_pid), "owner_tid",
+					       number_if_any(wait->owner_tid)));
+	return id;
+}
+
+void recording_write_changes(struct recording_writer *writer, pid_t tid, struct timeline *timeline)
+{
+	vector_each(change, &timeline->unwritten) {
+		const struct state *state = &change->state;
+
+		write_text(writer,
+			   "{\"type\":\"state\",\"t\":%" PRIu64 ",\"tid\":%d,\"state\":\"%s\"",
+			   microseconds(writer, change->at), tid,
+			   recording_state_names[state->activity]);
+		if (state->stack)
+			write_text(writer, ",\"stack\":%" PRIu32, state->stack);
+		if (state->wait)
+			write_text(writer, ",\"wait\":%" PRIu32, state->wait);
+		write_text(writer, "%s}\n", state->in_kernel ? ",\"kernel\":true" : "");
+	}
+	timeline->unwritten.count = 0;
+}
+
+void recording_write_exit(struct recording_writer *writer, pid_t tid, uint64_t at)
+{
+	write_text(writer, "{\"type\":\"exit\",\"t\":%" PRIu64 ",\"tid\":%d}\n",
+		   microseconds(writer, at), tid);
+}
+
+static void write_warnings(struct recording_writer *writer)
+{
+	while (writer->warnings_written < writer->warnings->list.count) {
+		struct warning warning = writer->warnings->list.items[writer->warnings_written++];
+
+		write_record(writer,
+			     json_pack("{s:s, s:s, s:o}", "type", "warning", "code", warning.code,
+				       "message", json_text(warning.message)));
+	}
+}
+
+static void write_totals(struct recording_writer *writer, const char *type,
+			 const struct recording_totals *totals)
+{
+	write_warnings(writer);
+	write_text(writer,
+		   "{\"type\":\"%s\",\"t\":%" PRIu64 ",\"ticks\":%" PRIu64 ",\"missed\":%" PRIu64
+		   ",\"disturbed\":%" PRIu64 "}\n",
+		   type, microseconds(writer, totals->now), totals->ticks, totals->missed_ticks,
+		   totals->disturbed);
+	if (!writer->failure && fflush(writer->file) != 0)
+		writer->failure = errno;
+}
+
+struct error *recording_checkpoint(struct recording_writer *writer,
+				   const struct recording_totals *totals, bool last)
+{
+	write_totals(writer, "clock", totals);
+	if (last && !writer->failure) {
+		write_sources(writer);
+		write_totals(writer, "end", totals);
+	}
+	return writer->failure ? error_from_errno(writer->failure, "writing the recording") : NULL;
+}

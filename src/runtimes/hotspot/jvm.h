@@ -1,0 +1,62 @@
+/* One target's JVM: what the files of this folder share. */
+#pragma once
+
+#include "runtimes/hotspot/layout.h"
+
+/* Only 64-bit JVMs are read. */
+#define WORD UINT64_C(8)
+#define CODE_HEAPS_MAX 8
+
+struct code_heap {
+	uint64_t start, end; /* as reserved, so they never change */
+	uint64_t segment_map;
+	unsigned segment_shift;
+};
+
+struct jvm {
+	struct target *target;
+	const struct image *libjvm;
+	struct location_pool *locations;
+	struct remote remote;
+	enum { JVM_STARTING, JVM_READY, JVM_REFUSED } state;
+	uint64_t started_sign; /* while it starts: the word that is set once it can be read */
+
+	/* Fixed once it is ready. */
+	struct vmstructs tables;
+	struct layout layout;
+	struct code_heap code_heaps[CODE_HEAPS_MAX];
+	size_t code_heap_count;
+	uint64_t call_stub_return;
+
+	/* Valid for one look, since classes and code get unloaded. */
+	struct map blob_at_pc, blobs, methods, method_lines;
+	bool threads_are_current, threads_are_matched;
+
+	/* Kept from look to look. The file that fills each says why it stays true. */
+	struct map sites, field_offsets, threads, routine_names;
+	VECTOR(uint64_t) thread_list;
+	uint64_t routines; /* the head of their list; 0 until it is looked for */
+	uint64_t zgc_forwarding[2];
+};
+
+/* NULL, and quickly, if the target has not loaded HotSpot. */
+struct jvm *jvm_open(struct target *t);
+void jvm_close(struct jvm *jvm);
+
+/* Starts a look: forgets what may have changed, and sees whether the JVM has started by now. */
+void jvm_begin(struct jvm *jvm);
+
+/* Warns that something did not add up. what completes "cannot read". */
+void jvm_warn_unreadable(struct jvm *jvm, const char *what);
+
+/* 0 if the memory is unreadable or the JVM has no such field. A static field's object is 0. */
+#define jvm_field(jvm, object, field) vm_field_read(&(jvm)->remote, object, (jvm)->layout.field)
+
+static inline uint64_t jvm_word(struct jvm *jvm, uint64_t address)
+{
+	return remote_u64(&jvm->remote, address);
+}
+
+/* Reads one of HotSpot's variable-length integers at *address, and steps over it. */
+uint32_t jvm_next_uint(struct jvm *jvm, uint64_t *address);
+int32_t jvm_next_int(struct jvm *jvm, uint64_t *address);

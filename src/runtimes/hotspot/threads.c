@@ -1,0 +1,98 @@
+/* Matching the JVM's threads with the kernel's, and with their Java objects. */
+#include "runtimes/hotspot/threads.h"
+
+#include "runtimes/hotspot/object.h"
+
+#define JAVA_THREADS_MAX (1 << 20)
+
+pid_t java_thread_id(struct jvm *jvm, uint64_t thread)
+{
+	pid_t inner_id = (pid_t)jvm_field(jvm, jvm_field(jvm, thread, thread_os), os_thread_id);
+
+	return thread && inner_id > 0 ? target_own_id(jvm->target, inner_id) : 0;
+}
+
+static uint64_t *entry_for(struct jvm *jvm, pid_t tid)
+{
+	return map_obtain_u64(&jvm->threads, (uint64_t)tid, sizeof(uint64_t), NULL);
+}
+
+void java_threads_list(struct jvm *jvm)
+{
+	if (jvm->threads_are_current)
+		return;
+	uint64_t list = jvm_field(jvm, 0, thread_list);
+	uint64_t items = jvm_field(jvm, list, thread_list_items);
+	size_t count = MIN(jvm_field(jvm, list, thread_list_length), JAVA_THREADS_MAX);
+	bool changed = count != jvm->thread_list.count;
+
+	jvm->thread_list.count = 0;
+	vector_reserve(&jvm->thread_list, count);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t thread = jvm_word(jvm, items + i * WORD);
+
+		changed = changed || jvm->thread_list.items[i] != thread;
+		jvm->thread_list.items[i] = thread;
+	}
+	jvm->thread_list.count = count;
+	jvm->threads_are_current = true;
+	if (changed)
+		map_free(&jvm->threads);
+}
+
+/*
+ * Matching costs two reads a thread, so the matches are kept for as long as the list stays the
+ * same. A new thread may get the memory of one that ended, so an id not met before starts afresh.
+ */
+uint64_t java_thread_find(struct jvm *jvm, pid_t tid)
+{
+	java_threads_list(jvm);
+	const uint64_t *known = map_find_u64(&jvm->threads, (uint64_t)tid);
+
+	if (known)
+		return java_thread_id(jvm, *known) == tid ? *known : 0;
+	if (!jvm->threads_are_matched)
+		vector_each(thread, &jvm->thread_list)
+			*entry_for(jvm, java_thread_id(jvm, *thread)) = *thread;
+	jvm->threads_are_matched = true;
+	return *entry_for(jvm, tid);
+}
+
+bool java_thread_exists(struct jvm *jvm, uint64_t thread)
+{
+	if (!thread)
+		return false;
+	java_threads_list(jvm);
+	vector_each(listed, &jvm->thread_list)
+		if (*listed == thread)
+			return true;
+	return false;
+}
+
+bool java_thread_stack_holds(struct jvm *jvm, uint64_t thread, uint64_t address)
+{
+	uint64_t base = jvm_field(jvm, thread, thread_stack_base);
+
+	return address < base && base - address <= jvm_field(jvm, thread, thread_stack_size);
+}
+
+uint64_t java_thread_object(struct jvm *jvm, uint64_t thread)
+{
+	return thread ? object_of_handle(jvm, thread + jvm->layout.thread_object.offset) : 0;
+}
+
+uint64_t java_thread_current_object(struct jvm *jvm, uint64_t thread)
+{
+	if (!thread || !jvm->layout.thread_virtual.size)
+		return java_thread_object(jvm, thread);
+	return object_of_handle(jvm, thread + jvm->layout.thread_virtual.offset);
+}
+
+uint64_t java_thread_of_object(struct jvm *jvm, uint64_t object)
+{
+	uint64_t carrier = object_reference(jvm, object, VIRTUAL_THREAD_CLASS, "carrierThread");
+	uint64_t thread =
+		object_integer(jvm, carrier ? carrier : object, THREAD_CLASS, "eetop", WORD);
+
+	return java_thread_exists(jvm, thread) ? thread : 0;
+}

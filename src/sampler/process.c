@@ -1,0 +1,274 @@
+/* One process under the sampler: following its threads, children and execs, and taking its ticks.
+ */
+#include "sampler/sampled.h"
+
+#include "base/duration.h"
+#include "base/file.h"
+#include "targets/live/family.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* Catches a library that was unloaded and another put in its place. */
+#define REFRESH_EVERY_NS NS_PER_S
+
+/* A folder's link count includes its own two names. */
+#define FOLDER_OWN_LINKS 2
+
+struct thread_list {
+	struct sampled_thread **items;
+	size_t count, capacity;
+};
+
+/* Some of the random bytes that the kernel gives each program that it starts, or 0. */
+static uint64_t program_mark(struct target *t)
+{
+	uint64_t mark;
+
+	return target_read_word(t, target_auxv(t, AT_RANDOM), &mark) ? mark : 0;
+}
+
+struct error *sampled_process_open(struct sampled_process *process)
+{
+	SCOPED(target_drop) struct target *t = NULL;
+	struct error *err = process_open(process->pid, &process->sampling->context, &t);
+	char path[32];
+
+	if (err)
+		return err;
+	process->pid = t->info.pid;
+	snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
+	process->tasks = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (process->tasks < 0)
+		return error_from_errno(errno, "opening %s", path);
+
+	const struct image *main_image = target_main_image(t);
+
+	process->main_module = main_image ? main_image->module : NULL;
+	process->program_mark = program_mark(t);
+	process->inspector = inspector_new(t);
+	process->decoder =
+		wait_decoder_new(t, MIN(process->sampling->options.symbols, SYMBOLS_BASIC));
+	process->target = TAKE(t);
+	process->refreshed_at = clock_now();
+	process->has_execed = process->has_new_code = false;
+	return NULL;
+}
+
+void sampled_process_close(struct sampled_process *process)
+{
+	if (!process->target)
+		return;
+	map_each(struct sampled_thread, thread, &process->threads)
+		sampled_thread_release(thread);
+	map_free(&process->threads);
+	wait_decoder_free(TAKE(process->decoder));
+	inspector_free(TAKE(process->inspector));
+	target_close(TAKE(process->target));
+	close(process->tasks);
+}
+
+void sampled_process_refresh(struct sampled_process *process)
+{
+	/* An exit shows in the threads. */
+	error_free(target_refresh(process->target));
+	process->refreshed_at = process->sampling->now;
+	process->has_new_code = false;
+}
+
+static void finish_threads(struct sampled_process *process, uint64_t end, bool exited)
+{
+	map_each(struct sampled_thread, thread, &process->threads)
+		sampled_thread_finish(thread, end, exited);
+}
+
+void sampled_process_finish(struct sampled_process *process)
+{
+	finish_threads(process, process->sampling->now, false);
+	sampled_process_close(process);
+}
+
+/* The mark alone would miss a child of vfork, whose old memory lives on in its parent. */
+static bool has_execed(const struct sampled_process *process, pid_t live_tid)
+{
+	struct target *t = process->target;
+	char path[32], auxv[1024];
+
+	snprintf(path, sizeof(path), "%d/auxv", live_tid);
+
+	ssize_t size = file_read_short(process->tasks, path, auxv, sizeof(auxv));
+
+	if (size <= 0)
+		return size < 0 && errno == EACCES && t->auxv.count; /* a set-user-id program */
+	return (size_t)size != t->auxv.count || memcmp(auxv, t->auxv.items, t->auxv.count) != 0 ||
+	       program_mark(t) != process->program_mark;
+}
+
+/* False if the process has ended. */
+static bool open_again(struct sampled_process *process)
+{
+	SCOPED(error_drop) struct error *err = sampled_process_open(process);
+
+	if (err && err->code != ERROR_NOT_FOUND && !process->refused)
+		warnings_add(process->sampling->context.warnings, WARNING_PROCESS_NOT_SAMPLED,
+			     "process %d is left out: %s", process->pid, err->message);
+	process->refused = err != NULL;
+	return !err || err->code != ERROR_NOT_FOUND;
+}
+
+/* Reads every thread's counters and drops those that are gone. Gives one that has run, or 0. */
+static pid_t read_counters(struct sampled_process *process)
+{
+	struct sampling *sampling = process->sampling;
+	struct sampled_thread *next = map_first(&process->threads);
+	pid_t active = 0;
+
+	while (next) {
+		struct sampled_thread *thread = next;
+
+		next = map_next(thread);
+		if (!sampled_thread_read_counters(thread)) {
+			sampled_thread_finish(thread, sampling_midpoint(sampling), true);
+			sampled_thread_release(thread);
+			map_remove(&process->threads, thread);
+		} else if (thread->has_run && !thread->has_ended) {
+			active = sampled_thread_id(thread);
+		}
+	}
+	return active;
+}
+
+static void add_new_threads(struct sampled_process *process)
+{
+	SCOPED(vector_drop) struct tid_list tids = { 0 };
+	struct stat status;
+
+	/* The count is far cheaper than the list. */
+	if (fstat(process->tasks, &status) == 0 &&
+	    status.st_nlink == FOLDER_OWN_LINKS + map_count(&process->threads))
+		return;
+	if (map_count(&process->threads) == 0)
+		recording_write_process(process->sampling->writer, &process->target->info);
+	error_free(target_list_threads(process->target, &tids));
+	vector_each(tid, &tids) {
+		bool added;
+		struct sampled_thread *thread =
+			map_obtain_u64(&process->threads, (uint64_t)*tid, sizeof(*thread), &added);
+
+		if (added) {
+			sampled_thread_init(thread, process, *tid);
+			sampled_thread_read_counters(thread);
+		}
+	}
+}
+
+static void look_at(struct sampled_process *process, const struct thread_list *threads,
+		    enum running_policy running)
+{
+	const struct sampler_options *options = &process->sampling->options;
+	SCOPED(vector_drop) VECTOR(struct look_thread *) looks = { 0 };
+	struct look_options look_options = {
+		.symbols = SYMBOLS_NONE, /* the writer names each frame, once */
+		.stop = options->stop == STOP_NEVER ? STOP_NEVER : STOP_AUTO,
+		.unwind = options->unwind,
+		.deadline = DEADLINE_NEVER,
+		.running = running,
+	};
+
+	vector_each(thread, threads)
+		vector_push(&looks, &(*thread)->look);
+	if (looks.count)
+		inspector_look_again(process->inspector, &look_options, looks.items, looks.count);
+}
+
+static void look_at_threads(struct sampled_process *process)
+{
+	SCOPED(vector_drop) struct thread_list stoppable = { 0 };
+	SCOPED(vector_drop) struct thread_list others = { 0 };
+
+	map_each(struct sampled_thread, thread, &process->threads) {
+		enum look_need need = sampled_thread_prepare(thread);
+
+		if (need != LOOK_NONE)
+			vector_push(need == LOOK_WITH_STOP ? &stoppable : &others, thread);
+	}
+	look_at(process, &stoppable, RUNNING_STOP);
+	look_at(process, &others, RUNNING_LEAVE);
+	if (interrupted)
+		return; /* the looks may be incomplete */
+	vector_each(thread, &stoppable)
+		sampled_thread_see(*thread);
+	vector_each(thread, &others)
+		sampled_thread_see(*thread);
+}
+
+/* A lock can change hands while one of its waiters sleeps on. Each lock is read once. */
+static void follow_owners(struct sampled_process *process)
+{
+	SCOPED(map_free) struct map owners = { 0 };
+
+	map_each(struct sampled_thread, thread, &process->threads) {
+		const struct wait *wait = &thread->wait;
+		bool added;
+
+		if (thread->has_run || (wait->kind != WAIT_MUTEX && wait->kind != WAIT_RWLOCK))
+			continue;
+
+		pid_t *owner = map_obtain_u64(&owners, wait->address, sizeof(*owner), &added);
+
+		if (added) {
+			struct wait now = wait_decode(process->decoder, &thread->look);
+
+			*owner = now.owner_pid == process->pid ? now.owner_tid : 0;
+		}
+		if (*owner && *owner != wait->owner_tid)
+			sampled_thread_set_owner(thread, *owner);
+	}
+}
+
+/* False if no thread is left alive. */
+static bool record_threads(struct sampled_process *process)
+{
+	struct sampling *sampling = process->sampling;
+	bool alive = false;
+
+	map_each(struct sampled_thread, thread, &process->threads) {
+		sampled_thread_record(thread);
+		alive |= !thread->has_ended;
+		if (sampling->options.children && thread->has_run && !thread->has_ended)
+			family_children_of_thread(sampled_thread_id(thread), &sampling->children);
+	}
+	return alive;
+}
+
+bool sampled_process_tick(struct sampled_process *process)
+{
+	const struct sampling *sampling = process->sampling;
+	pid_t active = read_counters(process);
+
+	if (process->has_execed || (active && has_execed(process, active))) {
+		finish_threads(process, sampling_midpoint(sampling), true);
+		sampled_process_close(process);
+	}
+	if (!process->target && !open_again(process))
+		return false;
+	if (!process->target)
+		return true;
+	if (active && process->refreshed_at + REFRESH_EVERY_NS < sampling->now)
+		sampled_process_refresh(process);
+	wait_decoder_begin(process->decoder);
+	add_new_threads(process);
+	look_at_threads(process);
+	if (active)
+		follow_owners(process);
+	if (record_threads(process)) {
+		process->empty_ticks = 0;
+		return true;
+	}
+
+	/* When another thread than the first calls exec, all seem to end, and one lives on. */
+	sampled_process_close(process);
+	return ++process->empty_ticks < 2;
+}

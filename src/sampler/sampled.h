@@ -1,0 +1,109 @@
+/* The processes and threads that a sampler follows. Private to the sampler's files. */
+#pragma once
+
+#include "sampler/sampler.h"
+#include "sampler/stop_risk.h"
+#include "sampler/tick_ledger.h"
+
+/* What all of them share. */
+struct sampling {
+	struct sampler_options options;
+	struct target_context context;
+	struct recording_writer *writer;
+	struct perf_watches *watches; /* NULL under the poll back end */
+	uint64_t interval_ns;
+	uint64_t previous_tick, now;
+	bool has_counters;        /* whether this kernel has schedstat */
+	int descriptor_ceiling;   /* those from here up are left for files that are open briefly */
+	uint64_t cpu_ns;          /* booked to the threads that are finished */
+	uint64_t disturbed;       /* calls cut short */
+	struct tid_list children; /* found during this tick, and perhaps known already */
+};
+
+/* When something happened that is only known to lie between the last two ticks. */
+static inline uint64_t sampling_midpoint(const struct sampling *sampling)
+{
+	return sampling->previous_tick + (sampling->now - sampling->previous_tick) / 2;
+}
+
+struct sampled_process {
+	struct sampling *sampling;
+	pid_t pid;
+	struct target *target; /* NULL while it is between two programs, or may not be read */
+	struct inspector *inspector;
+	const struct module *main_module;
+	int tasks;          /* /proc/PID/task */
+	struct map threads; /* struct sampled_thread, by id */
+	struct wait_decoder *decoder;
+	uint64_t program_mark;
+	uint64_t refreshed_at;
+	uint64_t last_exit_at;         /* of its first thread, whose id an exec uses again */
+	unsigned empty_ticks;          /* in a row, with no thread alive */
+	bool refused;                  /* it belongs to someone else now */
+	bool has_execed, has_new_code; /* as perf tells */
+};
+
+#define RECENT_SLEEPS 8
+
+struct sampled_thread {
+	struct sampled_process *process;
+	struct look_thread look; /* the last one */
+	struct wait wait;        /* as of that look */
+	int counters_fd;         /* -1 if there were too few descriptors to keep one */
+	struct run_token counters, booked_counters;
+	uint64_t switches_at_stop; /* if the last look stopped it; else 0 */
+	struct timeline timeline;
+	struct tick_ledger ledger; /* rests while the thread has a watch */
+	struct perf_watch *watch;  /* NULL if it has none */
+	struct stop_risk risk;
+	struct state recent_sleeps[RECENT_SLEEPS]; /* each with another stack, the latest first */
+	char name[THREAD_NAME_SIZE];
+	const char *runtime_name;
+	uint64_t found_at, name_due;
+	bool is_new;         /* no tick has seen it yet */
+	bool has_run;        /* since the last tick */
+	bool has_ended;      /* it may linger as a zombie */
+	bool stopped_asleep; /* the last look woke it, for its registers */
+	bool perf_refused;
+};
+
+static inline pid_t sampled_thread_id(const struct sampled_thread *thread)
+{
+	return thread->look.snapshot.tid;
+}
+
+/* process has its sampling and pid set, and is otherwise zeroed or closed. */
+struct error *sampled_process_open(struct sampled_process *process);
+void sampled_process_close(struct sampled_process *process);
+
+/* Takes a tick of every thread. False once the process has ended. */
+bool sampled_process_tick(struct sampled_process *process);
+
+/* Books every thread's time up to now, at the end of the recording. */
+void sampled_process_finish(struct sampled_process *process);
+
+/* Reads the address space again, as when code has been loaded. */
+void sampled_process_refresh(struct sampled_process *process);
+
+void sampled_thread_init(struct sampled_thread *thread, struct sampled_process *process, pid_t tid);
+void sampled_thread_release(struct sampled_thread *thread);
+
+/* Updates counters and has_run: one small read. False if the thread is gone. */
+bool sampled_thread_read_counters(struct sampled_thread *thread);
+
+enum look_need { LOOK_NONE, LOOK_WITHOUT_STOP, LOOK_WITH_STOP };
+
+/* What this tick must do to learn the thread's state. The stop is for a thread that runs. */
+enum look_need sampled_thread_prepare(struct sampled_thread *thread);
+
+/* Takes in thread->look, once it has been renewed. */
+void sampled_thread_see(struct sampled_thread *thread);
+
+/* Notes that the lock that the sleeping thread waits for has changed hands. */
+void sampled_thread_set_owner(struct sampled_thread *thread, pid_t owner_tid);
+
+/* Ends the tick: records what has changed. */
+void sampled_thread_record(struct sampled_thread *thread);
+
+/* Books and records the thread's time up to end; and its exit, if it has exited. */
+void sampled_thread_finish(struct sampled_thread *thread, uint64_t end, bool exited);

@@ -1,0 +1,13 @@
+/* Names and lines from .gopclntab, the table that Go's runtime needs and so strip leaves. */
+#pragma once
+
+#include "symbols/files/image.h"
+
+struct go_place {
+	const char *function;
+	const char *file; /* NULL in inlined code, whose lines are not the function's own */
+	uint32_t line;
+};
+
+/* False without a table of Go 1.18 or later, or outside its functions. */
+bool go_table_find(const struct elf_image *image, uint64_t address, struct go_place *out);

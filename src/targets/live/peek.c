@@ -1,0 +1,275 @@
+/* Capturing sleeping threads from /proc, without waking them. */
+#include "targets/live/process.h"
+
+#include "base/duration.h"
+#include "base/file.h"
+#include "base/helper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+/* A leaf function may keep its variables this far below sp. */
+
+/* How often to start again with a thread that woke while it was being read. */
+#define ATTEMPTS 3
+
+#define THREADS_PER_WORKER 48
+#define WORKERS_MAX 8
+#define STACK_BYTES_TYPICAL 4096
+
+/* At least this much at the top of a 64-bit glibc thread's stack is its descriptor and its TLS. */
+#define GLIBC_THREAD_BLOCK 3500
+
+/* One thread's scheduler counters, kept open so that reading them again is cheap. */
+struct counters {
+	const struct process *process;
+	pid_t tid;
+	int schedstat; /* -1 on a kernel without it */
+};
+
+static struct counters counters_open(const struct process *process, pid_t tid)
+{
+	return (struct counters){ process, tid, run_token_open(process->tasks, tid) };
+}
+
+static void counters_drop(struct counters *counters)
+{
+	fd_drop(&counters->schedstat);
+}
+
+static bool counters_read(const struct counters *counters, struct run_token *token)
+{
+	char text[8192];
+
+	*token = (struct run_token){ 0 };
+	if (run_token_read(counters->schedstat, token) && token->switches > 0)
+		return true;
+
+	/* Without scheduler statistics the file is absent or all zeros. */
+	if (process_read_task_file(counters->process, counters->tid, "status", text, sizeof(text)) <
+	    0)
+		return false;
+	token->switches =
+		strtoull(process_status_field(text, "voluntary_ctxt_switches"), NULL, 10) +
+		strtoull(process_status_field(text, "nonvoluntary_ctxt_switches"), NULL, 10);
+	return true;
+}
+
+static bool counters_moved(const struct counters *counters, const struct run_token *before)
+{
+	struct run_token now;
+
+	return !counters_read(counters, &now) || memcmp(&now, before, sizeof(now)) != 0;
+}
+
+bool process_has_run(struct target *t, const struct thread_snapshot *thread)
+{
+	if (thread->source != SOURCE_ASLEEP)
+		return true;
+
+	SCOPED(counters_drop) struct counters counters = counters_open(process_of(t), thread->tid);
+
+	return counters_moved(&counters, &thread->token);
+}
+
+static enum thread_state state_for_letter(char letter)
+{
+	switch (letter) {
+	case 'R':
+		return THREAD_RUNNING;
+	case 'D':
+		return THREAD_DISK;
+	case 'T':
+	case 't':
+		return THREAD_STOPPED;
+	case 'Z':
+	case 'X':
+		return THREAD_ZOMBIE;
+	default:
+		return THREAD_SLEEPING;
+	}
+}
+
+/* "TID (NAME) STATE ...", where the name may hold anything. */
+static bool read_name_and_state(const struct process *process, struct thread_snapshot *thread)
+{
+	char text[128];
+	ssize_t size = process_read_task_file(process, thread->tid, "stat", text, sizeof(text));
+	const char *open = strchr(text, '('), *close = strrchr(text, ')');
+
+	if (size <= 0 || !open || !close || close < open || close + 2 >= text + size)
+		return false;
+
+	size_t length = MIN((size_t)(close - open - 1), sizeof(thread->name) - 1);
+
+	memcpy(thread->name, open + 1, length);
+	thread->name[length] = '\0';
+	thread->state = state_for_letter(close[2]);
+	return true;
+}
+
+enum thread_state process_thread_state(const struct process *process, pid_t tid)
+{
+	struct thread_snapshot thread = { .tid = tid };
+
+	return read_name_and_state(process, &thread) ? thread.state : THREAD_ZOMBIE;
+}
+
+/* "NUMBER ARG*6 SP PC" in a call, "-1 SP PC" outside one, or "running". */
+static bool read_call(const struct process *process, struct thread_snapshot *thread)
+{
+	const struct arch *arch = process->target.info.arch;
+	char text[256], *at;
+
+	if (process_read_task_file(process, thread->tid, "syscall", text, sizeof(text)) <= 0)
+		return false;
+	thread->call.number = (int32_t)strtol(text, &at, 10);
+	if (at == text) {
+		thread->state = THREAD_RUNNING;
+		return false;
+	}
+	thread->call.active = thread->call.number >= 0;
+	for (unsigned i = 0; thread->call.active && i < CALL_ARGUMENT_COUNT; i++) {
+		thread->call.arguments[i] = arch_address(arch, strtoull(at, &at, 16));
+		registers_set(&thread->registers, arch->call_arguments[i],
+			      thread->call.arguments[i]);
+	}
+	registers_set(&thread->registers, arch->sp, strtoull(at, &at, 16));
+	registers_set(&thread->registers, arch->pc, strtoull(at, &at, 16));
+	/* The kernel's own workers in a process, such as io_uring's, have no user state. */
+	return thread->registers.values[arch->sp] != 0;
+}
+
+/* Lines of "[<0>] FUNCTION+0x1/0x2" for root; else just the function that it sleeps in. */
+static char *read_kernel_frames(const struct process *process, pid_t tid)
+{
+	char text[8192], *to = text, *rest = text;
+
+	if (process_read_task_file(process, tid, "stack", text, sizeof(text)) <= 0)
+		process_read_task_file(process, tid, "wchan", text, sizeof(text));
+	for (char *line; (line = strsep(&rest, "\n")) && *line;) {
+		const char *function = line[0] == '[' ? line + strcspn(line, " ") + 1 : line;
+		size_t length = strcspn(function, "+");
+
+		if (to > text)
+			*to++ = '\n';
+		to = (char *)memmove(to, function, length) + length;
+	}
+	*to = '\0';
+	return *text && strcmp(text, "0") != 0 ? xstrdup(text) : NULL;
+}
+
+void process_copy_stack(struct process *process, struct thread_snapshot *thread,
+			struct stack_extent extent)
+{
+	struct target *t = &process->target;
+	uint64_t sp = thread->registers.values[t->info.arch->sp];
+	const struct mapping *mapping = address_space_mapping_at(t->space, sp);
+	uint64_t start = mapping ? sp - MIN(sp - mapping->start, RED_ZONE_MAX) : sp;
+	size_t spared = mapping && thread->tid != t->info.pid && mapping->end - sp > extent.spared
+				? extent.spared
+				: 0;
+	size_t size = MIN(extent.limit, mapping ? mapping->end - spared - start : 1U << 20);
+
+	thread->stack.bytes = xrealloc(thread->stack.bytes, size);
+	thread->stack.start = start;
+	thread->stack.size = target_read_some(t, start, thread->stack.bytes, size);
+}
+
+static void forget_position(struct thread_snapshot *thread)
+{
+	snapshot_release(thread);
+	thread->source = SOURCE_NONE;
+	thread->registers.known = 0;
+	thread->call.active = false;
+}
+
+void process_peek_thread(struct process *process, struct thread_snapshot *thread,
+			 struct stack_extent extent)
+{
+	SCOPED(counters_drop) struct counters counters = counters_open(process, thread->tid);
+
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+		forget_position(thread);
+		thread->gone = !counters_read(&counters, &thread->token) ||
+			       !read_name_and_state(process, thread);
+		thread->cpu_known = thread->token.cpu_ns > 0;
+		if (thread->gone || thread->state == THREAD_RUNNING ||
+		    thread->state == THREAD_ZOMBIE || !read_call(process, thread)) {
+			forget_position(thread);
+			return;
+		}
+		process_copy_stack(process, thread, extent);
+		if (thread->state == THREAD_DISK)
+			thread->kernel_frames = read_kernel_frames(process, thread->tid);
+		if (!counters_moved(&counters, &thread->token)) {
+			thread->source = SOURCE_ASLEEP;
+			return;
+		}
+	}
+	forget_position(thread);
+	thread->state = THREAD_RUNNING;
+}
+
+struct shared_work {
+	struct process *process;
+	const struct capture_request *request;
+	struct stack_extent extent;
+	struct thread_snapshot *const *threads;
+	size_t count;
+	atomic_size_t next;
+};
+
+/* For a shallow thread, that block would be most of the copy. A walk that needs it can read it. */
+static size_t bytes_to_spare(struct process *process, const struct capture_request *request,
+			     size_t count)
+{
+	bool is_worthwhile = request->frames_only && count >= THREADS_PER_WORKER &&
+			     process->target.info.arch->word_size == 8;
+
+	return is_worthwhile && address_space_find_image(process->target.space, "libc.so.6")
+		       ? GLIBC_THREAD_BLOCK
+		       : 0;
+}
+
+static void peek_share(struct shared_work *work)
+{
+	enum { BATCH = 8 };
+
+	for (size_t first; (first = atomic_fetch_add(&work->next, BATCH)) < work->count;) {
+		if (first > 0 && deadline_passed(work->request->deadline))
+			return;
+		for (size_t i = first; i < MIN(first + BATCH, work->count); i++)
+			process_peek_thread(work->process, work->threads[i], work->extent);
+	}
+}
+
+static void *worker_main(void *context)
+{
+	struct shared_work *work = context;
+
+	memory_expect(work->count * STACK_BYTES_TYPICAL);
+	/* With a descriptor table of its own, its opens don't contend with the others'. */
+	unshare(CLONE_FILES);
+	peek_share(work);
+	return NULL;
+}
+
+void process_peek_threads(struct process *process, const struct capture_request *request,
+			  struct thread_snapshot *const *threads, size_t count)
+{
+	struct stack_extent extent = { request->stack_limit,
+				       bytes_to_spare(process, request, count) };
+	struct shared_work work = { process, request, extent, threads, count, 0 };
+	size_t wanted = MIN(count / THREADS_PER_WORKER, WORKERS_MAX), started = 0;
+	pthread_t workers[WORKERS_MAX];
+
+	wanted = wanted > 1 ? MIN(wanted, helper_cpu_count()) : 1;
+	while (started + 1 < wanted && helper_start(&workers[started], worker_main, &work))
+		started++;
+	peek_share(&work);
+	while (started > 0)
+		pthread_join(workers[--started], NULL);
+}
