@@ -95,9 +95,9 @@ static size_t make_room(struct address_space *space, uint64_t start, uint64_t en
 	return first;
 }
 
-static bool may_hold_module(const char *path)
+bool mapping_has_file(const struct mapping *mapping)
 {
-	return path && (path[0] != '[' || strcmp(path, "[vdso]") == 0);
+	return mapping->path && (mapping->path[0] != '[' || strcmp(mapping->path, "[vdso]") == 0);
 }
 
 static bool continues_image(const struct mapping *below, const struct mapping *mapping)
@@ -116,9 +116,20 @@ static bool continues_image(const struct mapping *below, const struct mapping *m
 	       below->end - below->start <= 0x10000;
 }
 
+static struct image *image_starting_with(struct address_space *space, const struct mapping *first)
+{
+	struct image_key key = { first->path, first->start, first->offset, first->inode };
+	struct image *image = map_obtain(&space->images, &key, sizeof(key), sizeof(*image), NULL);
+
+	image->first = *first;
+	return image;
+}
+
 static struct image *image_for(struct address_space *space, size_t index,
 			       const struct mapping *mapping)
 {
+	if (!mapping_has_file(mapping))
+		return NULL;
 	for (size_t back = 1; back <= MIN(index, IMAGE_GAP_MAX); back++) {
 		const struct mapping *below = &space->mappings.items[index - back];
 
@@ -127,12 +138,7 @@ static struct image *image_for(struct address_space *space, size_t index,
 		if (below->image)
 			break;
 	}
-
-	struct image_key key = { mapping->path, mapping->start, mapping->offset, mapping->inode };
-	struct image *image = map_obtain(&space->images, &key, sizeof(key), sizeof(*image), NULL);
-
-	image->first = *mapping;
-	return image;
+	return image_starting_with(space, mapping);
 }
 
 static uint64_t generation_share(const struct image *image)
@@ -140,6 +146,22 @@ static uint64_t generation_share(const struct image *image)
 	uint64_t mixed = (uintptr_t)image * 0x9e3779b97f4a7c15U;
 
 	return mixed ^ mixed >> 29;
+}
+
+static void note_code(struct address_space *space, const struct mapping *mapping)
+{
+	struct image *image = mapping->image;
+
+	if (!image || !(mapping->protection & PROT_EXEC))
+		return;
+	if (!image->has_code)
+		image->code = *mapping;
+	image->has_code = true;
+	if (image->first.offset == 0)
+		*(uint64_t *)map_obtain_u64(&space->wholes, (uintptr_t)image->first.path,
+					    sizeof(uint64_t), NULL) = image->first.start;
+	/* A sum, so that reading the same mappings again gives the same generation. */
+	space->generation += generation_share(image);
 }
 
 void address_space_add(struct address_space *space, const struct mapping *mapping)
@@ -152,17 +174,37 @@ void address_space_add(struct address_space *space, const struct mapping *mappin
 	size_t index = make_room(space, added.start, added.end);
 
 	added.path = map_intern(&space->paths, added.path);
-	added.image = may_hold_module(added.path) ? image_for(space, index, &added) : NULL;
-	if (added.image && (added.protection & PROT_EXEC)) {
-		added.image->has_code = true;
-		if (added.image->first.offset == 0)
-			*(uint64_t *)map_obtain_u64(&space->wholes, (uintptr_t)added.path,
-						    sizeof(uint64_t), NULL) =
-				added.image->first.start;
-		/* A sum, so that reading the same mappings again gives the same generation. */
-		space->generation += generation_share(added.image);
-	}
+	added.is_placed = false;
+	added.image = image_for(space, index, &added);
+	note_code(space, &added);
 	vector_insert(&space->mappings, index, added);
+}
+
+void address_space_place(struct address_space *space, const struct mapping *part,
+			 const struct mapping *first, int protection)
+{
+	struct mapping *mapping = &space->mappings.items[part - space->mappings.items];
+
+	mapping->image = image_starting_with(space, first);
+	mapping->is_placed = true;
+	if (mapping->protection_is_guess)
+		mapping->protection = protection;
+}
+
+void address_space_regroup(struct address_space *space)
+{
+	space->generation = 0;
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		struct mapping *mapping = &space->mappings.items[i];
+
+		if (!mapping->is_placed)
+			mapping->image = image_for(space, i, mapping);
+		if (mapping->image && mapping->image->first.start == mapping->start) {
+			mapping->image->has_code = false;
+			mapping->image->is_placed = mapping->is_placed;
+		}
+		note_code(space, mapping);
+	}
 }
 
 void address_space_clear(struct address_space *space)
@@ -212,7 +254,7 @@ const struct image *address_space_whole_of(struct address_space *space, const st
 	const struct mapping *head = start ? address_space_mapping_at(space, *start) : NULL;
 
 	if (!head || head->path != part->path || head->inode != part->inode ||
-	    head->deleted != part->deleted || head->image->first.offset != 0)
+	    head->deleted != part->deleted || !head->image || head->image->first.offset != 0)
 		return NULL;
 	return loaded(space, head->image);
 }
@@ -225,7 +267,7 @@ const struct image *address_space_next_image(struct address_space *space, const 
 		struct image *image = mapping->image;
 
 		if (image && image->has_code && image->first.start == mapping->start &&
-		    strncmp(lbasename(mapping->path), prefix, strlen(prefix)) == 0 &&
+		    strncmp(lbasename(image->first.path), prefix, strlen(prefix)) == 0 &&
 		    loaded(space, image))
 			return image;
 	}

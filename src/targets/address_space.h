@@ -13,20 +13,27 @@ struct mapping {
 	int protection;   /* PROT_READ and the others */
 	bool deleted;
 	bool shared;
-	struct image *image; /* the address space's own: use address_space_image_at */
+	bool protection_is_guess; /* as in a core that has no segment for it */
+	bool is_placed;           /* by address_space_place */
+	struct image *image;      /* the address space's own: use address_space_image_at */
 };
+
+/* Whether it maps something that may be an image: a file, or the vdso. */
+bool mapping_has_file(const struct mapping *mapping);
 
 #define DELETED_SUFFIX " (deleted)"
 
 /* Cuts DELETED_SUFFIX off a path as the kernel gives it. True if it was there. */
 bool path_cut_deleted(char *path);
 
-/* One load of a file. The fields after path are filled when it is first asked for. */
+/* One load of a file. The fields from module on are filled when it is first asked for. */
 struct image {
-	struct mapping first;  /* its lowest mapping */
+	struct mapping first; /* its lowest mapping */
+	struct mapping code;  /* its lowest executable one, if it has_code */
+	bool has_code;
+	bool is_placed;        /* its header is known to lie at first.start */
 	struct module *module; /* NULL if the file is no ELF image */
 	uint64_t bias;
-	bool has_code;
 	bool loaded;
 };
 
@@ -46,6 +53,14 @@ struct address_space *address_space_copy(const struct address_space *space, void
  * mapping joins the image of the same file just below it, or starts a new one.
  */
 void address_space_add(struct address_space *space, const struct mapping *mapping);
+
+/*
+ * Overrules that: part belongs to the image whose lowest mapping is first, and whose headers ask
+ * for that protection there. Call address_space_regroup after the last.
+ */
+void address_space_place(struct address_space *space, const struct mapping *part,
+			 const struct mapping *first, int protection);
+void address_space_regroup(struct address_space *space);
 
 /* Forgets the mappings, as exec does. Images that come back unchanged aren't loaded again. */
 void address_space_clear(struct address_space *space);

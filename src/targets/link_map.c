@@ -5,6 +5,7 @@
 
 #define DYNAMIC_ENTRIES_MAX 4096
 #define LIBRARIES_MAX 10000
+#define WORDS_MAX 5
 
 /* The public members of each structure, a word apiece. */
 enum { DYNAMIC_TAG, DYNAMIC_VALUE, DYNAMIC_WORDS };
@@ -13,17 +14,20 @@ enum { LINK_BIAS, LINK_NAME, LINK_DYNAMIC, LINK_NEXT, LINK_PREVIOUS, LINK_WORDS 
 
 static bool read_words(struct target *t, uint64_t address, uint64_t *words, size_t count)
 {
+	size_t word = t->info.arch->word_size;
+	uint8_t bytes[WORDS_MAX * sizeof(*words)];
+	struct cursor c = cursor_over(bytes, target_read_some(t, address, bytes, count * word));
+
 	for (size_t i = 0; i < count; i++)
-		if (!target_read_word(t, address + i * t->info.arch->word_size, &words[i]))
-			return false;
-	return true;
+		words[i] = cursor_uint(&c, word);
+	return !c.failed;
 }
 
 static uint64_t find_first_link(struct target *t, uint64_t dynamic)
 {
 	uint64_t entry[DYNAMIC_WORDS], debug[DEBUG_WORDS];
 
-	for (size_t i = 0; i < DYNAMIC_ENTRIES_MAX; i++) {
+	for (size_t i = 0; dynamic && i < DYNAMIC_ENTRIES_MAX; i++) {
 		uint64_t address = dynamic + i * DYNAMIC_WORDS * t->info.arch->word_size;
 
 		if (!read_words(t, address, entry, DYNAMIC_WORDS) || entry[DYNAMIC_TAG] == DT_NULL)

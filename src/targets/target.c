@@ -166,9 +166,14 @@ void target_load_image(struct target *t, struct image *image, struct module_orig
 	const struct image *whole = first->offset ? address_space_whole_of(t->space, first) : NULL;
 
 	image->module = whole ? whole->module : module_obtain(t->modules, &origin);
-	if (has_headers)
-		image->bias = headers.bias;
-	else if (!module_bias(image->module, first->start, first->offset,
-			      first->protection & PROT_EXEC, &image->bias))
-		image->bias = first->start - first->offset;
+	image->bias = has_headers ? headers.bias : first->start - first->offset;
+	if (image->is_placed)
+		return;
+
+	/* The lowest mapping may be a mere copy of the file. The code is where it was loaded. */
+	const struct mapping *telling = image->has_code ? &image->code : first;
+
+	if (!has_headers || (image->has_code && !telling->protection_is_guess))
+		module_bias(image->module, telling->start, telling->offset,
+			    telling->protection & PROT_EXEC, &image->bias);
 }

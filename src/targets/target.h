@@ -161,6 +161,9 @@ const struct image *target_main_image(struct target *t);
 /* The address of module_anchor's symbol in image, or 0. image may be NULL. */
 uint64_t image_anchor(const struct image *image, const char *name);
 
+/* For a back end that has filled the address space and the auxiliary vector: see placement.c. */
+void target_place_images(struct target *t);
+
 /*
  * For a back end's image loader: reads the image's headers from memory where they are there,
  * obtains its module and works out the bias. origin holds only what is particular to the back end.

@@ -7,7 +7,7 @@ load names
 # calls_made LEVEL: the library functions that a look calls, as the loader binds them lazily.
 calls_made() {
 	LD_DEBUG=bindings LD_DEBUG_OUTPUT=$1 "$SONDE" stacks --symbols "$1" "$PID" >/dev/null
-	grep -h "binding file $SONDE " "$1".* | grep -oE "\`(dwarf|dwfl|libdeflate)_[a-z_]*"
+	grep -h "binding file $SONDE " "$1".* | grep -oE "\`(dwarf|lzma|libdeflate)_[a-z_]*"
 }
 
 need_libc_debug_file() {
@@ -18,11 +18,17 @@ need_libc_debug_file() {
 
 @test "none reads no symbol table, basic reads no DWARF, and full reads both" {
 	readelf -d "$SONDE" | grep -q NOW && skip "this build binds every function at start-up"
-	start_asleep "$(compile herd.c -gz)" 5
+	need xz
+	# Symbols that are packed can't be read without a call that shows.
+	objcopy --strip-debug "$(compile herd.c -gz)" symbols
+	xz symbols
+	objcopy --strip-all --keep-section='.debug_*' --add-section .gnu_debugdata=symbols.xz \
+		"$(compile herd.c -gz)" herd
+	start_asleep ./herd 5
 	none=$(calls_made none) basic=$(calls_made basic) full=$(calls_made full)
 	contains "$none" dwarf_getcfi_elf
-	lacks "$none" dwfl_module_getsymtab
-	contains "$basic" dwfl_module_getsymtab
+	lacks "$none" lzma_stream_buffer_decode
+	contains "$basic" lzma_stream_buffer_decode
 	for call in dwarf_begin_elf libdeflate_zlib_decompress; do
 		lacks "$none$basic" "$call"
 		contains "$full" "$call"

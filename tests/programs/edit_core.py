@@ -99,6 +99,12 @@ class Core:
             kept = contents[skip:len(contents.rstrip(b"\0")) + 64]
             self.loads[index] = (address + skip, size - skip, flags, kept)
 
+    def edit_lose_page(self, page):
+        """Cuts the saved bytes of a segment off at that address."""
+        self.loads = [(address, size, flags, contents[:int(page) - address]
+                       if address <= int(page) < address + size else contents)
+                      for address, size, flags, contents in self.loads]
+
     def edit_rename_files(self, path):
         self.set_files([(where, path.encode()) for where, _ in self.files()])
 

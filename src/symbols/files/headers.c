@@ -2,6 +2,7 @@
 #include "symbols/files/headers.h"
 
 #define SEGMENTS_MAX 1024
+#define PAGE_LEAST 4096
 
 GElf_Phdr headers_decode_segment(struct cursor *c, size_t word)
 {
@@ -96,6 +97,25 @@ uint64_t headers_bias(const struct headers *headers, uint64_t start)
 	const GElf_Phdr *first = headers_find(headers, PT_LOAD);
 
 	return first ? start - (first->p_vaddr - first->p_offset) : start;
+}
+
+uint64_t headers_dynamic_address(const struct headers *headers, uint64_t bias)
+{
+	const GElf_Phdr *dynamic = headers_find(headers, PT_DYNAMIC);
+
+	return dynamic ? bias + dynamic->p_vaddr : 0;
+}
+
+uint32_t headers_page_flags(const struct headers *headers, uint64_t page)
+{
+	uint32_t flags = 0;
+
+	/* Where two segments share a page, the later is mapped over the earlier. */
+	vector_each(load, &headers->segments)
+		if (load->p_type == PT_LOAD && page + PAGE_LEAST > load->p_vaddr &&
+		    page < load->p_vaddr + load->p_memsz)
+			flags = load->p_flags;
+	return flags;
 }
 
 bool headers_agree(const struct headers *a, const struct headers *b)

@@ -43,6 +43,12 @@ const GElf_Phdr *headers_find(const struct headers *headers, uint32_t type);
 /* The bias of an image whose ELF header lies at start. */
 uint64_t headers_bias(const struct headers *headers, uint64_t start);
 
+/* The address in memory of the dynamic section, or 0. */
+uint64_t headers_dynamic_address(const struct headers *headers, uint64_t bias);
+
+/* The PF_ flags that the image asks for a page, given by its address in the file; 0 in a gap. */
+uint32_t headers_page_flags(const struct headers *headers, uint64_t page);
+
 /* Whether two images are laid out alike, as two copies of one build are. */
 bool headers_agree(const struct headers *a, const struct headers *b);
 

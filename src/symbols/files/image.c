@@ -67,6 +67,14 @@ static void find_build_id(struct elf_image *image)
 		build_id_from_bytes(checksum, &image->build_id);
 }
 
+uint8_t *image_map_zeros(size_t size)
+{
+	void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	return mapping == MAP_FAILED ? NULL : mapping;
+}
+
 struct elf_image *image_adopt(uint8_t *mapping, size_t size)
 {
 	struct elf_image *image = xcalloc(1, sizeof(*image));

@@ -25,6 +25,12 @@ struct elf_image *image_open(const char *root, const char *path);
 /* Copies the read-only part of the image loaded at start. NULL if its headers are unreadable. */
 struct elf_image *image_copy(read_memory_fn *read, void *context, uint64_t start);
 
+/* The image that .gnu_debugdata holds, or NULL. */
+struct elf_image *image_unpack_mini_debug(const struct elf_image *image);
+
+/* Room to build an image in, whose untouched pages cost nothing; or NULL. */
+uint8_t *image_map_zeros(size_t size);
+
 /* Takes over a mapping, which it releases on failure too. */
 struct elf_image *image_adopt(uint8_t *mapping, size_t size);
 

@@ -1,8 +1,6 @@
 /* Rebuilding an ELF image, as its file lays it out, from what a target has loaded. */
 #include "symbols/files/image.h"
 
-#include <sys/mman.h>
-
 #define COPY_MAX (UINT64_C(512) << 20)
 
 /* Writable segments no longer hold what the file did; of those only the dynamic section helps. */
@@ -67,11 +65,9 @@ struct elf_image *image_copy(read_memory_fn *read, void *context, uint64_t start
 		if (is_wanted(segment))
 			size = MAX(size, segment->p_offset + segment->p_filesz);
 
-	/* Pages that nothing is read into cost nothing. */
-	uint8_t *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	uint8_t *bytes = image_map_zeros(size);
 
-	if (bytes == MAP_FAILED)
+	if (!bytes)
 		return NULL;
 
 	bool has_sections = whole && read(context, start, bytes, whole) == whole;

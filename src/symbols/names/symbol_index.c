@@ -1,49 +1,21 @@
-/*
- * Symbols by address. libdwfl reads the table (.symtab, or .dynsym with MiniDebugInfo), but it
- * searches it linearly, so the index is ours.
- */
+/* Symbols by address, from .symtab or else from .dynsym and MiniDebugInfo. */
 #include "base/helper.h"
 #include "symbols/names/demangle.h"
 #include "symbols/names/ranges.h"
+#include "symbols/names/symbol_table.h"
 #include "symbols/store.h"
-
-#include <elfutils/libdwfl.h>
 
 #define WORTH_A_THREAD 2000
 
 struct symbol_index {
-	struct elf_image *image; /* borrowed: the one with the fullest table */
-	Dwfl *dwfl;
-	Dwfl_Module *table;
-	int count;
+	struct elf_image *image;               /* borrowed: the one with the fullest table */
+	struct elf_image *mini;                /* unpacked MiniDebugInfo, or NULL */
+	struct symbol_table table, mini_table; /* positions run on from the one into the other */
+	uint64_t count;
 	struct ranges ranges; /* to positions in the table */
 	bool is_sorted, has_sorter;
 	pthread_t sorter;
 };
-
-/* A symbol, with what decides between aliases. */
-struct entry {
-	struct symbol symbol;
-	bool is_local;
-	GElf_Word section;
-};
-
-static int supply_image(Dwfl_Module *table UNUSED, void **userdata, const char *name UNUSED,
-			Dwarf_Addr base UNUSED, char **path UNUSED, Elf **elf)
-{
-	const struct elf_image *image = *userdata;
-
-	*elf = elf_memory((char *)image->bytes, image->size);
-	return -1;
-}
-
-/* libdwfl's own search would open whatever a target names, and ask debuginfod unbidden. */
-static int refuse_search(Dwfl_Module *table UNUSED, void **userdata UNUSED, const char *name UNUSED,
-			 Dwarf_Addr base UNUSED, const char *path UNUSED, const char *link UNUSED,
-			 GElf_Word crc UNUSED, char **found UNUSED)
-{
-	return -1;
-}
 
 /* A debug file's .symtab is never compressed, so taking it costs no more than the mapping. */
 static struct elf_image *fullest_image(struct module *module)
@@ -65,49 +37,55 @@ static void join_sorter(struct symbol_index *index)
 
 static struct symbol_index *open_table(struct module *module)
 {
-	static const Dwfl_Callbacks callbacks = { .find_elf = supply_image,
-						  .find_debuginfo = refuse_search };
-
 	if (module->symbols) {
 		join_sorter(module->symbols);
 		return module->symbols;
 	}
 
 	struct symbol_index *index = module->symbols = xcalloc(1, sizeof(*index));
-	void **userdata;
 
 	module->is_go = module->image && image_section(module->image, ".go.buildinfo");
 	index->image = fullest_image(module);
-	index->dwfl = index->image ? dwfl_begin(&callbacks) : NULL;
-	if (!index->dwfl)
+	if (!index->image)
 		return index;
-	index->table = dwfl_report_module(index->dwfl, module->path, 0, UINT64_MAX);
-	dwfl_report_end(index->dwfl, NULL, NULL);
-	if (dwfl_module_info(index->table, &userdata, NULL, NULL, NULL, NULL, NULL, NULL)) {
-		*userdata = index->image;
-		index->count = dwfl_module_getsymtab(index->table);
+	index->table = symbol_table_full(index->image);
+	if (!index->table.symbols.left) {
+		index->table = symbol_table_dynamic(index->image);
+		index->mini = image_unpack_mini_debug(index->image);
 	}
+	if (index->mini)
+		index->mini_table = symbol_table_full(index->mini);
+	index->count = symbol_table_count(&index->table) + symbol_table_count(&index->mini_table);
 	return index;
 }
 
-/* False for what names no place in the program: imports, files, aarch64's $x and $d markers. */
-static bool read_entry(const struct symbol_index *index, int position, struct entry *out)
+/* A copy from memory has no sections, and what its table lists was loaded. */
+static bool is_loaded_section(const struct elf_image *image, uint16_t section)
 {
-	GElf_Sym raw;
-	GElf_Addr loaded;
-	const char *name = dwfl_module_getsym_info(index->table, position, &raw, &loaded,
-						   &out->section, NULL, NULL);
+	GElf_Shdr header;
 
-	if (!name || !name[0] || name[0] == '$' || out->section == SHN_UNDEF ||
-	    out->section == SHN_ABS || out->section == (GElf_Word)-1)
+	if (section >= SHN_LORESERVE)
+		return section == SHN_XINDEX;
+	return !gelf_getshdr(elf_getscn(image->elf, section), &header) ||
+	       (header.sh_flags & SHF_ALLOC);
+}
+
+/* False for what names no place in the program: imports, files, aarch64's $x and $d markers. */
+static bool read_entry(const struct symbol_index *index, uint64_t position,
+		       struct symbol_entry *out)
+{
+	uint64_t first_mini = symbol_table_count(&index->table);
+	bool is_mini = position >= first_mini;
+	struct symbol *symbol = &out->symbol;
+
+	if (!(is_mini ? symbol_table_read(&index->mini_table, position - first_mini, out)
+		      : symbol_table_read(&index->table, position, out)))
 		return false;
-
-	uint8_t type = GELF_ST_TYPE(raw.st_info);
-
-	out->symbol = (struct symbol){ name, raw.st_value, raw.st_size,
-				       type == STT_GNU_IFUNC ? STT_FUNC : type };
-	out->is_local = GELF_ST_BIND(raw.st_info) == STB_LOCAL;
-	return type != STT_SECTION && type != STT_FILE;
+	if (symbol->type == STT_GNU_IFUNC)
+		symbol->type = STT_FUNC;
+	return symbol->name[0] && symbol->name[0] != '$' && symbol->type != STT_SECTION &&
+	       symbol->type != STT_FILE &&
+	       is_loaded_section(is_mini ? index->mini : index->image, out->section);
 }
 
 /* Where code that starts in a section must end; 0 if the section holds no code. */
@@ -131,13 +109,13 @@ static void extend_unsized(struct symbol_index *index)
 	bool is_full = image_section(index->image, ".symtab");
 	struct range *list = index->ranges.list.items;
 	uint64_t next = UINT64_MAX;
-	struct entry entry;
+	struct symbol_entry entry;
 
 	for (size_t i = index->ranges.list.count; is_full && i-- > 0;) {
 		if (i + 1 < index->ranges.list.count && list[i + 1].start > list[i].start)
 			next = list[i + 1].start;
-		if (list[i].end == list[i].start + 1 &&
-		    read_entry(index, (int)list[i].value, &entry) && !entry.symbol.size)
+		if (list[i].end == list[i].start + 1 && read_entry(index, list[i].value, &entry) &&
+		    !entry.symbol.size)
 			list[i].end =
 				MAX(list[i].end, MIN(next, end_of_code(index, list[i].start)));
 	}
@@ -148,17 +126,17 @@ static void extend_unsized(struct symbol_index *index)
 static void *sort_table(void *context)
 {
 	struct symbol_index *index = context;
-	struct entry entry;
+	struct symbol_entry entry;
 
 	index->is_sorted = true;
-	for (int i = 1; i < index->count; i++) {
+	for (uint64_t i = 1; i < index->count; i++) {
 		const struct symbol *symbol = &entry.symbol;
 
 		if (!read_entry(index, i, &entry) || symbol->type == STT_TLS)
 			continue;
 		if (symbol->size || symbol->type == STT_FUNC || end_of_code(index, symbol->address))
 			ranges_add(&index->ranges, symbol->address,
-				   symbol->address + MAX(symbol->size, 1), (uint64_t)i);
+				   symbol->address + MAX(symbol->size, 1), i);
 	}
 	ranges_sort(&index->ranges);
 	if (index->image)
@@ -178,7 +156,7 @@ void module_prefetch_symbols(struct module *module)
  * Among aliases the public name wins: read, not __read, __libc_read or __GI___libc_read; and then
  * the shorter, which is the better known: raise, not gsignal.
  */
-static size_t obscurity(const struct entry *entry)
+static size_t obscurity(const struct symbol_entry *entry)
 {
 	const char *name = entry->symbol.name, *version = strchrnul(name, '@');
 	const size_t weightiest_first[] = {
@@ -208,7 +186,7 @@ static const char *source_name(struct module *module, const char *name)
 bool module_symbol_at(struct module *module, uint64_t address, struct symbol *out)
 {
 	struct symbol_index *index = open_table(module);
-	struct entry best = { 0 }, entry;
+	struct symbol_entry best = { 0 }, entry;
 
 	if (!index->is_sorted)
 		sort_table(index);
@@ -216,7 +194,7 @@ bool module_symbol_at(struct module *module, uint64_t address, struct symbol *ou
 	     (range = ranges_find(&index->ranges, address, range));) {
 		if (best.symbol.size && range->start != best.symbol.address)
 			break;
-		if (read_entry(index, (int)range->value, &entry) &&
+		if (read_entry(index, range->value, &entry) &&
 		    (!best.symbol.name || obscurity(&entry) <= obscurity(&best)))
 			best = entry;
 	}
@@ -233,9 +211,9 @@ void module_each_symbol(struct module *module,
 			bool (*visit)(void *context, const struct symbol *symbol), void *context)
 {
 	const struct symbol_index *index = open_table(module);
-	struct entry entry;
+	struct symbol_entry entry;
 
-	for (int i = 1; i < index->count; i++)
+	for (uint64_t i = 1; i < index->count; i++)
 		if (read_entry(index, i, &entry) && !visit(context, &entry.symbol))
 			return;
 }
@@ -268,7 +246,7 @@ void symbol_index_free(struct symbol_index *index)
 	if (!index)
 		return;
 	join_sorter(index);
-	dwfl_end(index->dwfl);
+	image_free(index->mini);
 	ranges_free(&index->ranges);
 	free(index);
 }

@@ -54,14 +54,6 @@ static bool is_for_this_machine(const struct core *core, const struct headers *h
 	return arch_for_elf(headers->machine, headers->word_size) == core->target.info.arch;
 }
 
-/* The address in memory of the image's dynamic section, or 0. */
-static uint64_t dynamic_address(const struct headers *headers, uint64_t bias)
-{
-	const GElf_Phdr *dynamic = headers_find(headers, PT_DYNAMIC);
-
-	return dynamic ? bias + dynamic->p_vaddr : 0;
-}
-
 static void warn_of_mismatch(struct core *core, struct module *module, const char *option)
 {
 	warnings_add(
@@ -84,7 +76,7 @@ static void name_library(struct core *core, const char *path, const struct link_
 	if (!headers_read(core_read_module_file, module, 0, &headers))
 		name_roughly(core, path, entry->bias, entry->dynamic);
 	else if (is_for_this_machine(core, &headers) &&
-		 dynamic_address(&headers, entry->bias) == entry->dynamic)
+		 headers_dynamic_address(&headers, entry->bias) == entry->dynamic)
 		name_loads(core, path, &headers, entry->bias);
 	else
 		warn_of_mismatch(core, module, "--sysroot");
@@ -165,7 +157,7 @@ void core_follow_loader(struct core *core)
 		return;
 	}
 	name_loads(core, path, &headers, executable.bias);
-	executable.dynamic = dynamic_address(&headers, executable.bias);
+	executable.dynamic = headers_dynamic_address(&headers, executable.bias);
 	if (executable.dynamic)
 		name_libraries(core, &executable);
 }

@@ -27,18 +27,6 @@ static void name_segment(struct core *core, uint64_t auxv_type, const char *name
 							  .path = name });
 }
 
-/* As the image asks for the page at an address in its file. */
-static int loaded_protection(const struct headers *headers, uint64_t address)
-{
-	int protection = PROT_NONE;
-
-	vector_each(load, &headers->segments)
-		if (load->p_type == PT_LOAD && address >= PAGE_DOWN(load->p_vaddr) &&
-		    address < load->p_vaddr + load->p_memsz)
-			protection = elf_flags_protection(load->p_flags);
-	return protection;
-}
-
 /*
  * Sets the protections of one file's consecutive mappings. gcore writes no segment for a mapping
  * that it leaves out, so those come from the image's own headers. Without the headers, a file that
@@ -53,10 +41,12 @@ static void set_protections(struct core *core, struct mapping *run, size_t count
 	for (struct mapping *mapping = run; mapping < run + count; mapping++) {
 		const struct core_segment *segment = core_segment_at(core, mapping->start);
 
+		mapping->protection_is_guess = !segment;
 		if (segment)
 			mapping->protection = segment->protection;
 		else if (has_headers)
-			mapping->protection = loaded_protection(&headers, mapping->start - bias);
+			mapping->protection = elf_flags_protection(
+				headers_page_flags(&headers, mapping->start - bias));
 		else
 			mapping->protection = count > 1 ? PROT_READ | PROT_EXEC : PROT_READ;
 	}
@@ -112,4 +102,7 @@ void core_build_address_space(struct core *core)
 	}
 	add_anonymous(core, &next_segment, covered, UINT64_MAX);
 	vector_free(&core->named);
+	core->loading_image = true;
+	target_place_images(&core->target);
+	core->loading_image = false;
 }

@@ -204,6 +204,7 @@ static struct error *process_refresh(struct target *t)
 				 "process %d runs code of a machine that sonde can't read",
 				 t->info.pid);
 	t->info.arch = arch;
+	target_place_images(t);
 	return NULL;
 }
 
