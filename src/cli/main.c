@@ -1,28 +1,21 @@
 /* The program: signals, choosing the command, and the exit status. */
 #include "config.h"
 
-#include "base/duration.h"
 #include "base/spelling.h"
+#include "cli/interrupt.h"
 #include "cli/session.h"
 
 #include <errno.h>
 #include <locale.h>
 #include <poll.h>
+#include <signal.h>
 #include <unistd.h>
-
-static void note_interrupt(int signal_number)
-{
-	interrupted = signal_number;
-}
 
 static void set_up_process(void)
 {
 	static char out_buffer[64 << 10], err_buffer[BUFSIZ];
-	/* No SA_RESTART, so that a blocked read returns and sees the flag. */
-	struct sigaction action = { .sa_handler = note_interrupt };
 
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
+	interrupt_catch_signals();
 	/* These turn into write errors, which are reported. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
