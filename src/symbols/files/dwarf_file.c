@@ -14,6 +14,7 @@ struct dwarf_file {
 	struct inflation sections[DWARF_FOR_VALUES + 1];
 	struct elf_image *dwz_image;
 	struct dwarf_file *dwz;
+	bool has_packed_units;
 	const char *problem;
 };
 
@@ -62,14 +63,17 @@ static void defer_section(struct dwarf_file *file, const struct elf_image *image
 	struct packed packed =
 		read_packed(image_section_bytes(image, section),
 			    gelf_getclass(file->elf) == ELFCLASS64 ? 8 : 4, is_zdebug);
-	Elf_Data *data = use < 0 ? NULL : elf_getdata(section, NULL);
+	/* libdw asks for the raw bytes since 0.189, and before that for the converted ones. */
+	Elf_Data *raw = use < 0 ? NULL : elf_rawdata(section, NULL);
+	Elf_Data *data = raw ? elf_getdata(section, NULL) : NULL;
 	void *space = data ? inflation_add(&file->sections[use], packed, &file->problem) : NULL;
 
 	if (!space) {
 		hide_section(section, header);
 		return;
 	}
-	*data = (Elf_Data){ space, ELF_T_BYTE, EV_CURRENT, packed.size, 0, 1 };
+	*raw = *data = (Elf_Data){ space, ELF_T_BYTE, EV_CURRENT, packed.size, 0, 1 };
+	file->has_packed_units |= strcmp(strchr(name, '_'), "_info") == 0;
 	header->sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
 	gelf_update_shdr(section, header);
 }
@@ -140,11 +144,23 @@ void dwarf_file_prefetch(struct dwarf_file *file, enum dwarf_use use)
 	inflation_start(&file->sections[use]);
 }
 
+/* Replacing a section's bytes is no documented use of libelf, so see that libdw has taken them. */
+static void check_first_unit(struct dwarf_file *file)
+{
+	Dwarf_Off next;
+
+	if (file->dwarf && file->has_packed_units && !file->problem &&
+	    dwarf_nextcu(file->dwarf, 0, &next, NULL, NULL, NULL, NULL) != 0)
+		file->problem = "libdw finds no unit in its compressed sections";
+}
+
 Dwarf *dwarf_file_get(struct dwarf_file *file, enum dwarf_use use)
 {
 	for (size_t i = 0; i <= use; i++)
 		if (!inflation_finish(&file->sections[i]))
 			file->problem = "a compressed section is corrupt";
+	if (use >= DWARF_FOR_NAMES)
+		check_first_unit(file);
 	if (file->dwz)
 		dwarf_file_get(file->dwz, use);
 	return file->dwarf;

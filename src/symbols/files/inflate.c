@@ -8,20 +8,21 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-#ifndef ELFCOMPRESS_ZSTD
-#define ELFCOMPRESS_ZSTD 2
-#endif
-
 /* Deflate can do no better than this, and debug info never comes close. */
 #define RATIO_MAX 1032
 #define SECTION_MAX (UINT64_C(16) << 30)
 #define WORTH_A_THREAD (256 << 10)
 #define HUGE_PAGE (UINT64_C(2) << 20)
 
-/* Page faults cost half as much as the inflating, so a large section gets whole huge pages. */
+/*
+ * Page faults cost half as much as the inflating, so a large section gets whole huge pages. libdw
+ * checks that strings end while the section is still zeros, so one zero stays beyond it.
+ */
 static size_t space_size(const struct packed *packed)
 {
-	return packed->size < HUGE_PAGE / 2 ? packed->size : roundup(packed->size, HUGE_PAGE);
+	size_t size = packed->size + 1;
+
+	return size < HUGE_PAGE / 2 ? size : roundup(size, HUGE_PAGE);
 }
 
 void *inflation_add(struct inflation *inflation, struct packed packed, const char **problem)
