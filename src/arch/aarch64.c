@@ -85,8 +85,13 @@ static void describe_stack(const cs_insn *decoded, struct instruction *out)
 	const cs_arm64 *arm = &decoded->detail->arm64;
 	const cs_arm64_op *ops = arm->operands, *last = &ops[arm->op_count - 1];
 	bool adds = decoded->id == ARM64_INS_ADD;
+#if CS_API_MAJOR >= 6
+	bool writes_back = decoded->detail->writeback;
+#else
+	bool writes_back = arm->writeback;
+#endif
 
-	for (const cs_arm64_op *op = ops; arm->writeback && op <= last; op++)
+	for (const cs_arm64_op *op = ops; writes_back && op <= last; op++)
 		if (op->type == ARM64_OP_MEM && op->mem.base == ARM64_REG_SP)
 			out->stack_delta = op == last ? op->mem.disp : last->imm;
 	if (!is_sp(&ops[0]) || decoded->id == ARM64_INS_CMP)

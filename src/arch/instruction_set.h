@@ -3,6 +3,8 @@
 
 #include "arch/instruction.h"
 
+/* Capstone 6 renamed everything of aarch64, and keeps the old names for those who ask. */
+#define CAPSTONE_AARCH64_COMPAT_HEADER
 #include <capstone/capstone.h>
 
 struct instruction_set {

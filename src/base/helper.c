@@ -15,7 +15,7 @@ bool helper_start(pthread_t *out, void *(*run)(void *), void *context)
 {
 	pthread_attr_t attributes;
 	cpu_set_t cpus;
-	sigset_t all;
+	sigset_t all, before;
 
 	if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0 || pthread_attr_init(&attributes) != 0)
 		return false;
@@ -23,11 +23,13 @@ bool helper_start(pthread_t *out, void *(*run)(void *), void *context)
 	CPU_CLR(sched_getcpu(), &cpus);
 	/* Signals are for the thread that waits on the target. */
 	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
 
-	bool started = CPU_COUNT(&cpus) > 0 && pthread_attr_setsigmask_np(&attributes, &all) == 0 &&
+	bool started = CPU_COUNT(&cpus) > 0 &&
 		       pthread_attr_setaffinity_np(&attributes, sizeof(cpus), &cpus) == 0 &&
 		       pthread_create(out, &attributes, run, context) == 0;
 
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	pthread_attr_destroy(&attributes);
 	return started;
 }

@@ -7,12 +7,11 @@
  */
 #pragma once
 
+#include "base/portable.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-
-#define HAVE_DECL_BASENAME 1
-#include <libiberty/libiberty.h>
 
 #define SCOPED(fn) __attribute__((cleanup(fn)))
 #define UNUSED __attribute__((unused))

@@ -8,8 +8,6 @@
 #include "arch/accessor.h"
 #include "targets/remote.h"
 
-#include <libiberty/demangle.h>
-
 #define TAG_GNU UINT64_C(0x474e5543432b2b)  /* "GNUCC++", then 1 if it is a rethrown one */
 #define TAG_LLVM UINT64_C(0x434c4e47432b2b) /* "CLNGC++" */
 #define UNWIND_HEADER_SIZE 32

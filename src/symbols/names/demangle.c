@@ -4,7 +4,6 @@
 #include "base/names.h"
 #include "symbols/module.h"
 
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 
 /* libiberty's own guard on its stack refuses 1,024 bytes, which real templates exceed. */
