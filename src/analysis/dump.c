@@ -1,7 +1,8 @@
 /* Gathering what a dump holds. */
 #include "analysis/dump.h"
 
-#include "analysis/verdict/verdict.h"
+#include "analysis/crash/crash.h"
+#include "inspect/scene/scene.h"
 #include "base/duration.h"
 #include "targets/link_map.h"
 
@@ -116,7 +117,6 @@ static bool has_moved(struct target *live, const struct thread_snapshot *thread,
 
 static void freeze(struct page_log *log, const struct look *look)
 {
-	SCOPED(memory_drop) struct wait *waits = waits_decode(&log->target, look);
 	uint64_t patience = clock_now() + SETTLING_NS;
 
 	page_log_freeze(log, look->time);
@@ -125,8 +125,8 @@ static void freeze(struct page_log *log, const struct look *look)
 		struct logged_thread *logged = page_log_add_thread(log, &thread->snapshot);
 
 		logged->deduced_fp = deduce_frame_pointer(look->info.arch, &thread->trace);
-		logged->snapshot.owner_pid = waits[i].owner_pid;
-		logged->snapshot.owner_tid = waits[i].owner_tid;
+		logged->snapshot.owner_pid = look->tasks.items[i].wait.owner_pid;
+		logged->snapshot.owner_tid = look->tasks.items[i].wait.owner_tid;
 		keep_stack(log, &thread->trace);
 	}
 	map_each(struct logged_thread, logged, &log->threads)
@@ -150,14 +150,18 @@ static struct error *replay(struct target *t, struct look_options options)
 					  .deadline = DEADLINE_NEVER };
 	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(t);
 	SCOPED(look_drop) struct look *look = NULL;
+	SCOPED(scene_release) struct scene scene = { 0 };
 
 	options.unwind.keep_registers = false;
 	options.deadline = DEADLINE_NEVER;
 	struct error *err = inspector_look(inspector, &options, &look);
 
-	if (!err)
-		verdict_free(verdict_reach(inspector, look, &options, &context));
-	return err;
+	if (err)
+		return err;
+	scene_add_subject(&scene, inspector, look);
+	scene_gather(&scene, &options, &context);
+	crash_free(crash_explain(inspector->runtimes, look));
+	return NULL;
 }
 
 struct error *dump_gather(struct page_log *log, const struct look_options *options, bool *cut_short)

@@ -4,17 +4,6 @@
 #define CYCLE_LENGTH_MAX 64
 #define ROUNDS_MIN 3
 
-struct frame_identity frame_identity(const struct frame *frame)
-{
-	return (struct frame_identity){
-		.pc = frame->pc,
-		.location = frame->location,
-		.module = frame->module,
-		.flags = frame->walker | frame->guessed << 8 | frame->is_caller << 9 |
-			 frame->is_signal << 10 | frame->named_by_runtime << 11,
-	};
-}
-
 /* A runtime's frame is the same whether it is interpreted or compiled. */
 static uint64_t place_of(const struct frame *frame)
 {
@@ -82,29 +71,29 @@ static size_t first_with(struct map *seen, const struct key *key, size_t number)
 	return *first;
 }
 
-static bool has_crashed(const struct look *look, size_t thread)
+bool task_has_crashed(const struct look *look, const struct task *task)
 {
-	return look->info.signal.number &&
-	       look->info.signal.tid == look->threads.items[thread].snapshot.tid;
+	return look->info.signal.number && task->thread &&
+	       look->info.signal.tid == task->thread->tid;
 }
 
 static int compare_groups(const void *left, const void *right, void *look)
 {
-	const struct stack_group *a = left, *b = right;
+	const struct task_set *a = &((const struct stack_group *)left)->tasks;
+	const struct task_set *b = &((const struct stack_group *)right)->tasks;
 
-	return COMPARE(has_crashed(look, b->threads.items[0]), has_crashed(look, a->threads.items[0]))
-		       ?: COMPARE(a->threads.count, b->threads.count)
-				  ?: COMPARE(a->threads.items[0], b->threads.items[0]);
+	return COMPARE(task_has_crashed(look, b->items[0]), task_has_crashed(look, a->items[0]))
+		       ?: COMPARE(a->count, b->count) ?: COMPARE(a->items[0], b->items[0]);
 }
 
-static void find_likenesses(const struct look *look, struct stack_groups *groups)
+static void find_likenesses(struct stack_groups *groups)
 {
 	SCOPED(map_free) struct map shapes = { 0 };
 	SCOPED(vector_drop) struct key key = { 0 };
 
 	for (size_t i = 0; i < groups->count; i++) {
 		struct stack_group *group = &groups->items[i];
-		const struct trace *trace = &look->threads.items[group->threads.items[0]].trace;
+		const struct trace *trace = group->tasks.items[0]->trace;
 		bool recurses = false;
 
 		group->folds = fold_recursion(trace);
@@ -122,39 +111,38 @@ static void find_likenesses(const struct look *look, struct stack_groups *groups
 	}
 }
 
-struct stack_groups stack_groups_make(const struct look *look, const struct wait *waits,
-				      const size_t *threads, size_t count)
+struct stack_groups stack_groups_make(const struct look *look, const struct task_set *tasks)
 {
 	SCOPED(map_free) struct map seen = { 0 };
 	SCOPED(vector_drop) struct key key = { 0 };
 	struct stack_groups groups = { 0 };
 
-	for (const size_t *index = threads; index < threads + count; index++) {
-		const struct look_thread *thread = &look->threads.items[*index];
+	vector_each(each, tasks) {
+		const struct task *task = *each;
 
 		key.count = 0;
-		vector_push(&key, thread->trace.end | thread->snapshot.state << 8 |
-					  waits[*index].kind << 16 |
-					  has_crashed(look, *index) << 24);
-		key_add_frames(&key, &thread->trace, 0, thread->trace.frames.count);
+		vector_push(&key, (uintptr_t)task->id.kind);
+		vector_push(&key, task->trace->end | task->state << 8 | task->wait.kind << 16 |
+					  task_has_crashed(look, task) << 24);
+		key_add_frames(&key, task->trace, 0, task->trace->frames.count);
 
 		size_t number = first_with(&seen, &key, groups.count);
 		struct stack_group *group =
 			number < groups.count ? &groups.items[number] : vector_append(&groups);
 
-		vector_push(&group->threads, *index);
+		vector_push(&group->tasks, task);
 	}
 	if (groups.count > 0)
 		qsort_r(groups.items, groups.count, sizeof(*groups.items), compare_groups,
 			(void *)look);
-	find_likenesses(look, &groups);
+	find_likenesses(&groups);
 	return groups;
 }
 
 void stack_groups_free(struct stack_groups *groups)
 {
 	vector_each(group, groups) {
-		vector_free(&group->threads);
+		vector_free(&group->tasks);
 		vector_free(&group->folds);
 	}
 	vector_free(groups);

@@ -1,17 +1,7 @@
 /* Making many stacks readable: grouping the identical ones, and folding recursion. */
 #pragma once
 
-#include "analysis/waits/decode.h"
-
-/* All that tells one frame from another when it is shown. It has no padding, so it can be a key. */
-struct frame_identity {
-	uint64_t pc;
-	const struct location *location;
-	const struct module *module;
-	uint64_t flags;
-};
-
-struct frame_identity frame_identity(const struct frame *frame);
+#include "inspect/look.h"
 
 /* A run of frames that is shown once, though it may follow itself several times. */
 struct fold {
@@ -24,7 +14,7 @@ struct fold_list {
 };
 
 struct stack_group {
-	VECTOR(size_t) threads; /* indexes into the look */
+	struct task_set tasks;
 	struct fold_list folds; /* cover the stack, in order */
 	/* An earlier group whose stack differs only in the depth of its recursion, or NULL. */
 	const struct stack_group *like;
@@ -35,7 +25,9 @@ struct stack_groups {
 	size_t count, capacity;
 };
 
-/* Groups the threads at these indexes: the crashed one's group first, then the rarest. */
-struct stack_groups stack_groups_make(const struct look *look, const struct wait *waits,
-				      const size_t *threads, size_t count);
+/* Groups some of the look's tasks: the crashed one's group first, then the rarest. */
+struct stack_groups stack_groups_make(const struct look *look, const struct task_set *tasks);
 void stack_groups_free(struct stack_groups *groups);
+
+/* Whether it is the thread that took the fatal signal. */
+bool task_has_crashed(const struct look *look, const struct task *task);

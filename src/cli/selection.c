@@ -19,14 +19,14 @@ static bool find_thread(const struct session *session, const char *selector, siz
 
 	if (!look || look->threads.count == 0)
 		return false;
-	*index = session->thread < look->threads.count ? session->thread : 0;
+	*index = session->task < look->threads.count ? session->task : 0;
 	if (!selector)
 		return true;
 	for (*index = 0; *index < look->threads.count; ++*index) {
-		const struct look_thread *thread = &look->threads.items[*index];
+		const struct task *task = &look->tasks.items[*index];
 
-		if (thread_selected(selector, thread->snapshot.tid, thread->snapshot.name) ||
-		    thread_selected(selector, thread->snapshot.tid, look_thread_name(thread)))
+		if (task_selected(selector, task->id.number, task->thread->name) ||
+		    task_selected(selector, task->id.number, task->name))
 			return true;
 	}
 	return false;
@@ -71,7 +71,7 @@ struct error *selection_find_thread(struct session *session, const struct argume
 				    const char *selector, size_t *index)
 {
 	if (find_thread(session, selector, index)) {
-		const struct trace *trace = &session->look->threads.items[*index].trace;
+		const struct trace *trace = session->look->tasks.items[*index].trace;
 
 		if (trace->registers.count == trace->frames.count)
 			return NULL;
@@ -95,11 +95,11 @@ bool selection_parse_number(const char *text, size_t *number)
 	return *text >= '0' && *text <= '9' && *end == '\0';
 }
 
-static bool find_function(const struct look_thread *thread, const char *name, size_t *number)
+static bool find_function(const struct task *task, const char *name, size_t *number)
 {
 	*number = 0;
-	for (size_t i = 0; i < thread->trace.frames.count; i++) {
-		const struct location *at = thread->trace.frames.items[i].location;
+	for (size_t i = 0; i < task->trace->frames.count; i++) {
+		const struct location *at = task->trace->frames.items[i].location;
 
 		do {
 			if (at && at->function && function_is_named(at->function, name))
@@ -110,24 +110,23 @@ static bool find_function(const struct look_thread *thread, const char *name, si
 	return false;
 }
 
-struct error *selection_frame_number(const struct look_thread *thread, const char *wanted,
-				     size_t *number)
+struct error *selection_frame_number(const struct task *task, const char *wanted, size_t *number)
 {
-	size_t count = frame_place_count(thread);
+	size_t count = frame_place_count(task);
 
 	if (count == 0)
 		return error_new(ERROR_NOT_FOUND, "thread %d has no frames: select another",
-				 thread->snapshot.tid);
+				 task->carrier);
 	if (wanted && !selection_parse_number(wanted, number) &&
-	    !find_function(thread, wanted, number))
+	    !find_function(task, wanted, number))
 		return error_new(ERROR_NOT_FOUND,
 				 "%s is neither a frame's number nor its function in thread %d: "
 				 "`stacks` lists them",
-				 wanted, thread->snapshot.tid);
+				 wanted, task->carrier);
 	if (*number < count)
 		return NULL;
 	return error_new(ERROR_NOT_FOUND, "there is no frame %zu: thread %d has frames 0 to %zu",
-			 *number, thread->snapshot.tid, count - 1);
+			 *number, task->carrier, count - 1);
 }
 
 struct error *selection_make(struct session *session, const struct arguments *args,
@@ -141,12 +140,12 @@ struct error *selection_make(struct session *session, const struct arguments *ar
 
 	if (err)
 		return err;
-	out->thread = &session->look->threads.items[index];
-	out->number = index == session->thread ? session->frame : 0;
-	if (needs_frame || wanted || out->thread->trace.frames.count)
-		err = selection_frame_number(out->thread, wanted, &out->number);
+	out->task = &session->look->tasks.items[index];
+	out->number = index == session->task ? session->frame : 0;
+	if (needs_frame || wanted || out->task->trace->frames.count)
+		err = selection_frame_number(out->task, wanted, &out->number);
 	if (!err)
-		frame_place_find(out->thread, out->number, &place);
+		frame_place_find(out->task, out->number, &place);
 	out->focus = focus_on(session->target, session_catalog(session), place);
 	return err;
 }
@@ -157,7 +156,7 @@ void selection_print_json(struct session *session, const struct selection *selec
 	json_t *document = json_pack("{ss}", "format", format);
 
 	if (selection) {
-		json_object_set_new(document, "tid", json_integer(selection->thread->snapshot.tid));
+		json_object_set_new(document, "tid", json_integer(selection->task->carrier));
 		json_object_set_new(document, "frame", json_integer((json_int_t)selection->number));
 	}
 	json_object_update(document, members);

@@ -33,12 +33,11 @@ struct error *selection_find_thread(struct session *session, const struct argume
 bool selection_parse_number(const char *text, size_t *number);
 
 /* The frame that wanted gives by its number or its function. For NULL, only checks *number. */
-struct error *selection_frame_number(const struct look_thread *thread, const char *wanted,
-				     size_t *number);
+struct error *selection_frame_number(const struct task *task, const char *wanted, size_t *number);
 
 struct selection {
 	struct focus focus;
-	const struct look_thread *thread;
+	const struct task *task;
 	size_t number; /* of the frame */
 };
 

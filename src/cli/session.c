@@ -55,7 +55,7 @@ void session_close(struct session *session)
 	inspector_free(TAKE(session->inspector));
 	target_close(TAKE(session->target));
 	free(TAKE(session->target_spec));
-	session->thread = session->frame = 0;
+	session->task = session->frame = 0;
 	session->selected_tid = 0;
 }
 
@@ -91,7 +91,7 @@ static struct error *take_search_flags(struct session *session, const struct arg
 
 static pid_t selected_tid(const struct session *session)
 {
-	return session->look ? session->look->threads.items[session->thread].snapshot.tid
+	return session->look ? session->look->tasks.items[session->task].carrier
 			     : session->selected_tid;
 }
 
@@ -227,13 +227,13 @@ struct error *session_look(struct session *session, const struct look_options *o
 	if (err)
 		return err;
 
-	const struct look_thread *same = selected ? look_find_thread(look, selected) : NULL;
+	const struct task *same = selected ? look_find_thread(look, selected) : NULL;
 
 	if (!same || session->look)
 		session->frame = 0;
 	look_free(session->look);
 	session->look = look;
-	session->thread = same ? (size_t)(same - look->threads.items) : 0;
+	session->task = same ? (size_t)(same - look->tasks.items) : 0;
 	if (look->cut_short)
 		session_note_cut_short(session);
 	return NULL;

@@ -30,7 +30,7 @@ struct session {
 	/* The last look, and the place in it that the shell has selected. */
 	struct look *look;
 	struct catalog *catalog; /* reads variables; NULL until they are asked for */
-	size_t thread;           /* an index into look->threads */
+	size_t task;             /* an index into look->tasks */
 	pid_t selected_tid;      /* kept while the target is reopened and has no look; else 0 */
 	size_t frame;            /* as numbered in a printed stack, inlined calls counted */
 

@@ -1,8 +1,8 @@
 /* Traces. */
 #include "frames/trace.h"
 
-const char *const walker_names[] = { "registers", "hotspot",   "v8", "python", "cfi",
-				     "prologue",  "libunwind", "fp", "scan",   NULL };
+const char *const native_walker_names[] = { "registers", "cfi",  "prologue", "libunwind",
+					    "fp",        "scan", NULL };
 
 const char *const trace_end_names[] = { "outermost",
 					"no-unwind-info",
@@ -11,6 +11,17 @@ const char *const trace_end_names[] = { "outermost",
 					"frame-limit",
 					"no-registers",
 					NULL };
+
+struct frame_identity frame_identity(const struct frame *frame)
+{
+	return (struct frame_identity){
+		.pc = frame->pc,
+		.location = frame->location,
+		.module = frame->module,
+		.flags = frame->walker | frame->guessed << 8 | frame->is_caller << 9 |
+			 frame->is_signal << 10 | frame->named_by_runtime << 11,
+	};
+}
 
 void trace_release(struct trace *trace)
 {

@@ -9,16 +9,14 @@
 /* How a frame was found. */
 enum walker_id {
 	WALKER_REGISTERS,
-	WALKER_HOTSPOT,
-	WALKER_V8,
-	WALKER_PYTHON,
 	WALKER_CFI,
 	WALKER_PROLOGUE,
 	WALKER_LIBUNWIND,
 	WALKER_FP,
 	WALKER_SCAN,
+	WALKER_RUNTIME, /* plus the row of the runtime */
 };
-extern const char *const walker_names[];
+extern const char *const native_walker_names[];
 
 /* Why a stack ends. */
 enum trace_end {
@@ -45,29 +43,21 @@ struct frame {
 	bool named_by_runtime;
 };
 
-/* A wait that only the language runtime can explain, such as for a Java monitor. */
-struct runtime_wait {
-	enum {
-		RUNTIME_WAIT_NONE,
-		RUNTIME_WAIT_MONITOR,
-		RUNTIME_WAIT_LOCK,
-		RUNTIME_WAIT_CONDITION,
-		RUNTIME_WAIT_JOIN,
-		RUNTIME_WAIT_SLEEP
-	} kind;
-	uint64_t address;
-	const char *object; /* interned in the location pool's strings; NULL if unknown */
-	pid_t owner_tid;    /* as sonde sees it; 0 if unknown */
-	bool owner_has_ended;
-	bool timed;
+/* All that tells one frame from another when it is shown. It has no padding, so it can be a key. */
+struct frame_identity {
+	uint64_t pc;
+	const struct location *location;
+	const struct module *module;
+	uint64_t flags;
 };
+
+struct frame_identity frame_identity(const struct frame *frame);
 
 struct trace {
 	VECTOR(struct frame) frames; /* innermost first */
 	/* One per frame if the walk was asked to keep them, else empty. */
 	VECTOR(struct registers) registers;
 	enum trace_end end;
-	struct runtime_wait wait;
 };
 
 void trace_release(struct trace *trace);

@@ -10,13 +10,7 @@
 const char *const unwind_method_names[] = { "auto", "libunwind", NULL };
 
 static const struct walker *const walkers[] = {
-	&hotspot_walker, &v8_walker,       &python_walker,    &jit_map_walker, &go_walker,
-	&cfi_walker,     &prologue_walker, &libunwind_walker, &fp_walker,      &scan_walker,
-};
-
-struct open_walker {
-	const struct walker *walker;
-	void *state;
+	&cfi_walker, &prologue_walker, &libunwind_walker, &fp_walker, &scan_walker,
 };
 
 struct unwinder {
@@ -25,17 +19,21 @@ struct unwinder {
 	struct sites *sites;
 	struct code *code;
 	struct remote memory; /* for what the copy of the stack lacks */
-	VECTOR(struct open_walker) order;
+	list_walkers_fn *list_walkers;
+	void *context;
+	struct walker_list order;
 	enum unwind_method method;
 	VECTOR(struct frame) scratch; /* a walk grows this, and its trace gets an exact copy */
 };
 
-struct unwinder *unwinder_new(struct target *t)
+struct unwinder *unwinder_new(struct target *t, list_walkers_fn *list_walkers, void *context)
 {
 	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
 
 	unwinder->target = t;
 	unwinder->memory.target = t;
+	unwinder->list_walkers = list_walkers;
+	unwinder->context = context;
 	return unwinder;
 }
 
@@ -57,13 +55,6 @@ void unwinder_free(struct unwinder *unwinder)
 	remote_forget(&unwinder->memory);
 	vector_free(&unwinder->scratch);
 	free(unwinder);
-}
-
-void unwinder_begin(struct unwinder *unwinder)
-{
-	vector_each(open, &unwinder->order)
-		if (open->walker->begin)
-			open->walker->begin(open->state);
 }
 
 /* As a second opinion, libunwind is asked before CFI rather than after the prologue. */
@@ -92,24 +83,20 @@ static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 	unwinder->method = method;
 	unwinder->sites = sites_new(t);
 	unwinder->code = code_new(t);
+	unwinder->list_walkers(unwinder->context, &unwinder->order);
 	for (size_t i = 0; i < ARRAY_SIZE(walkers); i++) {
 		const struct walker *walker = walker_in_place(i, method);
-
-		/* A sample holds none of the heap, where a runtime describes its frames. */
-		if (t->info.kind == TARGET_SAMPLE && walker->id < WALKER_CFI)
-			continue;
-
 		void *state = walker->open ? walker->open(t) : NULL;
 
 		if (state || !walker->open)
-			vector_push(&unwinder->order, (struct open_walker){ walker, state });
+			vector_push(&unwinder->order,
+				    (struct open_walker){ walker, state, walker->id });
 		else if (walker == &libunwind_walker && method == UNWIND_LIBUNWIND)
 			warnings_add(
 				t->warnings, WARNING_NO_LIBUNWIND,
 				"libunwind serves only live processes of this machine and mount "
 				"namespace, so sonde's own walkers were used");
 	}
-	unwinder_begin(unwinder);
 }
 
 bool walk_read(struct walk *walk, uint64_t address, void *buffer, size_t size)
@@ -140,14 +127,14 @@ bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *out)
 	return read;
 }
 
-void walk_name_frame(struct walk *walk, enum walker_id walker, const struct location *location)
+void walk_name_frame(struct walk *walk, const struct location *location)
 {
 	struct frame *frame = walk_frame(walk);
 
 	frame->location = location;
 	frame->named_by_runtime = true;
 	if (frame->walker != WALKER_REGISTERS)
-		frame->walker = walker;
+		frame->walker = walk->walker;
 }
 
 static void cut_trace(struct trace *trace, size_t count)
@@ -231,6 +218,7 @@ static enum step ask_walkers(struct walk *walk, struct caller *caller, enum walk
 			continue;
 		caller->registers.known = 0;
 		caller->interrupted = caller->switched_stack = caller->guessed = false;
+		walk->walker = open->id;
 
 		enum step step = open->walker->step(open->state, walk, caller);
 
@@ -238,7 +226,7 @@ static enum step ask_walkers(struct walk *walk, struct caller *caller, enum walk
 		if (step == STEP_NEEDS_REGISTERS || step == STEP_NOT_MINE)
 			continue;
 		walk->lacked_registers |= lacked_registers && caller->guessed && !walk->guessing;
-		*by = open->walker->id;
+		*by = open->id;
 		return step;
 	}
 	lacked_registers &= !walk->guessing;
@@ -279,13 +267,15 @@ static void walk_from(struct walk *walk, struct caller caller, enum walker_id by
 	}
 }
 
-void walk_resume(struct walk *walk, size_t index, enum walker_id walker,
-		 const struct caller *caller)
+void walk_resume(struct walk *walk, size_t index, const struct caller *caller)
 {
+	enum walker_id walker = walk->walker;
+
 	cut_trace(walk->trace, index);
 	walk->trace->end = END_OUTERMOST;
 	walk->guessing = walk->lacked_registers = false;
 	walk_from(walk, *caller, walker);
+	walk->walker = walker;
 }
 
 struct unwind_wants unwinder_walk(struct unwinder *unwinder, const struct thread_snapshot *thread,
@@ -315,9 +305,11 @@ struct unwind_wants unwinder_walk(struct unwinder *unwinder, const struct thread
 		walk_from(&walk,
 			  (struct caller){ .registers = thread->registers, .interrupted = true },
 			  WALKER_REGISTERS);
-		vector_each(open, &unwinder->order)
+		vector_each(open, &unwinder->order) {
+			walk.walker = open->id;
 			if (open->walker->finish)
 				open->walker->finish(open->state, &walk);
+		}
 	} else {
 		growing.end = END_NO_REGISTERS;
 	}
@@ -358,19 +350,10 @@ void unwinder_follow(struct unwinder *unwinder, const struct thread_snapshot *th
 						  .walker = i ? WALKER_FP : WALKER_REGISTERS,
 						  .is_caller = i > 0 });
 		walk.current = i;
-		vector_each(open, &unwinder->order)
+		vector_each(open, &unwinder->order) {
+			walk.walker = open->id;
 			if (open->walker->name)
 				open->walker->name(open->state, &walk);
+		}
 	}
-}
-
-const char *unwinder_thread_name(struct unwinder *unwinder, const struct thread_snapshot *thread)
-{
-	const char *name = NULL;
-
-	open_walkers(unwinder, unwinder->method);
-	vector_each(open, &unwinder->order)
-		if (!name && open->walker->thread_name)
-			name = open->walker->thread_name(open->state, thread);
-	return name;
 }

@@ -1,8 +1,7 @@
 /* The unwind loop, and the walkers' state for one target. */
 #pragma once
 
-#include "frames/trace.h"
-#include "targets/target.h"
+#include "frames/walker.h"
 
 enum unwind_method { UNWIND_AUTO, UNWIND_LIBUNWIND };
 extern const char *const unwind_method_names[];
@@ -23,14 +22,25 @@ struct unwind_wants {
 	bool mappings;   /* it met a pc that the address space doesn't know */
 };
 
+struct open_walker {
+	const struct walker *walker;
+	void *state;
+	enum walker_id id;
+};
+
+struct walker_list {
+	struct open_walker *items;
+	size_t count, capacity;
+};
+
+/* Adds the walkers that go before the native ones. It is called when the set of images changes. */
+typedef void list_walkers_fn(void *context, struct walker_list *walkers);
+
 struct unwinder;
 
 /* t is borrowed. */
-struct unwinder *unwinder_new(struct target *t);
+struct unwinder *unwinder_new(struct target *t, list_walkers_fn *list_walkers, void *context);
 void unwinder_free(struct unwinder *unwinder);
-
-/* Call before each look or tick. */
-void unwinder_begin(struct unwinder *unwinder);
 
 /* Replaces the contents of trace, which is zeroed or was used before. */
 struct unwind_wants unwinder_walk(struct unwinder *unwinder, const struct thread_snapshot *thread,
@@ -42,6 +52,3 @@ struct unwind_wants unwinder_walk(struct unwinder *unwinder, const struct thread
  */
 void unwinder_follow(struct unwinder *unwinder, const struct thread_snapshot *thread,
 		     const uint64_t *addresses, size_t count, struct trace *trace);
-
-/* A language runtime's name for the thread, or NULL. It lives as long as the module store. */
-const char *unwinder_thread_name(struct unwinder *unwinder, const struct thread_snapshot *thread);

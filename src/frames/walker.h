@@ -18,6 +18,7 @@ struct walk {
 	struct registers registers; /* of the current frame */
 	size_t current;             /* its index in the trace */
 	const struct site *site;    /* what is known of its pc */
+	enum walker_id walker;      /* the one that is being asked */
 	struct unwinder *unwinder;
 	struct sites *sites;
 	struct code *code;
@@ -48,27 +49,19 @@ struct caller {
 
 /* Only step or finish is required. */
 struct walker {
+	/* Whom its frames are credited to. A runtime's own walker leaves this out. */
 	enum walker_id id;
-	/*
-	 * The state for one target, or NULL if the walker has nothing to do there; it is asked
-	 * again when the set of images changes. Every look pays for this, so a refusal must be
-	 * quick.
-	 */
+	/* A native walker's state for one target, or NULL if it is of no use there. */
 	void *(*open)(struct target *t);
 	void (*close)(void *state);
-	/* A new look or tick starts: forget whatever the target may have changed. */
-	void (*begin)(void *state);
 	enum step (*step)(void *state, struct walk *walk, struct caller *caller);
 	/* Names the current frame of a chain that was recorded, and needs no stepping. */
 	void (*name)(void *state, struct walk *walk);
-	/* The walk has ended: merge in frames, resume it across a gap, or set the trace's wait. */
+	/* The walk has ended: merge in frames, or resume it across a gap. */
 	void (*finish)(void *state, struct walk *walk);
-	/* The runtime's name for a thread, interned in the location pool's strings, or NULL. */
-	const char *(*thread_name)(void *state, const struct thread_snapshot *thread);
 };
 
-extern const struct walker hotspot_walker, v8_walker, python_walker, jit_map_walker, go_walker,
-	cfi_walker, prologue_walker, libunwind_walker, fp_walker, scan_walker;
+extern const struct walker cfi_walker, prologue_walker, libunwind_walker, fp_walker, scan_walker;
 
 static inline struct frame *walk_frame(const struct walk *walk)
 {
@@ -79,8 +72,8 @@ static inline struct frame *walk_frame(const struct walk *walk)
 bool walk_read(struct walk *walk, uint64_t address, void *buffer, size_t size);
 bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *out);
 
-/* Gives the current frame a runtime's names, and credits it to that walker. */
-void walk_name_frame(struct walk *walk, enum walker_id walker, const struct location *location);
+/* Gives the current frame a runtime's names, and credits it to the walker. */
+void walk_name_frame(struct walk *walk, const struct location *location);
 
 /*
  * Inserts a frame at index, with no registers; its module and offset are filled from its pc.
@@ -88,9 +81,8 @@ void walk_name_frame(struct walk *walk, enum walker_id walker, const struct loca
  */
 bool walk_insert_frame(struct walk *walk, size_t index, struct frame frame);
 
-/* From finish: drops the frames from index on, and walks on from caller, credited to walker. */
-void walk_resume(struct walk *walk, size_t index, enum walker_id walker,
-		 const struct caller *caller);
+/* From finish: drops the frames from index on, and walks on from caller. */
+void walk_resume(struct walk *walk, size_t index, const struct caller *caller);
 
 /* Shorthand for a step that fails. */
 static inline enum step step_failed(struct caller *caller, enum trace_end failure)

@@ -1,6 +1,7 @@
 /* One look at a target. */
 #include "base/duration.h"
 #include "inspect/capture.h"
+#include "inspect/waits/peers.h"
 
 /* How often to capture a thread that keeps moving, or whose process keeps changing. */
 #define CAPTURES_MAX 4
@@ -17,14 +18,14 @@ struct inspector *inspector_new(struct target *t)
 	struct inspector *inspector = xcalloc(1, sizeof(*inspector));
 
 	inspector->target = t;
-	inspector->unwinder = unwinder_new(t);
+	inspector->runtimes = runtimes_new(t);
 	return inspector;
 }
 
 void inspector_free(struct inspector *inspector)
 {
 	if (inspector)
-		unwinder_free(inspector->unwinder);
+		runtimes_free(inspector->runtimes);
 	free(inspector);
 }
 
@@ -54,7 +55,7 @@ static void walk_thread(struct inspector *inspector, const struct look_options *
 	struct target *t = inspector->target;
 	struct trace *trace = &thread_of(snapshot)->trace;
 	struct unwind_wants wants =
-		unwinder_walk(inspector->unwinder, snapshot, &options->unwind, trace);
+		unwinder_walk(inspector->runtimes->unwinder, snapshot, &options->unwind, trace);
 	bool is_asleep = snapshot->source == SOURCE_ASLEEP;
 	bool lost_stack = snapshot->source != SOURCE_NONE && snapshot->stack.size == 0;
 
@@ -64,7 +65,8 @@ static void walk_thread(struct inspector *inspector, const struct look_options *
 	if ((wants.mappings || lost_stack) && !again->refreshed) {
 		again->refreshed = true;
 		error_free(target_refresh(t));
-		wants = unwinder_walk(inspector->unwinder, snapshot, &options->unwind, trace);
+		wants = unwinder_walk(inspector->runtimes->unwinder, snapshot, &options->unwind,
+				      trace);
 	}
 
 	bool may_stop = options->stop == STOP_AUTO;
@@ -139,7 +141,7 @@ static void unwind_and_name(struct inspector *inspector, const struct look_optio
 			break;
 		recapture(inspector->target, options, &again, &pending);
 		if (pending.count > 0)
-			unwinder_begin(inspector->unwinder);
+			runtimes_begin(inspector->runtimes);
 	}
 	vector_each(thread, threads)
 		trace_name(&thread_of(*thread)->trace,
@@ -161,7 +163,7 @@ static void ask_runtime_names(struct inspector *inspector, const struct thread_s
 {
 	vector_each(thread, threads)
 		thread_of(*thread)->runtime_name =
-			unwinder_thread_name(inspector->unwinder, *thread);
+			runtimes_thread_name(inspector->runtimes, *thread);
 }
 
 void inspector_look_again(struct inspector *inspector, const struct look_options *options,
@@ -176,7 +178,7 @@ void inspector_look_again(struct inspector *inspector, const struct look_options
 		capture_together(inspector->target, options, &set, NULL);
 	else
 		capture_running(inspector->target, options, &set);
-	unwinder_begin(inspector->unwinder);
+	runtimes_begin(inspector->runtimes);
 	ask_runtime_names(inspector, &set);
 	unwind_and_name(inspector, options, &set);
 }
@@ -186,9 +188,8 @@ static bool is_wanted(const struct look_options *options, const struct look_thre
 	const struct thread_snapshot *snapshot = &thread->snapshot;
 	const char *const *selector = options->threads;
 
-	while (selector && *selector &&
-	       !thread_selected(*selector, snapshot->tid, snapshot->name) &&
-	       !thread_selected(*selector, snapshot->tid, thread->runtime_name))
+	while (selector && *selector && !task_selected(*selector, snapshot->tid, snapshot->name) &&
+	       !task_selected(*selector, snapshot->tid, thread->runtime_name))
 		selector++;
 	return !snapshot->gone && (!selector || *selector);
 }
@@ -281,15 +282,49 @@ static void prefetch_names(struct target *t, void (*prefetch)(struct module *))
 			prefetch(images[i]->module);
 }
 
-static struct error *no_thread_error(const struct target *t, const struct look_options *options)
+static void decode_waits(struct inspector *inspector, struct look *look)
 {
-	if (options->threads)
-		return error_new(ERROR_NOT_FOUND,
-				 "no thread matches '%s'; `sonde threads` lists them",
-				 options->threads[0]);
+	SCOPED(wait_decoder_drop)
+	struct wait_decoder *decoder = wait_decoder_new(inspector->runtimes, look->symbols);
+
+	vector_each(task, &look->tasks)
+		task->wait = wait_decode(decoder, task);
+}
+
+void inspector_read_waits(struct inspector *inspector, struct look *look)
+{
+	runtimes_begin(inspector->runtimes);
+	look_update_tasks(look);
+	decode_waits(inspector, look);
+}
+
+static void list_tasks(struct inspector *inspector, const struct look_options *options,
+		       struct look *look)
+{
+	SCOPED(peer_finder_release) struct peer_finder finder = { 0 };
+
+	look_update_tasks(look);
+	if (!options->threads && options->running != RUNNING_LEAVE)
+		runtimes_list_tasks(inspector->runtimes, &look->tasks);
+	look->unseen_tasks = runtimes_unseen_tasks(inspector->runtimes);
+	decode_waits(inspector, look);
+	for (size_t i = 0; i < look->tasks.count && !options->leave_peers; i++)
+		wait_find_peers(&finder, inspector->target, &look->tasks.items[i]);
+}
+
+struct error *inspector_exit_error(const struct target *t)
+{
 	return error_new(ERROR_NOT_FOUND,
 			 "process %d exited during the look; look for its core, if it left one",
 			 t->info.pid);
+}
+
+static struct error *no_thread_error(const struct target *t, const struct look_options *options)
+{
+	if (!options->threads)
+		return inspector_exit_error(t);
+	return error_new(ERROR_NOT_FOUND, "no thread matches '%s'; `sonde threads` lists them",
+			 options->threads[0]);
 }
 
 struct error *inspector_look(struct inspector *inspector, const struct look_options *options,
@@ -320,12 +355,12 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 	}
 	peek(inspector, options, &set);
 	if (options->threads) {
-		unwinder_begin(inspector->unwinder);
+		runtimes_begin(inspector->runtimes);
 		ask_runtime_names(inspector, &set);
 		gather(look, options, &set);
 	}
 	capture_all(inspector, options, look, &set);
-	unwinder_begin(inspector->unwinder);
+	runtimes_begin(inspector->runtimes);
 	ask_runtime_names(inspector, &set);
 	if (options->symbols != SYMBOLS_NONE)
 		prefetch_names(t, module_prefetch_symbols);
@@ -339,6 +374,7 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 	look->info = t->info;
 	look->main_module = main_image ? main_image->module : NULL;
 	look->cut_short = deadline_passed(options->deadline);
+	list_tasks(inspector, options, look);
 	if (options->list_modules)
 		list_modules(t, look);
 	if (options->running != RUNNING_LEAVE)

@@ -1,8 +1,8 @@
 /* Looking at a target: capture, unwind, capture again where needed, name. Decides on stopping. */
 #pragma once
 
-#include "frames/unwinder.h"
 #include "inspect/look.h"
+#include "runtimes/runtimes.h"
 
 enum stop_policy { STOP_AUTO, STOP_ALL, STOP_NEVER };
 extern const char *const stop_policy_names[];
@@ -22,6 +22,7 @@ struct look_options {
 	uint64_t deadline;
 	const char *const *threads; /* --thread selectors, ending with NULL; NULL for all */
 	bool list_modules;
+	bool leave_peers; /* spare the search for other processes that waits lead to */
 	/* Stop a sleeper for its other registers and thread pointer, where that does it no harm. */
 	bool want_all_registers;
 };
@@ -29,7 +30,7 @@ struct look_options {
 /* Keeps the walkers' caches from one look to the next. */
 struct inspector {
 	struct target *target; /* borrowed */
-	struct unwinder *unwinder;
+	struct runtimes *runtimes;
 };
 
 struct inspector *inspector_new(struct target *t);
@@ -40,7 +41,7 @@ static inline void inspector_drop(struct inspector **inspector)
 	inspector_free(*inspector);
 }
 
-/* Looks at every selected thread. The caller owns *out. A bad thread costs only its own frames. */
+/* Looks at every selected task. The caller owns *out. A bad one costs only its own frames. */
 struct error *inspector_look(struct inspector *inspector, const struct look_options *options,
 			     struct look **out);
 
@@ -50,6 +51,26 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
  */
 void inspector_look_again(struct inspector *inspector, const struct look_options *options,
 			  struct look_thread *const *threads, size_t count);
+
+/* For a process that is gone before it has been seen whole. */
+struct error *inspector_exit_error(const struct target *t);
+
+/* Brings the tasks up to date with the threads, and reads each wait afresh, less any peers. */
+void inspector_read_waits(struct inspector *inspector, struct look *look);
+
+/* Captures what can be had of a thread without waking or stopping it. */
+void thread_peek(struct target *t, struct thread_snapshot *thread);
+
+/* Whether a later peek finds the thread asleep in the same call as before. */
+bool same_sleep(const struct arch *arch, const struct thread_snapshot *before,
+		const struct thread_snapshot *after);
+
+/* Adds what sonde did to the thread for a snapshot that is dropped. */
+void snapshot_add_effects(struct thread_snapshot *kept, const struct thread_snapshot *dropped);
+
+/* Looks at the threads again, and keeps count of all that sonde has done to them. */
+void threads_look_again(struct inspector *inspector, const struct look_options *options,
+			struct look_thread *const *threads, size_t count);
 
 /* Whether stopping a thread that was seen asleep can't make its call return or start afresh. */
 bool stop_is_harmless(struct target *t, const struct thread_snapshot *thread);

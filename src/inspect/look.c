@@ -1,8 +1,6 @@
 /* A look's data. */
 #include "inspect/look.h"
 
-#include <fnmatch.h>
-
 void look_thread_release(struct look_thread *thread)
 {
 	snapshot_release(&thread->snapshot);
@@ -16,28 +14,33 @@ void look_free(struct look *look)
 	vector_each(thread, &look->threads)
 		look_thread_release(thread);
 	vector_free(&look->threads);
+	task_list_release(&look->tasks);
 	vector_free(&look->modules);
 	free(look);
 }
 
-struct look_thread *look_find_thread(const struct look *look, pid_t tid)
+struct task look_thread_task(pid_t pid, const struct look_thread *thread)
 {
-	vector_each(thread, &look->threads)
-		if (thread->snapshot.tid == tid)
-			return thread;
+	struct task task = task_of_thread(pid, &thread->snapshot, &thread->trace);
+
+	task.name = thread->runtime_name ?: task.name;
+	return task;
+}
+
+void look_update_tasks(struct look *look)
+{
+	if (look->tasks.count < look->threads.count) {
+		vector_reserve(&look->tasks, look->threads.count);
+		look->tasks.count = look->threads.count;
+	}
+	for (size_t i = 0; i < look->threads.count; i++)
+		look->tasks.items[i] = look_thread_task(look->info.pid, &look->threads.items[i]);
+}
+
+struct task *look_find_thread(const struct look *look, pid_t tid)
+{
+	vector_each(task, &look->tasks)
+		if (task->thread && task->thread->tid == tid)
+			return task;
 	return NULL;
-}
-
-const char *look_thread_name(const struct look_thread *thread)
-{
-	return thread->runtime_name ?: thread->snapshot.name[0] ? thread->snapshot.name : NULL;
-}
-
-bool thread_selected(const char *selector, pid_t tid, const char *name)
-{
-	char *end;
-
-	if (strtol(selector, &end, 10) == tid && end != selector && *end == '\0')
-		return true;
-	return name && (strcmp(selector, name) == 0 || fnmatch(selector, name, 0) == 0);
 }

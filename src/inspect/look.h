@@ -1,13 +1,14 @@
 /* The result of one look at a target: plain data, which lives as long as the module store. */
 #pragma once
 
-#include "frames/trace.h"
+#include "frames/task.h"
 #include "targets/target.h"
 
+/* What a thread's task borrows. */
 struct look_thread {
 	struct thread_snapshot snapshot;
 	struct trace trace;
-	const char *runtime_name; /* a Java thread's, say; NULL if there is none */
+	const char *runtime_name; /* NULL if no runtime has one for it */
 };
 
 struct look_module {
@@ -21,6 +22,9 @@ struct look {
 	double time; /* seconds since the epoch */
 	enum symbol_level symbols;
 	VECTOR(struct look_thread) threads;
+	struct task_list tasks; /* the threads first, in their order */
+	const char *
+		unseen_tasks; /* the kind that the program may have and sonde can't list, or NULL */
 	VECTOR(struct look_module) modules; /* empty unless asked for */
 	const struct module *main_module;   /* NULL if unknown */
 	bool cut_short;                     /* by the deadline or the user */
@@ -34,11 +38,17 @@ static inline void look_drop(struct look **look)
 	look_free(*look);
 }
 
+/* Makes the first tasks those of the threads, as they now are. Their waits are left unknown. */
+void look_update_tasks(struct look *look);
+
 /* NULL if the look has no such thread. */
-struct look_thread *look_find_thread(const struct look *look, pid_t tid);
+struct task *look_find_thread(const struct look *look, pid_t tid);
 
-/* The name to show, or NULL. */
-const char *look_thread_name(const struct look_thread *thread);
+/* What one of the look's tasks borrows; NULL unless it is a thread. */
+static inline struct look_thread *look_thread_of(const struct look *look, const struct task *task)
+{
+	return task->thread ? &look->threads.items[task - look->tasks.items] : NULL;
+}
 
-/* Whether a thread is the one that --thread means: its id, its name, or a glob on its name. */
-bool thread_selected(const char *selector, pid_t tid, const char *name);
+/* The task that a thread is, with no wait yet. */
+struct task look_thread_task(pid_t pid, const struct look_thread *thread);

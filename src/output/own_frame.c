@@ -1,7 +1,7 @@
 /* Naming the one frame that stands for a stack. */
 #include "output/own_frame.h"
 
-#include "analysis/landmark.h"
+#include "runtimes/landmark.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The one frame that stands for a stack, as words. */
 #pragma once
 
-#include "analysis/own_code.h"
+#include "runtimes/own_code.h"
 #include "output/sink.h"
 #include "output/text.h"
 

@@ -1,23 +1,9 @@
-/* Putting a wait into words, and into JSON. */
+/* Putting a wait into words. */
 #include "output/wait.h"
 
 #include "base/duration.h"
-#include "base/json.h"
-#include "base/names.h"
 
 #include <inttypes.h>
-
-static const char *const fate_names[] = { "present", "exited", "lost-in-fork", NULL };
-static const char *const access_names[] = { "none", "read", "write", "connect", "open", NULL };
-
-static const char *const nouns[WAIT_OTHER + 1] = {
-	[WAIT_CONDVAR] = "condition variable",
-	[WAIT_JOIN] = "thread",
-	[WAIT_FILE_LOCK] = "a lock on",
-	[WAIT_POLL] = "",
-	[WAIT_ACCEPT] = "socket",
-	[WAIT_OTHER] = "",
-};
 
 static char *name_child(const struct wait *wait)
 {
@@ -30,7 +16,7 @@ static char *name_child(const struct wait *wait)
 
 char *wait_name_object(const struct wait *wait)
 {
-	const char *noun = nouns[wait->kind] ?: wait_kind_names[wait->kind];
+	const char *noun = wait_kinds[wait->kind].noun;
 	const char *space = noun[0] ? " " : "";
 	size_t length = strlen(noun);
 
@@ -111,8 +97,7 @@ static void add_owner(struct text *out, const struct wait *wait)
 		text_add(out, ", held by process %d", wait->owner_pid);
 	else if ((kind == WAIT_PIPE || kind == WAIT_SOCKET) && wait->owner_pid)
 		text_add(out, ", with process %d at the other end", wait->owner_pid);
-	else if (kind == WAIT_MUTEX || kind == WAIT_RWLOCK || kind == WAIT_MONITOR ||
-		 kind == WAIT_FILE_LOCK || (kind == WAIT_FUTEX && !wait->idle))
+	else if (wait_is_lock(wait))
 		add_lock_owner(out, wait);
 }
 
@@ -144,61 +129,4 @@ char *wait_describe(const struct wait *wait)
 	if (wait->stalled_loop)
 		text_add(&text, ", holding up the %s event loop", wait->stalled_loop);
 	return text_take(&text);
-}
-
-json_t *wait_json(const struct wait *wait)
-{
-	if (wait->kind == WAIT_NONE)
-		return json_null();
-	json_t *object = json_pack(
-		"{s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:b}", "kind", wait_kind_names[wait->kind],
-		"idle", wait->idle, "syscall", json_text(wait->syscall), "address",
-		wait->address ? json_address(wait->address) : json_null(), "object",
-		json_text(wait->object), "owner_pid", json_known(wait->owner_pid), "owner_tid",
-		json_known(wait->owner_tid), "timed", wait->timed);
-
-	if (wait->timeout_ns)
-		json_object_set_new(object, "timeout_us",
-				    json_integer((json_int_t)(wait->timeout_ns / NS_PER_US)));
-	if (wait->has_descriptor)
-		json_object_set_new(object, "fd", json_integer(wait->descriptor));
-	if (wait->access)
-		json_object_set_new(object, "access", json_text(access_names[wait->access]));
-	if (wait->held_by_readers)
-		json_object_set_new(object, "held_by_readers", json_true());
-	if (wait->owner_fate != OWNER_PRESENT)
-		json_object_set_new(object, "owner_fate", json_text(fate_names[wait->owner_fate]));
-	if (wait->stalled_loop)
-		json_object_set_new(object, "event_loop", json_text(wait->stalled_loop));
-	if (wait->purpose)
-		json_object_set_new(object, "purpose", json_text(wait->purpose));
-	return object;
-}
-
-struct wait wait_from_json(const json_t *object, struct map *strings)
-{
-	int kind = names_find(wait_kind_names, member_text(object, "kind"));
-	int fate = names_find(fate_names, member_text(object, "owner_fate"));
-	int access = names_find(access_names, member_text(object, "access"));
-
-	if (!json_is_object(object))
-		return (struct wait){ .kind = WAIT_NONE };
-	return (struct wait){
-		.kind = kind < 0 ? WAIT_OTHER : (enum wait_kind)kind,
-		.idle = member_flag(object, "idle"),
-		.timed = member_flag(object, "timed"),
-		.timeout_ns = (uint64_t)member_integer(object, "timeout_us") * NS_PER_US,
-		.syscall = map_intern(strings, member_text(object, "syscall")),
-		.address = strtoull(member_text(object, "address") ?: "", NULL, 16),
-		.object = map_intern(strings, member_text(object, "object")),
-		.owner_pid = (pid_t)member_integer(object, "owner_pid"),
-		.owner_tid = (pid_t)member_integer(object, "owner_tid"),
-		.owner_fate = (enum owner_fate)MAX(fate, 0),
-		.access = (enum wait_access)MAX(access, 0),
-		.has_descriptor = json_is_number(json_object_get(object, "fd")),
-		.descriptor = (int)member_integer(object, "fd"),
-		.held_by_readers = member_flag(object, "held_by_readers"),
-		.stalled_loop = map_intern(strings, member_text(object, "event_loop")),
-		.purpose = map_intern(strings, member_text(object, "purpose")),
-	};
 }

@@ -1,8 +1,7 @@
-/* A wait, as words and as JSON. */
+/* A wait as words. */
 #pragma once
 
-#include "analysis/waits/decode.h"
-#include "output/json.h"
+#include "frames/wait.h"
 #include "output/text.h"
 
 /* "waits for mutex table_lock, held by 4711", which the caller frees; NULL for WAIT_NONE. */
@@ -13,9 +12,3 @@ char *wait_describe_action(const struct wait *wait);
 
 /* What is waited for, as in "mutex table_lock" or "socket 127.0.0.1:5432". The caller frees it. */
 char *wait_name_object(const struct wait *wait);
-
-/* null for WAIT_NONE. */
-json_t *wait_json(const struct wait *wait);
-
-/* The wait that wait_json wrote, with its strings interned. An unknown kind is WAIT_OTHER. */
-struct wait wait_from_json(const json_t *object, struct map *strings);

@@ -18,20 +18,13 @@ struct lock_work {
 	VECTOR(struct edge) edges;
 };
 
-static bool is_lock(const struct wait *wait)
-{
-	return wait && (wait->kind == WAIT_MUTEX || wait->kind == WAIT_RWLOCK ||
-			wait->kind == WAIT_MONITOR || wait->kind == WAIT_FILE_LOCK ||
-			(wait->kind == WAIT_FUTEX && wait->owner_tid));
-}
-
 /* NULL unless the view counts cost, and it is a wait for a lock that can be told from others. */
 static struct lock_work *lock_of(const struct view *view, struct map *locks,
 				 const struct cost *cost)
 {
 	const struct wait *wait = cost->wait;
 
-	if (!is_lock(wait) || !(wait->address || wait->object) ||
+	if (!wait || !wait_is_lock(wait) || !(wait->address || wait->object) ||
 	    cost->activity == ACTIVITY_ON_CPU || cost->activity == ACTIVITY_READY ||
 	    !(view_activities(view->kind) & (1U << cost->activity)))
 		return NULL;

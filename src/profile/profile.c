@@ -253,7 +253,7 @@ static struct error *select_threads(struct profile *profile)
 		bool found = false;
 
 		map_each(struct profile_thread, thread, &profile->threads)
-			if (thread_selected(*selectors, thread->tid, thread->name))
+			if (task_selected(*selectors, thread->tid, thread->name))
 				found = thread->selected = true;
 		if (!found)
 			return error_new(ERROR_NOT_FOUND,

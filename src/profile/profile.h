@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/waits/decode.h"
+#include "inspect/waits/decode.h"
 
 #define PROFILE_EVENTS_MAX 64
 

@@ -1,7 +1,7 @@
 /* Summing a view by function and by call path. */
 #include "profile/rankings.h"
 
-#include "analysis/own_code.h"
+#include "runtimes/own_code.h"
 
 static void tally_add(struct tally *tally, struct tally more)
 {

@@ -185,7 +185,7 @@ static uint32_t sample_stack(struct sampled_thread *thread, const struct perf_sa
 {
 	struct sampled_process *process = thread->process;
 	struct sampling *sampling = process->sampling;
-	struct unwinder *unwinder = process->inspector->unwinder;
+	struct runtimes *runtimes = process->inspector->runtimes;
 	struct thread_snapshot *snapshot = &sampling->watches->sample.snapshot;
 	struct trace *trace = &sampling->watches->sample.trace;
 
@@ -195,19 +195,20 @@ static uint32_t sample_stack(struct sampled_thread *thread, const struct perf_sa
 	snapshot->tid = sampled_thread_id(thread);
 	snapshot->state = THREAD_RUNNING;
 	snapshot->thread_pointer = thread->look.snapshot.thread_pointer;
-	unwinder_begin(unwinder);
+	runtimes_begin(runtimes);
 
 	struct unwind_wants wants =
-		unwinder_walk(unwinder, snapshot, &sampling->options.unwind, trace);
+		unwinder_walk(runtimes->unwinder, snapshot, &sampling->options.unwind, trace);
 
 	if (wants.mappings && process->refreshed_at != sampling->now) {
 		sampled_process_refresh(process);
-		unwinder_begin(unwinder);
-		wants = unwinder_walk(unwinder, snapshot, &sampling->options.unwind, trace);
+		runtimes_begin(runtimes);
+		wants = unwinder_walk(runtimes->unwinder, snapshot, &sampling->options.unwind,
+				      trace);
 	}
 	if (wants.more_stack)
 		doubt_frames_beyond(trace, &snapshot->stack);
-	thread->runtime_name = unwinder_thread_name(unwinder, snapshot) ?: thread->runtime_name;
+	thread->runtime_name = runtimes_thread_name(runtimes, snapshot) ?: thread->runtime_name;
 	return recording_stack_id(sampling->writer, trace, process->main_module);
 }
 

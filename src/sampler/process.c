@@ -49,8 +49,8 @@ struct error *sampled_process_open(struct sampled_process *process)
 	process->main_module = main_image ? main_image->module : NULL;
 	process->program_mark = program_mark(t);
 	process->inspector = inspector_new(t);
-	process->decoder =
-		wait_decoder_new(t, MIN(process->sampling->options.symbols, SYMBOLS_BASIC));
+	process->decoder = wait_decoder_new(process->inspector->runtimes,
+					    MIN(process->sampling->options.symbols, SYMBOLS_BASIC));
 	process->target = TAKE(t);
 	process->refreshed_at = clock_now();
 	process->has_execed = process->has_new_code = false;
@@ -219,7 +219,7 @@ static void follow_owners(struct sampled_process *process)
 		pid_t *owner = map_obtain_u64(&owners, wait->address, sizeof(*owner), &added);
 
 		if (added) {
-			struct wait now = wait_decode(process->decoder, &thread->look);
+			struct wait now = sampled_thread_read_wait(thread);
 
 			*owner = now.owner_pid == process->pid ? now.owner_tid : 0;
 		}

@@ -99,6 +99,9 @@ enum look_need sampled_thread_prepare(struct sampled_thread *thread);
 /* Takes in thread->look, once it has been renewed. */
 void sampled_thread_see(struct sampled_thread *thread);
 
+/* What the thread of the last look waits for, with the owner as it is now. */
+struct wait sampled_thread_read_wait(const struct sampled_thread *thread);
+
 /* Notes that the lock that the sleeping thread waits for has changed hands. */
 void sampled_thread_set_owner(struct sampled_thread *thread, pid_t owner_tid);
 

@@ -130,6 +130,7 @@ static void warm_up(struct sampled_process *process)
 		.unwind = process->sampling->options.unwind,
 		.deadline = DEADLINE_NEVER,
 		.running = RUNNING_LEAVE,
+		.leave_peers = true,
 	};
 
 	error_free(inspector_look(process->inspector, &options, &look));

@@ -323,6 +323,13 @@ static struct state unless_just_woken(const struct sampled_thread *thread, struc
 										    : running;
 }
 
+struct wait sampled_thread_read_wait(const struct sampled_thread *thread)
+{
+	struct task task = look_thread_task(thread->process->pid, &thread->look);
+
+	return wait_decode(thread->process->decoder, &task);
+}
+
 static struct state state_from_look(struct sampled_thread *thread)
 {
 	struct sampled_process *process = thread->process;
@@ -336,7 +343,7 @@ static struct state state_from_look(struct sampled_thread *thread)
 			warn_of_missing_stack(thread);
 		return unless_just_woken(thread, state);
 	}
-	thread->wait = wait_decode(process->decoder, &thread->look);
+	thread->wait = sampled_thread_read_wait(thread);
 	state.activity = thread->wait.idle ? ACTIVITY_IDLE : ACTIVITY_BLOCKED;
 	state.wait = recording_wait_id(writer, &thread->wait);
 	remember_sleep(thread, state);

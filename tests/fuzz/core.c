@@ -1,6 +1,5 @@
 /* Fuzzes the core reader: opening, then all that a look and `why` would ask of it. */
 #include "analysis/crash/crash.h"
-#include "analysis/waits/decode.h"
 #include "base/duration.h"
 #include "fuzz.h"
 #include "inspect/inspector.h"
@@ -17,8 +16,7 @@ static void look_at(struct target *t)
 
 	if (err)
 		return;
-	free(waits_decode(t, look));
-	crash_free(crash_explain(t, look));
+	crash_free(crash_explain(inspector->runtimes, look));
 }
 
 static void check_mappings_ascend(const struct target *t)

@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!target)
 		start_target();
-	frame_place_find(&look->threads.items[0], size % 3, &place);
+	frame_place_find(&look->tasks.items[0], size % 3, &place);
 	SCOPED(focus_release) struct focus focus = focus_on(target, catalog, place);
 	SCOPED(error_drop) struct error *err = evaluate(&focus, text, &value);
 

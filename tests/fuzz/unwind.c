@@ -3,8 +3,8 @@
  * and then a program file, which is mapped twice: as a module, and as code from no file. The
  * host's libc is mapped too, for its signal frames and CFI expressions.
  */
-#include "frames/unwinder.h"
 #include "fuzz.h"
+#include "runtimes/runtimes.h"
 #include "targets/pages.h"
 
 #include <dlfcn.h>
@@ -121,17 +121,16 @@ static void walk_and_check(struct target *t, const struct thread_snapshot *threa
 									   : UNWIND_AUTO,
 				      .max_frames = MAX_FRAMES,
 				      .keep_registers = options & OPTION_KEEP_REGISTERS };
-	struct unwinder *unwinder = unwinder_new(t);
+	struct runtimes *runtimes = runtimes_new(t);
 	struct trace trace = { 0 };
 
-	unwinder_begin(unwinder);
-	unwinder_walk(unwinder, thread, &how, &trace);
+	unwinder_walk(runtimes->unwinder, thread, &how, &trace);
 	if (!trace.frames.count || trace.frames.count > MAX_FRAMES ||
 	    trace.registers.count != (how.keep_registers ? trace.frames.count : 0))
 		abort();
 	trace_name(&trace, SYMBOLS_BASIC);
 	trace_release(&trace);
-	unwinder_free(unwinder);
+	runtimes_free(runtimes);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,7 +2,7 @@
 #include "analysis/crash/parts.h"
 
 #include "analysis/crash/exception.h"
-#include "analysis/landmark.h"
+#include "base/names.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -17,24 +17,6 @@
 static const char *const heap_words[] = { "malloc",       "free()",  "double free",
 					  "realloc()",    "corrupt", "munmap_chunk",
 					  "mremap_chunk", "tcache",  "fastbin" };
-
-/* The functions that start a panic. The outermost on a stack is the most telling. */
-static const struct panic {
-	const char *function, *words;
-	enum crash_cause cause;
-} panics[] = {
-	{ "core::panicking::panic_fmt", "Rust panic", CAUSE_ABORT },
-	{ "*rust_panic", "Rust panic", CAUSE_ABORT },
-	{ "core::panicking::panic_bounds_check", "Rust panic: index out of bounds", CAUSE_ABORT },
-	{ "core::result::unwrap_failed", "Rust panic: unwrapping an Err", CAUSE_ABORT },
-	{ "core::option::*_failed", "Rust panic: unwrapping None", CAUSE_ABORT },
-	{ "core::panicking::assert_failed*", "Rust panic", CAUSE_ASSERTION },
-	{ "core::panicking::*_by_zero", "Rust panic", CAUSE_DIVIDE_BY_ZERO },
-	{ "runtime.gopanic", "Go panic", CAUSE_ABORT },
-	{ "runtime.goPanicIndex*", "Go panic: index out of range", CAUSE_ABORT },
-	{ "runtime.panicmem", "Go panic", CAUSE_NULL_POINTER },
-	{ "runtime.panicdivide", "Go panic", CAUSE_DIVIDE_BY_ZERO },
-};
 
 struct abort_path {
 	bool asserts, terminates;
@@ -120,24 +102,6 @@ static char *find_message(struct target *t)
 	return read_message(t, block);
 }
 
-/* What HotSpot's error handler was told, such as a failed guarantee or that memory ran out. */
-static char *find_jvm_message(struct target *t)
-{
-	const struct image *jvm = address_space_find_image(t->space, "libjvm.so");
-	uint64_t summary_at = 0;
-
-	if (!jvm || !target_read_word(t, image_anchor(jvm, "_ZN7VMError8_messageE"), &summary_at))
-		return NULL;
-	SCOPED(memory_drop) char *summary = target_read_string(t, summary_at, MESSAGE_MAX);
-	SCOPED(memory_drop)
-	char *detail =
-		target_read_string(t, image_anchor(jvm, "_ZN7VMError11_detail_msgE"), MESSAGE_MAX);
-
-	if (!detail || !*detail)
-		return TAKE(summary);
-	return summary ? xasprintf("%s: %s", summary, detail) : TAKE(detail);
-}
-
 static enum crash_cause cause_of_message(const char *message)
 {
 	/* An assert's text is the program's, and may hold any word; malloc's own is marked. */
@@ -155,7 +119,7 @@ static void explain_exception(struct target *t, struct abort_path path, struct c
 	SCOPED(memory_drop) char *text = NULL;
 	struct exception exception;
 
-	if (!exception_find(t, &crash->thread->snapshot, terminates, &exception)) {
+	if (!exception_find(t, crash->task->thread, terminates, &exception)) {
 		if (path.terminates)
 			crash->message = xstrdup("std::terminate was called");
 		return;
@@ -173,6 +137,17 @@ static void explain_exception(struct target *t, struct abort_path path, struct c
 	}
 }
 
+static const struct panic *panic_named(const char *function)
+{
+	runtimes_each(runtime)
+		for (const struct panic *panic = runtime->panics;
+		     function && panic && panic->function; panic++)
+			if (fnmatch(panic->function, function, 0) == 0)
+				return panic;
+	return NULL;
+}
+
+/* The outermost on a stack is the most telling. */
 static const struct panic *find_panic(const struct trace *trace)
 {
 	const struct panic *found = NULL;
@@ -180,19 +155,18 @@ static const struct panic *find_panic(const struct trace *trace)
 	for (size_t i = 0; i < MIN(trace->frames.count, PANIC_DEPTH_MAX); i++)
 		for (const struct location *call = trace->frames.items[i].location; call;
 		     call = call->caller)
-			for (size_t j = 0; call->function && j < ARRAY_SIZE(panics); j++)
-				if (fnmatch(panics[j].function, call->function, 0) == 0)
-					found = &panics[j];
+			found = panic_named(call->function) ?: found;
 	return found;
 }
 
-void crash_explain_abort(struct target *t, struct crash *crash)
+void crash_explain_abort(struct runtimes *runtimes, struct crash *crash)
 {
-	struct abort_path path = read_abort_path(&crash->thread->trace, crash->fault_frame);
-	const struct panic *panic = find_panic(&crash->thread->trace);
+	struct target *t = runtimes->target;
+	struct abort_path path = read_abort_path(crash->task->trace, crash->fault_frame);
+	const struct panic *panic = find_panic(crash->task->trace);
 
 	if (panic) {
-		crash->cause = panic->cause;
+		crash->cause = (enum crash_cause)names_find(crash_cause_names, panic->cause);
 		crash->message = xstrdup(panic->words);
 		return;
 	}
@@ -200,7 +174,7 @@ void crash_explain_abort(struct target *t, struct crash *crash)
 	if (crash->message)
 		crash->cause = cause_of_message(crash->message);
 	else
-		crash->message = find_jvm_message(t);
+		crash->message = runtimes_fatal_message(runtimes);
 	/* The text may be in another language, and musl keeps none. */
 	if (path.asserts && crash->cause != CAUSE_HEAP_CORRUPTION)
 		crash->cause = CAUSE_ASSERTION;

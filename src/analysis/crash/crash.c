@@ -1,7 +1,7 @@
 /* Finding the fault behind a fatal signal, and its cause. */
 #include "analysis/crash/parts.h"
 
-#include "analysis/landmark.h"
+#include "runtimes/landmark.h"
 #include "arch/instruction.h"
 #include "arch/signal_frame.h"
 
@@ -196,7 +196,7 @@ static void explain_access(struct target *t, const struct fault *fault, const st
 
 static void explain_fault(struct target *t, const struct fault *fault, struct crash *crash)
 {
-	const struct trace *trace = &crash->thread->trace;
+	const struct trace *trace = crash->task->trace;
 	struct frame frame = { .pc = UINT64_MAX };
 
 	if (crash->fault_frame < trace->frames.count)
@@ -214,9 +214,9 @@ static void explain_fault(struct target *t, const struct fault *fault, struct cr
 /* Some cores keep only the signal's number, so the fault's address has to be inferred. */
 static void explain_without_info(struct target *t, struct crash *crash)
 {
-	const struct frame *top = crash->thread->trace.frames.items;
+	const struct frame *top = crash->task->trace->frames.items;
 
-	if (crash->signal != SIGSEGV || !crash->thread->trace.frames.count)
+	if (crash->signal != SIGSEGV || !crash->task->trace->frames.count)
 		return;
 	if (top->pc < NULL_REACH) {
 		crash->cause = CAUSE_NULL_CALL;
@@ -226,9 +226,11 @@ static void explain_without_info(struct target *t, struct crash *crash)
 	}
 }
 
-static void explain_signal(struct target *t, const struct fatal_signal *signal, struct crash *crash)
+static void explain_signal(struct runtimes *runtimes, const struct fatal_signal *signal,
+			   struct crash *crash)
 {
-	const struct trace *trace = &crash->thread->trace;
+	struct target *t = runtimes->target;
+	const struct trace *trace = crash->task->trace;
 	struct fault fault = { signal->number, signal->code, signal->address };
 	bool from_kernel = signal->has_info && signal->code > 0;
 
@@ -248,7 +250,7 @@ static void explain_signal(struct target *t, const struct fatal_signal *signal, 
 		crash->was_handled = crash->fault_frame > 0;
 		crash->cause = CAUSE_ABORT;
 		if (!crash->was_sent)
-			crash_explain_abort(t, crash);
+			crash_explain_abort(runtimes, crash);
 	} else if (from_kernel) {
 		explain_fault(t, &(struct fault){ signal->number, signal->code, signal->address },
 			      crash);
@@ -260,31 +262,32 @@ static void explain_signal(struct target *t, const struct fatal_signal *signal, 
 /* A crash handler that hangs, say in malloc, leaves a process that is dead in all but name. */
 static void explain_stuck_handler(struct target *t, const struct look *look, struct crash *crash)
 {
-	for (size_t i = 0; i < look->threads.count && !crash->thread; i++) {
-		const struct look_thread *thread = &look->threads.items[i];
+	for (size_t i = 0; i < look->threads.count && !crash->task; i++) {
+		const struct task *task = &look->tasks.items[i];
 		struct fault fault;
 
-		if (thread->snapshot.state != THREAD_RUNNING && thread->snapshot.call.active &&
-		    find_handled_fault(t, &thread->trace, &fault, &crash->fault_frame)) {
-			crash->thread = thread;
+		if (task->state != TASK_RUNNING && task->thread->call.active &&
+		    find_handled_fault(t, task->trace, &fault, &crash->fault_frame)) {
+			crash->task = task;
 			crash->was_handled = true;
 			explain_fault(t, &fault, crash);
 		}
 	}
 }
 
-struct crash *crash_explain(struct target *t, const struct look *look)
+struct crash *crash_explain(struct runtimes *runtimes, const struct look *look)
 {
+	struct target *t = runtimes->target;
 	const struct fatal_signal *signal = &look->info.signal;
 	struct crash crash = { .cause = CAUSE_OTHER };
 
 	if (!signal->number)
 		explain_stuck_handler(t, look, &crash);
-	else if ((crash.thread = look_find_thread(look, signal->tid)))
-		explain_signal(t, signal, &crash);
-	if (!crash.thread)
+	else if ((crash.task = look_find_thread(look, signal->tid)))
+		explain_signal(runtimes, signal, &crash);
+	if (!crash.task)
 		return NULL;
-	crash.place = own_code_from(look, &crash.thread->trace, crash.fault_frame);
+	crash.place = own_code_from(look->main_module, crash.task->trace, crash.fault_frame);
 	crash_sign(look, &crash);
 	return xmemdup(&crash, sizeof(crash), sizeof(crash));
 }

@@ -1,7 +1,9 @@
 /* Why a process died. */
 #pragma once
 
-#include "analysis/own_code.h"
+#include "inspect/look.h"
+#include "runtimes/own_code.h"
+#include "runtimes/runtimes.h"
 
 enum crash_cause {
 	CAUSE_NULL_POINTER,
@@ -18,12 +20,12 @@ enum crash_cause {
 extern const char *const crash_cause_names[];
 
 struct crash {
-	const struct look_thread *thread;
-	int signal;       /* of the original fault, where a handler raised another */
-	int final_signal; /* that the process died of; 0 if it still lives, in the handler */
-	bool was_handled; /* the fault went through a handler */
-	bool was_sent;    /* by another process, so the program itself did nothing wrong */
-	pid_t sender;     /* 0 if unknown */
+	const struct task *task; /* a thread */
+	int signal;              /* of the original fault, where a handler raised another */
+	int final_signal;        /* that the process died of; 0 if it still lives, in the handler */
+	bool was_handled;        /* the fault went through a handler */
+	bool was_sent;           /* by another process, so the program itself did nothing wrong */
+	pid_t sender;            /* 0 if unknown */
 	enum crash_cause cause;
 	bool has_address;
 	uint64_t address;
@@ -36,7 +38,7 @@ struct crash {
 };
 
 /* NULL if the look shows no crash. The result borrows from the look. */
-struct crash *crash_explain(struct target *t, const struct look *look);
+struct crash *crash_explain(struct runtimes *runtimes, const struct look *look);
 void crash_free(struct crash *crash);
 
 static inline void crash_drop(struct crash **crash)

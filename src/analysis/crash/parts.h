@@ -1,10 +1,10 @@
-/* The steps of explaining a crash. Private to analysis/. */
+/* The steps of explaining a crash. Private to this folder. */
 #pragma once
 
 #include "analysis/crash/crash.h"
 
 /* Sets the cause and the message of a process that aborted itself. */
-void crash_explain_abort(struct target *t, struct crash *crash);
+void crash_explain_abort(struct runtimes *runtimes, struct crash *crash);
 
 /* Fills in the calls that repeat at the top of an overflowed stack. */
 void crash_find_recursion(struct crash *crash);

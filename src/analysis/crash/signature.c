@@ -1,7 +1,7 @@
 /* What stays the same each time a bug strikes: its cause, and where in the program's code it is. */
 #include "analysis/crash/parts.h"
 
-#include "analysis/landmark.h"
+#include "runtimes/landmark.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -56,7 +56,7 @@ static uint64_t identity_of(struct own_frame own)
 
 void crash_find_recursion(struct crash *crash)
 {
-	const struct trace *trace = &crash->thread->trace;
+	const struct trace *trace = crash->task->trace;
 	size_t end = MIN(trace->frames.count, crash->fault_frame + RECURSION_DEPTH);
 	SCOPED(map_free) struct map counts = { 0 };
 
@@ -88,7 +88,7 @@ static uint64_t hash_recursion(const struct look *look, const struct crash *cras
 
 static uint64_t hash_stack(const struct look *look, const struct crash *crash, uint64_t hash)
 {
-	const struct trace *trace = &crash->thread->trace;
+	const struct trace *trace = crash->task->trace;
 	struct own_frame own = crash->place;
 	SCOPED(map_free) struct map seen = { 0 };
 	bool starts_in_libc = crash->signal == SIGABRT && own.frame && !function_of(own) &&
@@ -107,7 +107,8 @@ static uint64_t hash_stack(const struct look *look, const struct crash *crash, u
 			own.location = own.location->caller;
 			continue;
 		}
-		own = own_code_from(look, trace, (size_t)(own.frame - trace->frames.items) + 1);
+		own = own_code_from(look->main_module, trace,
+				    (size_t)(own.frame - trace->frames.items) + 1);
 		if (!own.is_own)
 			break;
 	}

@@ -12,14 +12,13 @@ static const struct frame *frame_of(const struct activation *activation)
 /* The next machine frame out, if it is certain. An interpreter's frames have no registers. */
 static bool find_caller(const struct activation *activation, struct frame_place *out)
 {
-	const struct trace *trace = &activation->place.thread->trace;
+	const struct trace *trace = activation->place.task->trace;
 
 	for (size_t i = activation->place.frame + 1; i < trace->registers.count; i++) {
 		const struct frame *frame = &trace->frames.items[i];
 
 		if (trace->registers.items[i].known) {
-			*out = (struct frame_place){ .thread = activation->place.thread,
-						     .frame = i };
+			*out = (struct frame_place){ .task = activation->place.task, .frame = i };
 			/* The chain of frame pointers skips any function that keeps none. */
 			return !frame->guessed && frame->walker != WALKER_FP;
 		}
@@ -137,7 +136,7 @@ static enum expression_status entry_value(void *context, Dwarf_Die *parameter, u
 	struct frame_scope scope;
 	Dwarf_Die site, argument;
 
-	if (!callee->place.thread || callee->hops >= HOPS_MAX || !find_caller(callee, &place) ||
+	if (!callee->place.task || callee->hops >= HOPS_MAX || !find_caller(callee, &place) ||
 	    !frame_place_scope(&place, &scope))
 		return EXPRESSION_GONE;
 	activation_of_frame(callee->focus, place, &scope, &caller);
@@ -176,7 +175,7 @@ bool activation_operations(struct activation *activation, Dwarf_Attribute *attri
 {
 	if (!attribute || !activation->image)
 		return false;
-	if (!activation->place.thread)
+	if (!activation->place.task)
 		return dwarf_getlocation(attribute, ops, count) == 0 && *count > 0;
 	return dwarf_getlocation_addr(attribute, frame_lookup_offset(frame_of(activation)), ops,
 				      count, 1) > 0 &&
@@ -203,7 +202,7 @@ static enum absence register_absence(const struct activation *activation)
 {
 	const struct arch *arch = activation->focus->target->info.arch;
 
-	if (!activation->place.thread)
+	if (!activation->place.task)
 		return ABSENT_OPTIMIZED_OUT;
 	if (frame_of(activation)->guessed)
 		return ABSENT_GUESSED_FRAME;

@@ -45,7 +45,7 @@ static struct value parse_register(struct scanner *scanner)
 	if (size == arch->word_size &&
 	    (number == arch->pc || number == arch->sp || number == arch->fp))
 		type = type_pointer(focus->catalog, value_void(focus).type);
-	if (focus->place.thread)
+	if (focus->place.task)
 		registers = frame_place_registers(&focus->place, arch);
 	if (!registers_has(&registers, (unsigned)number))
 		return value_absent(

@@ -73,15 +73,13 @@ static size_t chain_length(const struct frame *frame)
 	return length;
 }
 
-bool frame_place_find(const struct look_thread *thread, size_t number, struct frame_place *out)
+bool frame_place_find(const struct task *task, size_t number, struct frame_place *out)
 {
-	for (size_t i = 0; i < thread->trace.frames.count; i++) {
-		size_t length = chain_length(&thread->trace.frames.items[i]);
+	for (size_t i = 0; i < task->trace->frames.count; i++) {
+		size_t length = chain_length(&task->trace->frames.items[i]);
 
 		if (number < length) {
-			*out = (struct frame_place){ .thread = thread,
-						     .frame = i,
-						     .depth = number };
+			*out = (struct frame_place){ .task = task, .frame = i, .depth = number };
 			return true;
 		}
 		number -= length;
@@ -89,12 +87,12 @@ bool frame_place_find(const struct look_thread *thread, size_t number, struct fr
 	return false;
 }
 
-size_t frame_place_count(const struct look_thread *thread)
+size_t frame_place_count(const struct task *task)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < thread->trace.frames.count; i++)
-		count += chain_length(&thread->trace.frames.items[i]);
+	for (size_t i = 0; i < task->trace->frames.count; i++)
+		count += chain_length(&task->trace->frames.items[i]);
 	return count;
 }
 
@@ -131,7 +129,7 @@ int register_named(const struct arch *arch, const char *name)
 
 struct registers frame_place_registers(const struct frame_place *place, const struct arch *arch)
 {
-	const struct trace *trace = &place->thread->trace;
+	const struct trace *trace = place->task->trace;
 	const struct frame *frame = &trace->frames.items[place->frame];
 
 	if (frame->guessed || place->frame >= trace->registers.count)
@@ -147,7 +145,7 @@ struct registers frame_place_registers(const struct frame_place *place, const st
 enum absence frame_place_register_absence(const struct frame_place *place, const struct arch *arch,
 					  unsigned number)
 {
-	if (!place->thread)
+	if (!place->task)
 		return ABSENT_REGISTER;
 	if (frame_place_frame(place)->guessed)
 		return ABSENT_GUESSED_FRAME;
@@ -197,7 +195,7 @@ void focus_fail(struct focus *focus, const char *fmt, ...)
 
 bool frame_place_scope(const struct frame_place *place, struct frame_scope *out)
 {
-	if (!place->thread)
+	if (!place->task)
 		return false;
 	const struct frame *frame = frame_place_frame(place);
 
@@ -215,22 +213,21 @@ bool frame_place_scope(const struct frame_place *place, struct frame_scope *out)
 /* Whether address lies among the frames of a live thread that may have left them since. */
 static bool is_stale(struct focus *focus, uint64_t address)
 {
-	const struct look_thread *thread = focus->place.thread;
+	const struct task *task = focus->place.task;
 
-	if (!thread || !target_is_live(focus->target))
+	if (!focus_thread(focus) || !target_is_live(focus->target))
 		return false;
-	uint64_t lowest = thread->trace.frames.items[0].sp;
+	uint64_t lowest = task->trace->frames.items[0].sp;
 	const struct mapping *stack = address_space_mapping_at(focus->target->space, lowest);
 
 	return stack && address >= lowest - RED_ZONE_MAX && address < stack->end &&
-	       address < vector_last(&thread->trace.frames)->sp &&
-	       target_has_run(focus->target, &thread->snapshot);
+	       address < vector_last(&task->trace->frames)->sp &&
+	       target_has_run(focus->target, task->thread);
 }
 
 enum absence focus_read(struct focus *focus, uint64_t address, void *buffer, size_t size)
 {
-	const struct stack_copy *copy =
-		focus->place.thread ? &focus->place.thread->snapshot.stack : NULL;
+	const struct stack_copy *copy = focus_thread(focus) ? &focus_thread(focus)->stack : NULL;
 
 	if (copy && copy->bytes && address - copy->start < copy->size) {
 		size_t copied = MIN(size, copy->size - (address - copy->start));

@@ -32,19 +32,19 @@ const struct image *target_next_image(struct target *t, size_t *position);
 
 /* A source-level frame: a machine frame, and a depth along its chain of inlined calls. */
 struct frame_place {
-	const struct look_thread *thread;
+	const struct task *task;
 	size_t frame, depth;
 };
 
 /* The frame with that number in a printed stack. False if the stack is shorter. */
-bool frame_place_find(const struct look_thread *thread, size_t number, struct frame_place *out);
+bool frame_place_find(const struct task *task, size_t number, struct frame_place *out);
 
 /* How many frames a printed stack has. */
-size_t frame_place_count(const struct look_thread *thread);
+size_t frame_place_count(const struct task *task);
 
 static inline const struct frame *frame_place_frame(const struct frame_place *place)
 {
-	return &place->thread->trace.frames.items[place->frame];
+	return &place->task->trace->frames.items[place->frame];
 }
 
 /* NULL if the frame is nameless. */
@@ -72,6 +72,12 @@ struct focus {
 	unsigned skipping;   /* how many operands that C wouldn't evaluate are being parsed */
 	struct error *error; /* the first thing that was wrong with an expression */
 };
+
+/* NULL unless the frame is a thread's. */
+static inline const struct thread_snapshot *focus_thread(const struct focus *focus)
+{
+	return focus->place.task ? focus->place.task->thread : NULL;
+}
 
 struct focus focus_on(struct target *t, struct catalog *catalog, struct frame_place place);
 

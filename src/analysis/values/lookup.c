@@ -333,8 +333,8 @@ void lookup_fail(struct focus *focus, const char *name)
 	struct variable variable;
 	struct frame_scope scope;
 
-	for (size_t number = 0; focus->place.thread && number < HINT_FRAMES_MAX &&
-				frame_place_find(focus->place.thread, number, &place);
+	for (size_t number = 0; focus->place.task && number < HINT_FRAMES_MAX &&
+				frame_place_find(focus->place.task, number, &place);
 	     number++)
 		if (frame_place_scope(&place, &scope) && find_variable(&scope, name, &variable))
 			focus_fail(focus,

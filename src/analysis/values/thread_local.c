@@ -89,7 +89,7 @@ static uint64_t listed_thread_pointer(struct glibc *glibc, uint64_t list, pid_t 
 /* A thread that wasn't stopped gave no thread pointer, but glibc knows it. 0 if unknown. */
 static uint64_t find_thread_pointer(struct focus *focus)
 {
-	const struct thread_snapshot *thread = &focus->place.thread->snapshot;
+	const struct thread_snapshot *thread = focus_thread(focus);
 	struct glibc glibc;
 
 	if (thread->thread_pointer || !glibc_find(focus, &glibc))
@@ -183,7 +183,7 @@ static enum absence library_block(struct focus *focus, const struct image *image
 
 enum absence thread_local_block(struct focus *focus, const struct image *image, uint64_t *address)
 {
-	uint64_t thread_pointer = focus->place.thread ? find_thread_pointer(focus) : 0;
+	uint64_t thread_pointer = focus_thread(focus) ? find_thread_pointer(focus) : 0;
 
 	*address = 0;
 	if (!thread_pointer)

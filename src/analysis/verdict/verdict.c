@@ -24,13 +24,6 @@ struct finding_key {
 	uint64_t parts[5];
 };
 
-bool waits_share_object(const struct wait *a, const struct wait *b)
-{
-	return a->kind == b->kind && a->address == b->address && a->object == b->object &&
-	       a->owner_tid == b->owner_tid && a->owner_pid == b->owner_pid &&
-	       a->descriptor == b->descriptor;
-}
-
 static struct fate *fate_of(const struct judge *judge, const struct node *node)
 {
 	return map_find_u64(&judge->fates, (uintptr_t)node);
@@ -67,7 +60,8 @@ static void trace_chain(struct judge *judge, struct node *start)
 			const struct fate *ahead = fate_of(judge, waiter->next);
 
 			fate->end = ahead->end;
-			fate->only_joins = ahead->only_joins && waiter->wait->kind == WAIT_JOIN;
+			fate->only_joins =
+				ahead->only_joins && waiter->task->wait.kind == WAIT_JOIN;
 			fate_of(judge, fate->end)->is_awaited |= !fate->only_joins;
 		}
 	}
@@ -104,7 +98,7 @@ static struct finding *finding_for_cycle(struct judge *judge, struct node *start
 /* Whether the chain goes on past its last visible thread, to an owner that is known by id only. */
 static bool has_unseen_owner(const struct node *end)
 {
-	const struct wait *wait = end->wait;
+	const struct wait *wait = &end->task->wait;
 
 	return node_is_held_up(end) &&
 	       (wait->owner_pid || wait->owner_tid || wait->owner_fate != OWNER_PRESENT);
@@ -112,15 +106,15 @@ static bool has_unseen_owner(const struct node *end)
 
 static struct finding *finding_for_end(struct judge *judge, struct node *end)
 {
-	const struct wait *wait = end->wait;
+	const struct wait *wait = &end->task->wait;
 	struct finding finding = { .kind = FINDING_BLOCKED, .end = end };
 	struct finding_key key = { { (uintptr_t)end } };
 
 	if (!has_unseen_owner(end) && fate_of(judge, end)->is_awaited) {
 		finding.end_is_owner = true;
 		finding.owner_pid = end->process->pid;
-		finding.owner_tid = node_tid(end);
-	} else if (end->thread->snapshot.state == THREAD_STOPPED && !has_unseen_owner(end)) {
+		finding.owner_tid = end->task->carrier;
+	} else if (end->task->state == TASK_STOPPED && !has_unseen_owner(end)) {
 		key = (struct finding_key){ { (uintptr_t)end->process } };
 	} else {
 		finding.kind = end->is_stuck ? FINDING_ABANDONED_LOCK : FINDING_BLOCKED;
@@ -149,10 +143,10 @@ static void place_thread(struct judge *judge, struct node *node, const struct fa
 	if (finding->end_is_owner && node == end)
 		return;
 	if (!fate->in_cycle)
-		vector_push(&finding->threads, node);
-	/* A timer that wakes a waiter to try again, as a JVM's does, is no progress. */
-	finding->is_moving |=
-		node->activity.has_moved && !node->wait->timed && node->wait->kind != WAIT_MONITOR;
+		vector_push(&finding->tasks, node);
+	/* A timer that wakes a waiter to try again, as a monitor's may, is no progress. */
+	finding->is_moving |= node->motion.has_moved && !node->task->wait.timed &&
+			      node->task->wait.kind != WAIT_MONITOR;
 }
 
 /* A cycle before a chain, a known culprit before an unknown one, and many waiters before few. */
@@ -166,13 +160,13 @@ static int compare_findings(const void *left, const void *right)
 		return a->cycle.count ? -1 : 1;
 	if (!a->owner_pid != !b->owner_pid)
 		return a->owner_pid ? -1 : 1;
-	return COMPARE(b->threads.count, a->threads.count);
+	return COMPARE(b->tasks.count, a->tasks.count);
 }
 
 static void release_finding(struct finding *finding)
 {
 	vector_free(&finding->cycle);
-	vector_free(&finding->threads);
+	vector_free(&finding->tasks);
 }
 
 /*
@@ -207,34 +201,43 @@ static enum verdict_kind weigh(const struct verdict *verdict, bool has_crashed)
 	return verdict->findings.count ? kinds[verdict->findings.items[0].kind] : VERDICT_IDLE;
 }
 
-struct verdict *verdict_reach(struct inspector *inspector, struct look *look,
-			      const struct look_options *options,
-			      const struct target_context *context)
+/* Whether threads lie still, with no timeout, on a lock that may close a cycle unseen. */
+static bool may_hide_cycle(const struct verdict *verdict)
 {
-	struct verdict *verdict = xcalloc(1, sizeof(*verdict));
+	size_t waits = 0;
+
+	vector_each(finding, &verdict->findings)
+		if (finding->end && !finding->is_moving && !finding->end->task->wait.timed &&
+		    !finding->end->task->wait.stalled_loop &&
+		    wait_owner_is_unknown(&finding->end->task->wait))
+			waits += 1 + finding->end_is_owner;
+	return verdict->kind == VERDICT_BLOCKED && waits > 1;
+}
+
+struct verdict *verdict_reach(const struct scene *scene, const struct scene_process *subject,
+			      struct crash *crash)
+{
+	struct verdict *verdict = xmalloc(sizeof(*verdict));
 	struct judge judge = { .verdict = verdict };
 	struct finding busy = { .kind = FINDING_BUSY };
+	bool has_crashed = crash && !crash_was_requested(crash);
 
-	wait_graph_build(&verdict->graph, inspector, look, options, context);
-	verdict->crash = crash_explain(inspector->target, look);
-	const struct graph_process *process = verdict->graph.processes.items[0];
-	bool has_crashed = verdict->crash && !crash_was_requested(verdict->crash);
-
-	for (struct node *node = process->nodes; node < process->nodes + process->node_count;
-	     node++) {
+	*verdict = (struct verdict){ .crash = crash, .scene = scene, .subject = subject };
+	vector_each(node, &subject->nodes) {
 		if (node_is_held_up(node))
 			trace_chain(&judge, node);
-		else if (node->activity.is_busy)
-			vector_push(&busy.threads, node);
+		else if (node->motion.is_busy)
+			vector_push(&busy.tasks, node);
 	}
 	map_each(struct fate, fate, &judge.fates)
 		if (node_is_held_up(node_of(fate)))
 			place_thread(&judge, node_of(fate), fate);
-	if (busy.threads.count)
+	if (busy.tasks.count)
 		vector_push(&verdict->findings, busy);
-	drop_noise(verdict, busy.threads.count > 0, has_crashed);
+	drop_noise(verdict, busy.tasks.count > 0, has_crashed);
 	vector_sort(&verdict->findings, compare_findings);
 	verdict->kind = weigh(verdict, has_crashed);
+	verdict->may_hide_cycle = may_hide_cycle(verdict);
 	map_free(&judge.fates);
 	map_free(&judge.findings);
 	return verdict;
@@ -248,6 +251,5 @@ void verdict_free(struct verdict *verdict)
 		release_finding(finding);
 	vector_free(&verdict->findings);
 	crash_free(verdict->crash);
-	wait_graph_release(&verdict->graph);
 	free(verdict);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/crash/crash.h"
-#include "analysis/verdict/graph.h"
+#include "inspect/scene/scene.h"
 
 /* The gravest first. */
 enum verdict_kind { VERDICT_CRASH, VERDICT_DEADLOCK, VERDICT_BLOCKED, VERDICT_BUSY, VERDICT_IDLE };
@@ -15,9 +15,9 @@ struct finding {
 	enum finding_kind kind;
 	/* In the order of waiting. If the kind is blocked, something else may yet break it. */
 	struct node_list cycle;
-	/* The other threads that it concerns: waiters, or those that are busy. */
-	struct node_list threads;
-	/* Without a cycle, the last thread of the chain: its owner, or else its last waiter. */
+	/* The other tasks that it concerns: waiters, or those that are busy. */
+	struct node_list tasks;
+	/* Without a cycle, the last task of the chain: its owner, or else its last waiter. */
 	struct node *end;
 	bool end_is_owner;
 	pid_t owner_pid, owner_tid; /* 0 if unknown */
@@ -28,23 +28,20 @@ struct verdict {
 	enum verdict_kind kind;
 	struct crash *crash;             /* NULL if there is none */
 	VECTOR(struct finding) findings; /* the gravest first */
-	struct wait_graph graph;
+	bool may_hide_cycle;             /* tasks lie still on locks whose owners are unknown */
+	const struct scene *scene;
+	const struct scene_process *subject;
 };
 
 /*
- * Judges a look at all of the inspector's threads. A live target is watched for a moment, which
- * updates the look, and other processes are opened with context where waits lead to them. The
- * verdict borrows from the inspector and the look.
+ * Judges one subject of a scene, by what the scene holds and nothing else. The verdict borrows the
+ * scene, and takes over crash, which may be NULL.
  */
-struct verdict *verdict_reach(struct inspector *inspector, struct look *look,
-			      const struct look_options *options,
-			      const struct target_context *context);
+struct verdict *verdict_reach(const struct scene *scene, const struct scene_process *subject,
+			      struct crash *crash);
 void verdict_free(struct verdict *verdict);
 
 static inline void verdict_drop(struct verdict **verdict)
 {
 	verdict_free(*verdict);
 }
-
-/* Whether two waits are for the same thing. */
-bool waits_share_object(const struct wait *a, const struct wait *b);

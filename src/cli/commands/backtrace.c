@@ -23,31 +23,33 @@ static struct error *run(struct session *session, const struct arguments *args)
 	if (err)
 		return err;
 	/* These copies own nothing. */
-	struct look_thread thread = session->look->threads.items[index];
+	struct task task = session->look->tasks.items[index];
+	struct trace trace = *task.trace;
 	struct look look = *session->look;
 
-	look.threads.items = &thread;
-	look.threads.count = 1;
-	SCOPED(memory_drop) struct wait *waits = waits_decode(session->target, &look);
+	task.trace = &trace;
+	look.tasks.items = &task;
+	look.tasks.count = look.threads.count = 1;
 	struct frame_extras *extras = with_locals ? locals_extras_new(session) : NULL;
-	struct stacks_view view = { .look = &look, .waits = waits, .each = true, .extras = extras };
+	struct stacks_view view = { .look = &look, .each = true, .extras = extras };
 
-	bool json = arguments_has(args, "json"), is_cut = thread.trace.frames.count > limit;
+	bool json = arguments_has(args, "json"), is_cut = trace.frames.count > limit;
 
 	if (is_cut) {
-		thread.trace.frames.count = limit;
+		trace.frames.count = limit;
 		/* The text for a frame limit speaks of --max-frames. */
-		thread.trace.end = json ? END_FRAME_LIMIT : END_OUTERMOST;
+		trace.end = json ? END_FRAME_LIMIT : END_OUTERMOST;
 	}
 	if (target_is_live(session->target) && clock_wall_seconds() - look.time > 1 &&
-	    target_has_run(session->target, &thread.snapshot))
+	    target_has_run(session->target, task.thread))
 		warnings_add(&session->warnings, WARNING_OLD_LOOK,
 			     "this stack is %.0fs old: `stacks` takes a new look",
 			     clock_wall_seconds() - look.time);
 	if (json)
 		stacks_print_json(&session->out, &view, &session->warnings);
 	else
-		stacks_print_threads(&session->out, &view, &(size_t){ 0 }, 1);
+		stacks_print_tasks(&session->out, &view,
+				   &(struct task_set){ &(const struct task *){ &task }, 1, 1 });
 	if (is_cut && !json)
 		sink_line(&session->out, STYLE_DIM, "        ... `bt` alone shows the rest");
 	locals_extras_free(extras);

@@ -36,7 +36,7 @@ static struct error *run(struct session *session, const struct arguments *args)
 	struct error *err = selection_make(session, args, false, &selection);
 	const char *modifiers, *wanted = selection_operand(&selection, args, &modifiers);
 	const struct frame *frame =
-		selection.focus.place.thread ? frame_place_frame(&selection.focus.place) : NULL;
+		selection.focus.place.task ? frame_place_frame(&selection.focus.place) : NULL;
 	uint64_t pc = frame ? frame->pc : 0, address = pc;
 
 	/* gdb's /s and /m ask for source, which is always shown. */

@@ -120,13 +120,12 @@ static struct error *run(struct session *session, const struct arguments *args)
 
 	if (err)
 		return err;
-	const struct location *at = place->thread ? frame_place_location(place) : NULL;
+	const struct location *at = place->task ? frame_place_location(place) : NULL;
 
 	if (at)
 		own = (struct source_range){ at->file,
-					     at->language == LANGUAGE_NATIVE
-						     ? frame_place_frame(place)->module
-						     : NULL,
+					     !at->language ? frame_place_frame(place)->module
+							   : NULL,
 					     at->line, 0 };
 	struct source_range range = own;
 	uint64_t count =

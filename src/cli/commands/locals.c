@@ -19,27 +19,27 @@ static bool read_frame(struct focus *focus, struct reading_limits limits, bool f
 	return frame_readings(focus, &limits, out);
 }
 
-static struct focus focus_in_stack(struct session *session, const struct look_thread *thread,
-				   size_t frame, size_t depth)
+static struct focus focus_in_stack(struct session *session, const struct task *task, size_t frame,
+				   size_t depth)
 {
 	return focus_on(session->target, session_catalog(session),
-			(struct frame_place){ thread, frame, depth });
+			(struct frame_place){ task, frame, depth });
 }
 
-static void print_under_frame(void *session, struct sink *sink, const struct look_thread *thread,
+static void print_under_frame(void *session, struct sink *sink, const struct task *task,
 			      size_t frame, size_t depth)
 {
-	SCOPED(focus_release) struct focus focus = focus_in_stack(session, thread, frame, depth);
+	SCOPED(focus_release) struct focus focus = focus_in_stack(session, task, frame, depth);
 	struct reading *list;
 
 	if (read_frame(&focus, stack_limits, true, &list))
 		readings_print(sink, focus.catalog, list, UNDER_FRAME_INDENT);
 }
 
-static void add_to_frame(void *session, json_t *object, const struct look_thread *thread,
-			 size_t frame, size_t depth)
+static void add_to_frame(void *session, json_t *object, const struct task *task, size_t frame,
+			 size_t depth)
 {
-	SCOPED(focus_release) struct focus focus = focus_in_stack(session, thread, frame, depth);
+	SCOPED(focus_release) struct focus focus = focus_in_stack(session, task, frame, depth);
 	struct reading *list;
 
 	json_object_set_new(object, "locals",

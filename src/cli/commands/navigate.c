@@ -1,4 +1,5 @@
 /* `thread`, `frame`, `up` and `down`: moving within the shell's last look. */
+#include "analysis/frame_json.h"
 #include "cli/selection.h"
 #include "output/listing.h"
 #include "output/stacks/stacks.h"
@@ -23,21 +24,21 @@ static struct error *show_selection(struct session *session, const struct argume
 
 	if (err)
 		return err;
-	const char *name = look_thread_name(selection.thread);
+	const char *name = selection.task->name;
 
 	if (arguments_has(args, "json")) {
-		json_t *members = place->thread ? stacks_frame_json(frame_place_frame(place),
-								    frame_place_location(place))
-						: json_object();
+		json_t *members = place->task ? frame_json(frame_place_frame(place),
+							   frame_place_location(place))
+					      : json_object();
 
 		json_object_set_new(members, "thread_name", json_text(name));
 		selection_print_json(session, &selection, "sonde.frame/1", members);
 		return NULL;
 	}
 	if (with_thread)
-		sink_line(&session->out, STYLE_HEADING, "thread %d%s%s",
-			  selection.thread->snapshot.tid, name ? " " : "", name ?: "");
-	if (place->thread)
+		sink_line(&session->out, STYLE_HEADING, "thread %d%s%s", selection.task->carrier,
+			  name ? " " : "", name ?: "");
+	if (place->task)
 		show_frame(session, place);
 	return NULL;
 }
@@ -57,7 +58,7 @@ static struct error *run_thread(struct session *session, const struct arguments 
 	if (err)
 		return err;
 	if (selector) {
-		session->thread = index;
+		session->task = index;
 		session->frame = 0;
 	}
 	return show_selection(session, args, true);
@@ -71,7 +72,7 @@ static struct error *run_frame(struct session *session, const struct arguments *
 
 	if (err)
 		return err;
-	err = selection_frame_number(&session->look->threads.items[index], wanted, &number);
+	err = selection_frame_number(&session->look->tasks.items[index], wanted, &number);
 	if (err)
 		return err;
 	session->frame = number;
@@ -91,7 +92,7 @@ static struct error *move(struct session *session, const struct arguments *args,
 	if (err)
 		return err;
 	size_t count =
-		MAX(frame_place_count(&session->look->threads.items[index]), session->frame + 1);
+		MAX(frame_place_count(&session->look->tasks.items[index]), session->frame + 1);
 	size_t room = outwards ? count - 1 - session->frame : session->frame;
 
 	if (room == 0 && steps > 0)

@@ -14,7 +14,8 @@ static const struct flag flags[] = {
 
 static void print_crash(struct session *session)
 {
-	SCOPED(crash_drop) struct crash *crash = crash_explain(session->target, session->look);
+	SCOPED(crash_drop)
+	struct crash *crash = crash_explain(session->inspector->runtimes, session->look);
 
 	if (crash) {
 		crash_print_headline(&session->out, crash);
@@ -37,11 +38,9 @@ static struct error *run(struct session *session, const struct arguments *args)
 	if (err)
 		return err;
 
-	SCOPED(memory_drop) struct wait *waits = waits_decode(session->target, session->look);
 	struct frame_extras *extras = with_locals ? locals_extras_new(session) : NULL;
 	struct stacks_view view = {
 		.look = session->look,
-		.waits = waits,
 		.each = arguments_has(args, "each"),
 		.sources = arguments_has(args, "source") ? session->modules : NULL,
 		.extras = extras,

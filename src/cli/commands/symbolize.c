@@ -66,15 +66,14 @@ static struct error *print_document(struct session *session, const struct argume
 	struct stacks_reading reading = { session->modules,
 					  session_look_options(session, args).symbols,
 					  &session->warnings };
-	SCOPED(saved_stacks_release) struct saved_stacks saved = { 0 };
+	SCOPED(look_drop) struct look *saved = NULL;
 	SCOPED(error_drop) struct error *err = stacks_read(document, &reading, &saved);
 
 	if (err)
 		return error_new(err->code, "%s; " REMEDY, err->message);
 
 	struct stacks_view view = {
-		.look = saved.look,
-		.waits = saved.waits,
+		.look = saved,
 		.each = arguments_has(args, "each"),
 		.sources = arguments_has(args, "source") ? session->modules : NULL,
 	};

@@ -18,8 +18,9 @@ static struct error *show(struct session *session, const struct arguments *args)
 	if (err)
 		return err;
 
-	SCOPED(memory_drop) struct wait *waits = waits_decode(session->target, session->look);
-	struct stacks_view view = { .look = session->look, .waits = waits };
+	struct stacks_view view = {
+		.look = session->look,
+	};
 
 	if (arguments_has(args, "json"))
 		threads_print_json(&session->out, &view, &session->warnings);

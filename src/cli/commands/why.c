@@ -17,17 +17,31 @@ static struct error *run(struct session *session, const struct arguments *args)
 {
 	struct look_options options = session_look_options(session, args);
 	struct target_context context = session_target_context(session);
+	SCOPED(scene_release) struct scene scene = { 0 };
+
+	options.leave_peers = true;
+
 	struct error *err = session_look(session, &options);
 
 	if (err)
 		return err;
+
+	struct scene_process *subject =
+		scene_add_subject(&scene, session->inspector, session->look);
+
 	watchdog_set(options.deadline);
+	scene_gather(&scene, &options, &context);
+	err = scene_check_alive(subject);
 
 	SCOPED(verdict_drop)
-	struct verdict *verdict =
-		verdict_reach(session->inspector, session->look, &options, &context);
+	struct verdict *verdict = verdict_reach(
+		&scene, subject, crash_explain(session->inspector->runtimes, session->look));
 
 	watchdog_set(DEADLINE_NEVER);
+	if (err)
+		return err;
+	if (scene.cut_short)
+		session_note_cut_short(session);
 	if (arguments_has(args, "json"))
 		verdict_print_json(&session->out, verdict, &session->warnings);
 	else

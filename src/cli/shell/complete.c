@@ -67,8 +67,8 @@ static void offer_threads(struct completer *completer)
 	const struct look *look = completer->session->look;
 
 	for (size_t i = 0; look && i < look->threads.count; i++) {
-		offer_owned(completer, xasprintf("%d", look->threads.items[i].snapshot.tid));
-		offer(completer, look_thread_name(&look->threads.items[i]));
+		offer_owned(completer, xasprintf("%d", look->tasks.items[i].carrier));
+		offer(completer, look->tasks.items[i].name);
 	}
 }
 
@@ -152,8 +152,8 @@ static void offer_in_expression(struct completer *completer, const char *before)
 
 	if (!session->target)
 		return;
-	if (session->look && session->thread < session->look->threads.count)
-		frame_place_find(&session->look->threads.items[session->thread], session->frame,
+	if (session->look && session->task < session->look->threads.count)
+		frame_place_find(&session->look->tasks.items[session->task], session->frame,
 				 &place);
 	SCOPED(focus_release)
 	struct focus focus = focus_on(session->target, session_catalog(session), place);

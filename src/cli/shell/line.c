@@ -245,7 +245,7 @@ static struct error *run_respelled(struct shell *shell, const char *line)
 static struct error *run_in_each_thread(struct shell *shell, const char *line)
 {
 	struct session *session = shell->session;
-	size_t thread = session->thread, frame = session->frame, index;
+	size_t thread = session->task, frame = session->frame, index;
 
 	if (!session->target)
 		return error_new(ERROR_USAGE, "no target is open: use `open PID` or `open CORE`");
@@ -254,19 +254,19 @@ static struct error *run_in_each_thread(struct shell *shell, const char *line)
 	for (index = 0;
 	     !err && !interrupted && session->look && index < session->look->threads.count;
 	     index++) {
-		const struct look_thread *each = &session->look->threads.items[index];
+		const struct task *each = &session->look->tasks.items[index];
 
-		session->thread = index;
+		session->task = index;
 		session->frame = 0;
-		sink_line(&session->out, STYLE_HEADING, "thread %d %s", each->snapshot.tid,
-			  look_thread_name(each) ?: "");
+		sink_line(&session->out, STYLE_HEADING, "thread %d %s", each->carrier,
+			  each->name ?: "");
 		struct error *failure = run_respelled(shell, line);
 
 		if (failure)
 			session_report(session, failure);
 	}
 	if (session->look && thread < session->look->threads.count) {
-		session->thread = thread;
+		session->task = thread;
 		session->frame = frame;
 	}
 	return err;

@@ -111,10 +111,9 @@ static char *make_prompt(const struct session *session)
 		sink_print(&sink, STYLE_PLAIN, " %s[%s]", info->name,
 			   lbasename(session->target_spec));
 	}
-	if (session->look && session->thread < session->look->threads.count)
+	if (session->look && session->task < session->look->threads.count)
 		sink_print(&sink, STYLE_PLAIN, " thread %d #%zu",
-			   session->look->threads.items[session->thread].snapshot.tid,
-			   session->frame);
+			   session->look->tasks.items[session->task].carrier, session->frame);
 	sink_print(&sink, STYLE_PLAIN, "> ");
 	fclose(sink.file);
 	return prompt;

@@ -111,7 +111,7 @@ static json_t *locks_json(struct view *view)
 
 		json_array_append_new(
 			list, json_pack("{ss si so so so so so so so}", "kind",
-					wait_kind_names[wait->kind], "pid", lock->pid, "address",
+					wait_kinds[wait->kind].name, "pid", lock->pid, "address",
 					wait->address ? json_address(wait->address) : json_null(),
 					"object", json_text(wait->object), "lost_us",
 					microseconds(lock->lost), "waiter_count",

@@ -129,7 +129,7 @@ static void write_sample(struct writer *writer, const struct share *share)
 		{ "tid", tid },
 		{ "pid", pid },
 		{ "state", activity_names[cost->activity] },
-		{ "wait", cost->wait ? wait_kind_names[cost->wait->kind] : NULL },
+		{ "wait", cost->wait ? wait_kinds[cost->wait->kind].name : NULL },
 		{ "object", cost->wait ? cost->wait->object : NULL },
 	};
 	Pprof__Label labels[ARRAY_SIZE(pairs)], *pointers[ARRAY_SIZE(pairs)];

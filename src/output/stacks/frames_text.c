@@ -1,14 +1,14 @@
 /* Printing one stack's frames as text. */
 #include "output/stacks/frames_text.h"
 
-#include "analysis/jvm_frames.h"
+#include "analysis/folding.h"
 
 #include <inttypes.h>
 
 /* "  #12   " */
 #define NUMBER_WIDTH 8
 #define FUNCTION_WIDTH 34
-#define JAVA_METHOD_WIDTH 52
+#define PACKAGED_WIDTH 52
 #define SOURCE_WIDTH 26
 
 static const char *const end_reasons[] = {
@@ -48,8 +48,8 @@ static char *describe_origin(const struct frame *frame, const struct location *l
 {
 	if (location && location->caller)
 		return xstrdup("(inlined)");
-	if (location && location->language != LANGUAGE_NATIVE)
-		return xasprintf("(%s)", language_names[location->language]);
+	if (location && location->language)
+		return xasprintf("(%s)", location->language->name);
 	if (!frame->module)
 		return location && location->function ? xstrdup("")
 						      : xasprintf("0x%" PRIx64, frame->pc);
@@ -58,7 +58,7 @@ static char *describe_origin(const struct frame *frame, const struct location *l
 	return xasprintf("%s+0x%" PRIx64, lbasename(module_path(frame->module)), frame->offset);
 }
 
-/* Of a Java method's name, the end says most. */
+/* Of a name that starts with its packages, the end says most. */
 static const char *shed_packages(const char *method, size_t room)
 {
 	const char *dot;
@@ -83,12 +83,12 @@ static void print_description(struct sink *sink, const struct frame *frame,
 
 	size_t tail = sink_text_width(source) + sink_text_width(origin) + strlen(note) + 4;
 	size_t room = MAX(sink->width, sink->column + tail + FUNCTION_WIDTH) - sink->column - tail;
-	bool is_java = location && location->language == LANGUAGE_JAVA;
-	size_t column = sink->column + (is_java ? MIN(JAVA_METHOD_WIDTH, room) : FUNCTION_WIDTH);
+	bool has_packages = location && location->language && location->language->has_packages;
+	size_t column = sink->column + (has_packages ? MIN(PACKAGED_WIDTH, room) : FUNCTION_WIDTH);
 	bool has_room =
 		!sink->is_terminal || column + SOURCE_WIDTH + tail - strlen(source) <= sink->width;
 
-	if (is_java && sink->is_terminal && !in_full)
+	if (has_packages && sink->is_terminal && !in_full)
 		function = shed_packages(function, room);
 	sink_print_within(sink, STYLE_FUNCTION, function, in_full ? SIZE_MAX : room);
 	if (*source) {
@@ -177,14 +177,14 @@ static void note_generated(struct sink *sink, size_t *count)
 }
 
 /* Prints a run of frames once, and gives the number after its last. */
-static size_t print_run(struct frame_printer *printer, const struct look_thread *thread,
-			struct fold run, size_t number)
+static size_t print_run(struct frame_printer *printer, const struct task *task, struct fold run,
+			size_t number)
 {
 	const struct frame_extras *extras = printer->view->extras;
 	size_t generated = 0;
 
 	for (size_t index = run.start; index < run.start + run.length; index++) {
-		const struct frame *frame = &thread->trace.frames.items[index];
+		const struct frame *frame = &task->trace->frames.items[index];
 		const struct location *location = frame->location;
 		size_t depth = 0;
 
@@ -195,7 +195,7 @@ static size_t print_run(struct frame_printer *printer, const struct look_thread 
 				note_generated(printer->sink, &generated);
 				print_line(printer, number, frame, location);
 				if (extras)
-					extras->text(extras->context, printer->sink, thread, index,
+					extras->text(extras->context, printer->sink, task, index,
 						     depth);
 			}
 			number++;
@@ -207,7 +207,8 @@ static size_t print_run(struct frame_printer *printer, const struct look_thread 
 }
 
 /* Stands for the frames from first to end, and gives how many numbers they take. */
-static size_t note_machinery(struct sink *sink, const struct trace *trace, size_t first, size_t end)
+static size_t note_machinery(struct sink *sink, const char *title, const struct trace *trace,
+			     size_t first, size_t end)
 {
 	size_t count = end - first;
 
@@ -217,7 +218,8 @@ static size_t note_machinery(struct sink *sink, const struct trace *trace, size_
 			count++;
 	if (count) {
 		sink_pad(sink, NUMBER_WIDTH);
-		sink_line(sink, STYLE_DIM, "... %zu frame%s inside the JVM", count, plural(count));
+		sink_line(sink, STYLE_DIM, "... %zu frame%s inside %s", count, plural(count),
+			  title);
 	}
 	return count;
 }
@@ -230,7 +232,7 @@ static struct frame_span with_whole_folds(struct frame_span span, const struct f
 
 		if (fold->rounds > 1 && fold->start < span.end && end > span.first)
 			span = (struct frame_span){ MIN(span.first, fold->start),
-						    MAX(span.end, end) };
+						    MAX(span.end, end), span.title };
 	}
 	return span;
 }
@@ -248,21 +250,19 @@ static void print_kernel_frames(struct sink *sink, const char *lines)
 	}
 }
 
-void frame_printer_print(struct frame_printer *printer, const struct look_thread *thread,
+void frame_printer_print(struct frame_printer *printer, const struct task *task,
 			 const struct fold_list *folds)
 {
 	struct sink *sink = printer->sink;
-	const struct trace *trace = &thread->trace;
+	const struct trace *trace = task->trace;
 	struct fold whole = { 0, trace->frames.count, 1 };
 	struct fold_list unfolded = { &whole, 1, 1 };
-	const struct wait *wait =
-		&printer->view->waits[thread - printer->view->look->threads.items];
-	struct frame_span shown = folds ? with_whole_folds(jvm_telling_frames(trace, wait), folds)
-					: (struct frame_span){ 0, whole.length };
+	struct frame_span shown = folds ? with_whole_folds(task_telling_frames(task), folds)
+					: (struct frame_span){ .end = whole.length };
 
-	print_kernel_frames(sink, thread->snapshot.kernel_frames);
+	print_kernel_frames(sink, task->thread ? task->thread->kernel_frames : NULL);
 
-	size_t number = note_machinery(sink, trace, 0, shown.first);
+	size_t number = note_machinery(sink, shown.title, trace, 0, shown.first);
 
 	vector_each(fold, folds ? folds : &unfolded) {
 		size_t start = MAX(fold->start, shown.first);
@@ -272,7 +272,7 @@ void frame_printer_print(struct frame_printer *printer, const struct look_thread
 			continue;
 
 		struct fold run = { start, end - start, fold->rounds };
-		size_t lines = print_run(printer, thread, run, number) - number;
+		size_t lines = print_run(printer, task, run, number) - number;
 
 		if (fold->rounds > 1) {
 			sink_pad(sink, NUMBER_WIDTH);
@@ -285,8 +285,8 @@ void frame_printer_print(struct frame_printer *printer, const struct look_thread
 		}
 		number += lines * fold->rounds;
 	}
-	note_machinery(sink, trace, shown.end, whole.length);
-	if (trace->end != END_OUTERMOST && thread->snapshot.state != THREAD_ZOMBIE) {
+	note_machinery(sink, shown.title, trace, shown.end, whole.length);
+	if (trace->end != END_OUTERMOST && task->state != TASK_ENDED) {
 		sink_pad(sink, NUMBER_WIDTH);
 		sink_line(sink, STYLE_WARNING, "... %s",
 			  trace->frames.count ? end_reasons[trace->end]

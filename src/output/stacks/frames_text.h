@@ -13,6 +13,6 @@ struct frame_printer {
 
 void frame_printer_release(struct frame_printer *printer);
 
-/* The kernel's frames, the thread's, and why they end. folds is NULL to show every frame. */
-void frame_printer_print(struct frame_printer *printer, const struct look_thread *thread,
+/* The kernel's frames, the task's, and why they end. folds is NULL to show every frame. */
+void frame_printer_print(struct frame_printer *printer, const struct task *task,
 			 const struct fold_list *folds);

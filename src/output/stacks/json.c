@@ -1,9 +1,8 @@
 /* The sonde.stacks/1 and sonde.threads/1 documents. */
-#include "analysis/groups.h"
-#include "analysis/own_code.h"
+#include "analysis/frame_json.h"
+#include "runtimes/own_code.h"
 #include "base/duration.h"
 #include "output/stacks/stacks.h"
-#include "output/wait.h"
 
 static void set_if(json_t *object, const char *key, bool condition)
 {
@@ -11,7 +10,7 @@ static void set_if(json_t *object, const char *key, bool condition)
 		json_object_set_new(object, key, json_true());
 }
 
-json_t *stacks_target_json(const struct target_info *info)
+static json_t *target_json(const struct target_info *info)
 {
 	json_t *target = json_pack("{s:s, s:o, s:o, s:s?}", "kind", target_kind_names[info->kind],
 				   "pid", json_known(info->pid), "name",
@@ -23,28 +22,6 @@ json_t *stacks_target_json(const struct target_info *info)
 				    json_pack("{s:i, s:o}", "number", info->signal.number, "thread",
 					      json_known(info->signal.tid)));
 	return target;
-}
-
-json_t *stacks_frame_json(const struct frame *frame, const struct location *location)
-{
-	const struct location unnamed = { 0 };
-
-	location = location ?: &unnamed;
-
-	json_t *object = json_pack(
-		"{s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:s, s:s, s:b, s:b}", "pc",
-		json_address(frame->pc), "module",
-		json_text(frame->module ? module_path(frame->module) : NULL), "offset",
-		frame->module ? json_address(frame->offset) : json_null(), "function",
-		json_text(location->function), "file", json_text(location->file), "line",
-		json_known(location->line), "inlined", location->caller != NULL, "language",
-		language_names[location->language], "walker", walker_names[frame->walker],
-		"guessed", frame->guessed, "return_address", frame->is_caller);
-
-	set_if(object, "signal", frame->is_signal);
-	set_if(object, "generated", location->generated);
-	set_if(object, "runtime", frame->named_by_runtime && location->language == LANGUAGE_NATIVE);
-	return object;
 }
 
 static json_t *modules_json(const struct look *look)
@@ -75,30 +52,28 @@ static json_t *kernel_frames_json(const char *lines)
 	return list;
 }
 
-static json_t *thread_json(const struct stacks_view *view, size_t index)
+static json_t *thread_json(const struct task *task)
 {
-	const struct look_thread *thread = &view->look->threads.items[index];
-	const struct thread_snapshot *snapshot = &thread->snapshot;
+	const struct thread_snapshot *snapshot = task->thread;
 
-	return json_pack(
-		"{s:i, s:o, s:o, s:s, s:I, s:b, s:o, s:o, s:s}", "tid", snapshot->tid, "pid",
-		json_known(view->look->info.pid), "name", json_text(look_thread_name(thread)),
-		"state", thread_state_names[snapshot->state], "paused_us",
-		(json_int_t)howmany(snapshot->paused_ns, NS_PER_US), "disturbed",
-		snapshot->disturbed, "kernel_frames", kernel_frames_json(snapshot->kernel_frames),
-		"wait", wait_json(&view->waits[index]), "end", trace_end_names[thread->trace.end]);
+	return json_pack("{s:i, s:o, s:o, s:s, s:I, s:b, s:o, s:o, s:s}", "tid", snapshot->tid,
+			 "pid", json_known(task->id.pid), "name", json_text(task->name), "state",
+			 task_state_names[task->state], "paused_us",
+			 (json_int_t)howmany(snapshot->paused_ns, NS_PER_US), "disturbed",
+			 snapshot->disturbed, "kernel_frames",
+			 kernel_frames_json(snapshot->kernel_frames), "wait",
+			 wait_json(&task->wait), "end", trace_end_names[task->trace->end]);
 }
 
 /* One entry for each link of the frame's chain, with commas between. The caller frees it. */
-static char *render_frame(const struct stacks_view *view, const struct look_thread *thread,
-			  size_t index)
+static char *render_frame(const struct stacks_view *view, const struct task *task, size_t index)
 {
-	const struct frame *frame = &thread->trace.frames.items[index];
+	const struct frame *frame = &task->trace->frames.items[index];
 	const struct location *location = frame->location;
 	json_t *entries = json_array();
 
 	do {
-		json_t *entry = stacks_frame_json(frame, location);
+		json_t *entry = frame_json(frame, location);
 		const char *source =
 			view->sources && location && location->file
 				? source_line(view->sources, location->file, location->line)
@@ -107,7 +82,7 @@ static char *render_frame(const struct stacks_view *view, const struct look_thre
 		if (source)
 			json_object_set_new(entry, "source", json_text(source));
 		if (view->extras)
-			view->extras->json(view->extras->context, entry, thread, index,
+			view->extras->json(view->extras->context, entry, task, index,
 					   json_array_size(entries));
 		json_array_append_new(entries, entry);
 	} while (location && (location = location->caller));
@@ -122,19 +97,19 @@ void stacks_print_thread_entries(struct sink *sink, const struct stacks_view *vi
 	struct map rendered = { 0 }; /* of char *, by frame identity */
 
 	for (size_t t = 0; t < view->look->threads.count; t++) {
-		const struct look_thread *thread = &view->look->threads.items[t];
+		const struct task *task = &view->look->tasks.items[t];
 
 		fputs(t ? "," : "", sink->file);
-		json_open_array(sink, thread_json(view, t), "frames");
-		for (size_t f = 0; f < thread->trace.frames.count; f++) {
+		json_open_array(sink, thread_json(task), "frames");
+		for (size_t f = 0; f < task->trace->frames.count; f++) {
 			struct frame_identity identity =
-				frame_identity(&thread->trace.frames.items[f]);
+				frame_identity(&task->trace->frames.items[f]);
 			char **text = map_obtain(&rendered, &identity, sizeof(identity),
 						 sizeof(*text), NULL);
 
 			if (view->extras)
 				free(TAKE(*text));
-			*text = *text ?: render_frame(view, thread, f);
+			*text = *text ?: render_frame(view, task, f);
 			if (f > 0)
 				putc_unlocked(',', sink->file);
 			fputs_unlocked(*text, sink->file);
@@ -146,11 +121,11 @@ void stacks_print_thread_entries(struct sink *sink, const struct stacks_view *vi
 	map_free(&rendered);
 }
 
-static json_t *head_json(const char *format, const struct look *look)
+json_t *stacks_head_json(const char *format, const struct look *look)
 {
 	json_t *head = json_pack("{s:s, s:o, s:o}", "format", format, "time",
 				 look->time > 0 ? json_real(look->time) : json_null(), "target",
-				 stacks_target_json(&look->info));
+				 target_json(&look->info));
 
 	set_if(head, "cut_short", look->cut_short);
 	return head;
@@ -159,7 +134,7 @@ static json_t *head_json(const char *format, const struct look *look)
 void stacks_print_json(struct sink *sink, const struct stacks_view *view,
 		       const struct warnings *warnings)
 {
-	json_t *head = head_json("sonde.stacks/1", view->look);
+	json_t *head = stacks_head_json("sonde.stacks/1", view->look);
 
 	json_object_set_new(head, "modules", modules_json(view->look));
 	json_open_array(sink, head, "threads");
@@ -170,17 +145,17 @@ void stacks_print_json(struct sink *sink, const struct stacks_view *view,
 void threads_print_json(struct sink *sink, const struct stacks_view *view,
 			const struct warnings *warnings)
 {
-	json_open_array(sink, head_json("sonde.threads/1", view->look), "threads");
+	json_open_array(sink, stacks_head_json("sonde.threads/1", view->look), "threads");
 	for (size_t t = 0; t < view->look->threads.count; t++) {
-		const struct look_thread *thread = &view->look->threads.items[t];
-		const struct location *top = own_code_top(view->look, &thread->trace).location;
-		json_t *entry = thread_json(view, t);
+		const struct task *task = &view->look->tasks.items[t];
+		const struct location *top =
+			own_code_top(view->look->main_module, task->trace).location;
+		json_t *entry = thread_json(task);
 
 		json_object_set_new(
 			entry, "cpu_us",
-			thread->snapshot.cpu_known
-				? json_integer(
-					  (json_int_t)(thread->snapshot.token.cpu_ns / NS_PER_US))
+			task->thread->cpu_known
+				? json_integer((json_int_t)(task->thread->token.cpu_ns / NS_PER_US))
 				: json_null());
 		json_object_set_new(entry, "function", json_text(top ? top->function : NULL));
 

@@ -4,7 +4,9 @@
 #include "base/duration.h"
 #include "base/json.h"
 #include "base/names.h"
-#include "output/wait.h"
+#include "analysis/frame_json.h"
+#include "output/text.h"
+#include "runtimes/runtime.h"
 #include "symbols/names/listing.h"
 
 #include <errno.h>
@@ -136,16 +138,9 @@ static const struct location *read_chain(const struct reader *reader, const json
 	const struct location *chain = NULL;
 
 	for (size_t i = last + 1; i-- > first;) {
-		const json_t *object = json_array_get(frames, i);
-		struct location location = {
-			.function = member_text(object, "function"),
-			.file = member_text(object, "file"),
-			.caller = chain,
-			.line = (uint32_t)member_integer(object, "line"),
-			.language = get_choice(object, "language", language_names, LANGUAGE_NATIVE),
-			.generated = member_flag(object, "generated"),
-		};
+		struct location location = location_from_json(json_array_get(frames, i));
 
+		location.caller = chain;
 		if (location.function || location.file || location.language || first != last)
 			chain = location_intern(reader->locations, location);
 	}
@@ -170,13 +165,10 @@ static struct error *read_frame(const struct reader *reader, const json_t *objec
 				struct frame *frame)
 {
 	const char *path = member_text(object, "module");
+	int walker = walker_named(member_text(object, "walker"));
 
-	frame->walker = get_choice(object, "walker", walker_names, WALKER_SCAN);
-	frame->guessed = member_flag(object, "guessed");
-	frame->is_caller = member_flag(object, "return_address");
-	frame->is_signal = member_flag(object, "signal");
-	frame->named_by_runtime = member_flag(object, "runtime") ||
-				  (frame->location && frame->location->language != LANGUAGE_NATIVE);
+	frame->walker = walker < 0 ? WALKER_SCAN : walker;
+	frame_flags_from_json(frame, FRAME_IN_LOOK, object);
 	if (!get_address(object, "pc", &frame->pc) && !frame->named_by_runtime)
 		return error_new(ERROR_CORRUPT, "its pc is not a hex string");
 	if (path && get_address(object, "offset", &frame->offset)) {
@@ -279,10 +271,10 @@ static struct error *check_format(const json_t *document)
 }
 
 struct error *stacks_read(const json_t *document, const struct stacks_reading *reading,
-			  struct saved_stacks *out)
+			  struct look **out)
 {
 	const json_t *threads = json_object_get(document, "threads");
-	struct look *look = out->look = xcalloc(1, sizeof(*look));
+	struct look *look = *out = xcalloc(1, sizeof(*look));
 	SCOPED(reader_drop)
 	struct reader reader = { .reading = reading,
 				 .locations = module_store_locations(reading->modules),
@@ -297,22 +289,19 @@ struct error *stacks_read(const json_t *document, const struct stacks_reading *r
 	look->cut_short = member_flag(document, "cut_short");
 	read_target(json_object_get(document, "target"), &look->info);
 	read_warnings(json_object_get(document, "warnings"), reading->warnings);
-	out->waits = xcalloc(json_array_size(threads), sizeof(*out->waits));
 	for (size_t i = 0; i < json_array_size(threads); i++) {
-		const json_t *thread = json_array_get(threads, i);
-
-		err = read_thread(&reader, thread, vector_append(&look->threads));
+		err = read_thread(&reader, json_array_get(threads, i),
+				  vector_append(&look->threads));
 		if (err)
 			return error_wrap(err, "threads[%zu]", i);
-		out->waits[i] =
-			wait_from_json(json_object_get(thread, "wait"), &reader.locations->strings);
-		name_lock(&reader, &out->waits[i]);
+	}
+	look_update_tasks(look);
+	for (size_t i = 0; i < look->threads.count; i++) {
+		struct wait *wait = &look->tasks.items[i].wait;
+
+		*wait = wait_from_json(json_object_get(json_array_get(threads, i), "wait"),
+				       &reader.locations->strings);
+		name_lock(&reader, wait);
 	}
 	return NULL;
-}
-
-void saved_stacks_release(struct saved_stacks *saved)
-{
-	look_free(saved->look);
-	free(saved->waits);
 }

@@ -1,21 +1,20 @@
 /* A look's threads and stacks, as text and as JSON. */
 #pragma once
 
-#include "analysis/waits/decode.h"
+#include "inspect/look.h"
 #include "output/json.h"
 
 /* More to show under each source-level frame. depth counts along the frame's inline chain. */
 struct frame_extras {
-	void (*text)(void *context, struct sink *sink, const struct look_thread *thread,
-		     size_t frame, size_t depth);
-	void (*json)(void *context, json_t *object, const struct look_thread *thread, size_t frame,
+	void (*text)(void *context, struct sink *sink, const struct task *task, size_t frame,
+		     size_t depth);
+	void (*json)(void *context, json_t *object, const struct task *task, size_t frame,
 		     size_t depth);
 	void *context;
 };
 
 struct stacks_view {
 	const struct look *look;
-	const struct wait *waits;          /* one per thread */
 	bool each;                         /* no grouping and no folding */
 	struct module_store *sources;      /* to show source lines; else NULL */
 	const struct frame_extras *extras; /* may be NULL */
@@ -24,9 +23,9 @@ struct stacks_view {
 /* One line on the target and its threads, then the stacks. */
 void stacks_print_text(struct sink *sink, const struct stacks_view *view);
 
-/* The stacks of the threads at these indexes of the look, each after an empty line. */
-void stacks_print_threads(struct sink *sink, const struct stacks_view *view, const size_t *threads,
-			  size_t count);
+/* The stacks of some of the look's tasks, each after an empty line. */
+void stacks_print_tasks(struct sink *sink, const struct stacks_view *view,
+			const struct task_set *tasks);
 
 /* One source-level frame's line. location is a link of the frame's chain, or NULL. */
 void stacks_print_frame(struct sink *sink, size_t number, const struct frame *frame,
@@ -36,9 +35,8 @@ void stacks_print_frame(struct sink *sink, size_t number, const struct frame *fr
 void stacks_print_json(struct sink *sink, const struct stacks_view *view,
 		       const struct warnings *warnings);
 
-/* Parts of that document, for others that hold them. */
-json_t *stacks_target_json(const struct target_info *info);
-json_t *stacks_frame_json(const struct frame *frame, const struct location *location);
+/* How any document on a look starts. */
+json_t *stacks_head_json(const char *format, const struct look *look);
 
 /* Writes the threads' entries, each with its pid and frames, with commas between. */
 void stacks_print_thread_entries(struct sink *sink, const struct stacks_view *view);

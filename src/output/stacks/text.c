@@ -1,17 +1,15 @@
 /* A look's stacks as text: the headings of threads and of groups. */
 #include "base/duration.h"
 #include "output/stacks/frames_text.h"
-#include "output/stacks/jvm_text.h"
+#include "output/stacks/housekeeping.h"
 #include "output/wait.h"
+
+#include <ctype.h>
+#include <inttypes.h>
 
 #define NAMES_SHOWN 3
 #define IDS_SHOWN 4
 #define WAITS_SHOWN 3
-
-static const struct look_thread *thread_at(const struct stacks_view *view, size_t index)
-{
-	return &view->look->threads.items[index];
-}
 
 /* Each distinct text with the number of times that it was added, in order of first appearance. */
 static void tally(struct map *counts, const char *text)
@@ -31,43 +29,41 @@ static void print_wait(struct sink *sink, const char *words, bool idle)
 	sink_print(sink, idle ? STYLE_PLAIN : STYLE_WARNING, "%s", words);
 }
 
-static void print_state(struct sink *sink, const struct stacks_view *view, size_t index)
+static void print_state(struct sink *sink, const struct look *look, const struct task *task)
 {
-	const struct thread_snapshot *snapshot = &thread_at(view, index)->snapshot;
-	const struct fatal_signal *signal = &view->look->info.signal;
-
-	if (signal->number && signal->tid == snapshot->tid)
-		sink_print(sink, STYLE_ALARM, " [SIG%s]", sigabbrev_np(signal->number) ?: "NAL");
-	else if (snapshot->state != THREAD_UNKNOWN)
-		sink_print(sink, STYLE_PLAIN, " [%s]", thread_state_names[snapshot->state]);
+	if (task_has_crashed(look, task))
+		sink_print(sink, STYLE_ALARM, " [SIG%s]",
+			   sigabbrev_np(look->info.signal.number) ?: "NAL");
+	else if (task->state != TASK_UNKNOWN)
+		sink_print(sink, STYLE_PLAIN, " [%s]", task_state_names[task->state]);
 }
 
-static void print_thread_heading(struct sink *sink, const struct stacks_view *view, size_t index)
+static void print_task_heading(struct sink *sink, const struct look *look, const struct task *task)
 {
-	const struct look_thread *thread = thread_at(view, index);
-	const char *name = look_thread_name(thread);
-	SCOPED(memory_drop) char *wait = wait_describe(&view->waits[index]);
+	const char *noun = task->id.kind->noun;
+	SCOPED(memory_drop) char *wait = wait_describe(&task->wait);
 
-	sink_print(sink, STYLE_HEADING, "Thread %d", thread->snapshot.tid);
-	if (name)
-		sink_print(sink, STYLE_HEADING, " \"%s\"", name);
-	print_state(sink, view, index);
+	sink_print(sink, STYLE_HEADING, "%c%s %" PRIu64, toupper(noun[0]), noun + 1,
+		   task->id.number);
+	if (task->name)
+		sink_print(sink, STYLE_HEADING, " \"%s\"", task->name);
+	print_state(sink, look, task);
 	if (wait)
-		print_wait(sink, wait, view->waits[index].idle);
-	if (thread->snapshot.disturbed)
+		print_wait(sink, wait, task->wait.idle);
+	if (task->thread && task->thread->disturbed)
 		sink_print(sink, STYLE_WARNING, " [disturbed by the stop]");
 	sink_end_line(sink);
 }
 
-static void print_members(struct sink *sink, const struct stacks_view *view,
-			  const struct stack_group *group)
+static void print_members(struct sink *sink, const struct stack_group *group)
 {
 	SCOPED(map_free) struct map names = { 0 };
 	size_t shown = 0;
 
-	sink_print(sink, STYLE_HEADING, "%zu threads", group->threads.count);
-	vector_each(index, &group->threads)
-		tally(&names, look_thread_name(thread_at(view, *index)));
+	sink_print(sink, STYLE_HEADING, "%zu %s", group->tasks.count,
+		   group->tasks.items[0]->id.kind->plural);
+	vector_each(task, &group->tasks)
+		tally(&names, (*task)->name);
 	map_each(size_t, count, &names) {
 		if (shown == NAMES_SHOWN && map_count(&names) > NAMES_SHOWN + 1) {
 			sink_print(sink, STYLE_PLAIN, " and %zu more names",
@@ -77,22 +73,23 @@ static void print_members(struct sink *sink, const struct stacks_view *view,
 		sink_print(sink, STYLE_HEADING, "%s \"%s\"", shown++ ? "," : "",
 			   (const char *)map_key(count, NULL));
 	}
-	for (size_t i = 0; i < MIN(group->threads.count, IDS_SHOWN); i++)
-		sink_print(sink, STYLE_DIM, "%s%d", i ? " " : " (",
-			   thread_at(view, group->threads.items[i])->snapshot.tid);
-	sink_print(sink, STYLE_DIM, group->threads.count > IDS_SHOWN ? " ...)" : ")");
+	for (size_t i = 0; i < MIN(group->tasks.count, IDS_SHOWN); i++)
+		sink_print(sink, STYLE_DIM, "%s%" PRIu64, i ? " " : " (",
+			   group->tasks.items[i]->id.number);
+	sink_print(sink, STYLE_DIM, group->tasks.count > IDS_SHOWN ? " ...)" : ")");
 }
 
 static void print_group_heading(struct sink *sink, const struct stacks_view *view,
 				const struct stack_group *group)
 {
 	SCOPED(map_free) struct map waits = { 0 };
-	size_t first = group->threads.items[0], shown = 0, left = group->threads.count;
+	const struct task *first = group->tasks.items[0];
+	size_t shown = 0, left = group->tasks.count;
 
-	print_members(sink, view, group);
-	print_state(sink, view, first);
-	vector_each(index, &group->threads) {
-		SCOPED(memory_drop) char *wait = wait_describe(&view->waits[*index]);
+	print_members(sink, group);
+	print_state(sink, view->look, first);
+	vector_each(task, &group->tasks) {
+		SCOPED(memory_drop) char *wait = wait_describe(&(*task)->wait);
 
 		tally(&waits, wait);
 	}
@@ -105,19 +102,19 @@ static void print_group_heading(struct sink *sink, const struct stacks_view *vie
 			sink_end_line(sink);
 			sink_print(sink, STYLE_PLAIN, "  %zu x", *count);
 		}
-		print_wait(sink, map_key(count, NULL), view->waits[first].idle);
+		print_wait(sink, map_key(count, NULL), first->wait.idle);
 		left -= *count;
 	}
 	sink_end_line(sink);
 }
 
-static void print_likeness(struct sink *sink, const struct stacks_view *view,
-			   const struct stack_group *group)
+static void print_likeness(struct sink *sink, const struct stack_group *group)
 {
+	struct task_id like = group->like->tasks.items[0]->id;
 	const char *joint = "";
 
-	sink_print(sink, STYLE_DIM, "  the stack of thread %d above, but recursing ",
-		   thread_at(view, group->like->threads.items[0])->snapshot.tid);
+	sink_print(sink, STYLE_DIM, "  the stack of %s %" PRIu64 " above, but recursing ",
+		   like.kind->noun, like.number);
 	vector_each(fold, &group->folds)
 		if (fold->rounds > 1) {
 			sink_print(sink, STYLE_DIM, "%s%zu", joint, fold->rounds);
@@ -126,35 +123,34 @@ static void print_likeness(struct sink *sink, const struct stacks_view *view,
 	sink_line(sink, STYLE_DIM, " times");
 }
 
-void stacks_print_threads(struct sink *sink, const struct stacks_view *view, const size_t *threads,
-			  size_t count)
+void stacks_print_tasks(struct sink *sink, const struct stacks_view *view,
+			const struct task_set *tasks)
 {
 	SCOPED(frame_printer_release) struct frame_printer printer = { sink, view, { 0 } };
 
-	/* Threads with one stack have variables of their own. */
+	/* Tasks with one stack have variables of their own. */
 	if (view->each || view->extras) {
-		for (size_t i = 0; i < count; i++) {
+		vector_each(task, tasks) {
 			sink_end_line(sink);
-			print_thread_heading(sink, view, threads[i]);
-			frame_printer_print(&printer, thread_at(view, threads[i]), NULL);
+			print_task_heading(sink, view->look, *task);
+			frame_printer_print(&printer, *task, NULL);
 		}
 		return;
 	}
 
 	SCOPED(stack_groups_free)
-	struct stack_groups groups = stack_groups_make(view->look, view->waits, threads, count);
+	struct stack_groups groups = stack_groups_make(view->look, tasks);
 
 	vector_each(group, &groups) {
 		sink_end_line(sink);
-		if (group->threads.count == 1)
-			print_thread_heading(sink, view, group->threads.items[0]);
+		if (group->tasks.count == 1)
+			print_task_heading(sink, view->look, group->tasks.items[0]);
 		else
 			print_group_heading(sink, view, group);
 		if (group->like)
-			print_likeness(sink, view, group);
+			print_likeness(sink, group);
 		else
-			frame_printer_print(&printer, thread_at(view, group->threads.items[0]),
-					    &group->folds);
+			frame_printer_print(&printer, group->tasks.items[0], &group->folds);
 	}
 }
 
@@ -181,15 +177,14 @@ static void print_heading(struct sink *sink, const struct look *look)
 
 void stacks_print_text(struct sink *sink, const struct stacks_view *view)
 {
-	size_t count = view->look->threads.count;
-	SCOPED(memory_drop) size_t *all = xcalloc(count, sizeof(*all));
+	SCOPED(vector_drop) struct task_set shown = { 0 };
+	SCOPED(vector_drop) struct task_set aside = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		all[i] = i;
-
-	size_t shown = view->each || view->extras ? count : jvm_threads_set_aside(view, all, count);
-
+	vector_each(task, &view->look->tasks)
+		vector_push(&shown, task);
+	if (!view->each && !view->extras)
+		housekeeping_set_aside(view->look, &shown, &aside);
 	print_heading(sink, view->look);
-	stacks_print_threads(sink, view, all, shown);
-	jvm_threads_print(sink, view, all + shown, count - shown);
+	stacks_print_tasks(sink, view, &shown);
+	housekeeping_print(sink, view->look, &aside);
 }

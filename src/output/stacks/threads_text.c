@@ -1,5 +1,5 @@
 /* A look's threads as a table, one to a line. */
-#include "analysis/own_code.h"
+#include "runtimes/own_code.h"
 #include "base/duration.h"
 #include "output/stacks/stacks.h"
 #include "output/own_frame.h"
@@ -15,18 +15,17 @@ struct columns {
 	size_t state, cpu, function, wait;
 };
 
-static void print_row(struct sink *sink, const struct stacks_view *view, size_t index,
-		      const char *function, struct columns at)
+static void print_row(struct sink *sink, const struct task *task, const char *function,
+		      struct columns at)
 {
-	const struct look_thread *thread = &view->look->threads.items[index];
-	const struct thread_snapshot *snapshot = &thread->snapshot;
-	SCOPED(memory_drop) char *wait = wait_describe(&view->waits[index]);
+	const struct thread_snapshot *snapshot = task->thread;
+	SCOPED(memory_drop) char *wait = wait_describe(&task->wait);
 
 	sink_print(sink, STYLE_PLAIN, "%d", snapshot->tid);
 	sink_pad(sink, TID_WIDTH);
-	sink_print_within(sink, STYLE_PLAIN, look_thread_name(thread) ?: "-", NAME_WIDTH_MAX);
+	sink_print_within(sink, STYLE_PLAIN, task->name ?: "-", NAME_WIDTH_MAX);
 	sink_pad(sink, at.state);
-	sink_print(sink, STYLE_PLAIN, "%s", thread_state_names[snapshot->state]);
+	sink_print(sink, STYLE_PLAIN, "%s", task_state_names[task->state]);
 	sink_pad(sink, at.cpu);
 	sink_print(sink, STYLE_PLAIN, "%s",
 		   snapshot->cpu_known ? duration_format(snapshot->token.cpu_ns).text : "-");
@@ -34,7 +33,7 @@ static void print_row(struct sink *sink, const struct stacks_view *view, size_t 
 	sink_print_within(sink, STYLE_FUNCTION, function, FUNCTION_WIDTH_MAX);
 	if (wait) {
 		sink_pad(sink, at.wait);
-		sink_print(sink, view->waits[index].idle ? STYLE_DIM : STYLE_WARNING, "%s", wait);
+		sink_print(sink, task->wait.idle ? STYLE_DIM : STYLE_WARNING, "%s", wait);
 	}
 	sink_end_line(sink);
 }
@@ -46,12 +45,13 @@ void threads_print_text(struct sink *sink, const struct stacks_view *view)
 	size_t name_width = strlen("NAME"), function_width = strlen("FUNCTION");
 	struct columns at;
 
-	vector_each(thread, &look->threads) {
-		struct own_frame top = own_code_top(look, &thread->trace);
+	for (size_t i = 0; i < look->threads.count; i++) {
+		const struct task *task = &look->tasks.items[i];
+		struct own_frame top = own_code_top(look->main_module, task->trace);
 
 		vector_push(&functions, top.named_caller ? xasprintf("under %s", top.named_caller)
 							 : own_frame_name(top));
-		name_width = MAX(name_width, sink_text_width(look_thread_name(thread) ?: ""));
+		name_width = MAX(name_width, sink_text_width(task->name ?: ""));
 		function_width = MAX(function_width, sink_text_width(*vector_last(&functions)));
 	}
 	at.state = TID_WIDTH + MIN(name_width, NAME_WIDTH_MAX) + 2;
@@ -62,7 +62,7 @@ void threads_print_text(struct sink *sink, const struct stacks_view *view)
 		  (int)(at.state - TID_WIDTH), "NAME", STATE_WIDTH, "STATE", CPU_WIDTH, "CPU",
 		  (int)(at.wait - at.function), "FUNCTION", "WAIT");
 	for (size_t i = 0; i < functions.count; i++) {
-		print_row(sink, view, i, functions.items[i], at);
+		print_row(sink, &look->tasks.items[i], functions.items[i], at);
 		free(functions.items[i]);
 	}
 }

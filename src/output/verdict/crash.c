@@ -2,7 +2,7 @@
 #include "output/verdict/crash.h"
 
 #include "output/own_frame.h"
-#include "output/stacks/stacks.h"
+#include "analysis/frame_json.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -50,12 +50,12 @@ static void add_cause(struct text *text, const struct crash *crash)
 char *crash_summary(const struct crash *crash)
 {
 	struct text text = { 0 };
-	const char *name = look_thread_name(crash->thread);
+	const char *name = crash->task->name;
 
 	text_add(&text, "%s: %s, ", crash->was_sent ? "Killed" : "Crash",
 		 name_signal(crash->signal).text);
 	add_cause(&text, crash);
-	text_add(&text, ", in thread %d", crash->thread->snapshot.tid);
+	text_add(&text, ", in thread %d", crash->task->carrier);
 	if (name)
 		text_add(&text, " \"%s\"", name);
 	if (crash->place.frame) {
@@ -113,12 +113,12 @@ json_t *crash_json(const struct crash *crash)
 	const struct own_frame *place = &crash->place;
 	json_t *object = json_pack(
 		"{s:s, s:i, s:s, s:s, s:o, s:o, s:s, s:o, s:b}", "kind", "crash", "thread",
-		crash->thread->snapshot.tid, "signal", name_signal(crash->signal).text, "cause",
+		crash->task->carrier, "signal", name_signal(crash->signal).text, "cause",
 		crash_cause_names[crash->cause], "address",
 		crash->has_address ? json_address(crash->address) : json_null(), "message",
 		json_text(crash->message), "signature", crash->signature, "frame",
-		place->frame ? stacks_frame_json(place->frame, place->location) : json_null(),
-		"handled", crash->was_handled);
+		place->frame ? frame_json(place->frame, place->location) : json_null(), "handled",
+		crash->was_handled);
 
 	if (crash->was_handled && crash->final_signal)
 		json_object_set_new(object, "final_signal",

@@ -1,6 +1,7 @@
 /* Laying out a verdict: headlines, a row for each thread that matters, and their stacks. */
 #include "output/verdict/why.h"
 
+#include "analysis/frame_json.h"
 #include "output/verdict/crash.h"
 #include "output/stacks/stacks.h"
 #include "output/own_frame.h"
@@ -25,7 +26,7 @@ struct rows {
 };
 
 /* The threads whose stacks bear a verdict out, and with them their processes. */
-struct evidence {
+struct citations {
 	struct map nodes, processes;
 };
 
@@ -33,8 +34,9 @@ static bool same_row(const struct row *row, const struct node *node, struct own_
 {
 	const struct node *first = row->first;
 
-	return first->process == node->process && waits_share_object(first->wait, node->wait) &&
-	       !first->activity.is_busy && !node->activity.is_busy &&
+	return first->process == node->process &&
+	       waits_share_object(&first->task->wait, &node->task->wait) &&
+	       !first->motion.is_busy && !node->motion.is_busy &&
 	       (row->place.frame ? row->place.frame->pc : 0) ==
 		       (place.frame ? place.frame->pc : 0) &&
 	       row->place.location == place.location;
@@ -59,10 +61,10 @@ static void add_row(struct rows *rows, const struct node *node, bool may_merge)
 
 static char *name_threads(const struct row *row)
 {
-	const char *name = look_thread_name(row->first->thread);
+	const char *name = row->first->task->name;
 	struct text text = { 0 };
 
-	text_add(&text, "%d", node_tid(row->first));
+	text_add(&text, "%d", row->first->task->carrier);
 	if (name)
 		text_add(&text, " \"%s\"", name);
 	if (row->count > 1)
@@ -105,8 +107,8 @@ static void print_threads(struct sink *sink, const struct finding *finding)
 		add_row(&rows, finding->cycle.items[i], false);
 	if (finding->end_is_owner)
 		add_row(&rows, finding->end, false);
-	for (size_t i = 0; i < finding->threads.count && finding->kind != FINDING_DEADLOCK; i++)
-		add_row(&rows, finding->threads.items[i], true);
+	for (size_t i = 0; i < finding->tasks.count && finding->kind != FINDING_DEADLOCK; i++)
+		add_row(&rows, finding->tasks.items[i], true);
 	print_rows(sink, &rows);
 }
 
@@ -114,7 +116,7 @@ static void print_finding(struct sink *sink, const struct verdict *verdict,
 			  const struct finding *finding)
 {
 	SCOPED(memory_drop) char *summary = finding_summary(verdict, finding);
-	const struct graph_process *owner = wait_graph_process(&verdict->graph, finding->owner_pid);
+	const struct scene_process *owner = scene_process(verdict->scene, finding->owner_pid);
 
 	sink_line(sink, finding->kind < FINDING_BLOCKED ? STYLE_ALARM : STYLE_WARNING, "%s",
 		  summary);
@@ -125,103 +127,91 @@ static void print_finding(struct sink *sink, const struct verdict *verdict,
 			  owner->refusal);
 }
 
-/* Whether threads lie still, with no timeout, on a lock that may close a cycle unseen. */
-static bool may_hide_cycle(const struct verdict *verdict)
-{
-	size_t waits = 0;
-
-	vector_each(finding, &verdict->findings)
-		if (finding->end && !finding->is_moving && !finding->end->wait->timed &&
-		    !finding->end->wait->stalled_loop && wait_owner_is_unknown(finding->end->wait))
-			waits += 1 + finding->end_is_owner;
-	return verdict->kind == VERDICT_BLOCKED && waits > 1;
-}
-
 static void print_idle(struct sink *sink, const struct verdict *verdict)
 {
 	SCOPED(memory_drop) char *summary = verdict_summary(verdict);
-	const struct graph_process *process = verdict->graph.processes.items[0];
+	const struct scene_process *process = verdict->subject;
 	struct rows rows = { 0 };
 
 	sink_line(sink, STYLE_HEADING, "%s", summary);
-	for (size_t i = 0; i < process->node_count; i++)
-		if (!node_has_ended(&process->nodes[i]))
-			add_row(&rows, &process->nodes[i], true);
+	for (size_t i = 0; i < process->nodes.count; i++)
+		if (!node_has_ended(&process->nodes.items[i]))
+			add_row(&rows, &process->nodes.items[i], true);
 	print_rows(sink, &rows);
 }
 
-static void cite(struct evidence *evidence, const struct node *node)
+static void cite_process(struct citations *cited, const struct scene_process *process)
 {
-	map_obtain_u64(&evidence->nodes, (uintptr_t)node, 1, NULL);
-	map_obtain_u64(&evidence->processes, (uintptr_t)node->process, 1, NULL);
+	*(const struct scene_process **)map_obtain_u64(&cited->processes, (uintptr_t)process,
+						       sizeof(process), NULL) = process;
 }
 
-static void cite_finding(struct evidence *evidence, const struct verdict *verdict,
+static void cite(struct citations *cited, const struct node *node)
+{
+	map_obtain_u64(&cited->nodes, (uintptr_t)node, 1, NULL);
+	cite_process(cited, node->process);
+}
+
+static void cite_finding(struct citations *cited, const struct verdict *verdict,
 			 const struct finding *finding)
 {
-	const struct graph_process *owner = wait_graph_process(&verdict->graph, finding->owner_pid);
+	const struct scene_process *owner = scene_process(verdict->scene, finding->owner_pid);
 
 	for (size_t i = 0; i < finding->cycle.count; i++)
-		cite(evidence, finding->cycle.items[i]);
-	for (size_t i = 0; i < finding->threads.count; i++)
-		cite(evidence, finding->threads.items[i]);
+		cite(cited, finding->cycle.items[i]);
+	for (size_t i = 0; i < finding->tasks.count; i++)
+		cite(cited, finding->tasks.items[i]);
 	if (finding->end_is_owner)
-		cite(evidence, finding->end);
+		cite(cited, finding->end);
 	/* Any thread of a process that holds a file lock or a pipe may be the one to act. */
-	for (size_t i = 0; owner && !finding->owner_tid && i < owner->node_count; i++)
-		cite(evidence, &owner->nodes[i]);
+	for (size_t i = 0; owner && !finding->owner_tid && i < owner->nodes.count; i++)
+		cite(cited, &owner->nodes.items[i]);
 }
 
-static struct evidence gather_evidence(const struct verdict *verdict, size_t findings)
+static struct citations gather_citations(const struct verdict *verdict, size_t findings)
 {
-	const struct graph_process *first = verdict->graph.processes.items[0];
-	struct evidence evidence = { 0 };
+	struct citations cited = { 0 };
 
-	map_obtain_u64(&evidence.processes, (uintptr_t)first, 1, NULL);
+	cite_process(&cited, verdict->subject);
 	if (verdict->kind == VERDICT_CRASH)
-		cite(&evidence, &first->nodes[verdict->crash->thread - first->look->threads.items]);
+		cite(&cited, scene_node(verdict->scene, verdict->crash->task->id));
 	for (size_t i = 0; i < MIN(findings, verdict->findings.count); i++)
-		cite_finding(&evidence, verdict, &verdict->findings.items[i]);
-	return evidence;
+		cite_finding(&cited, verdict, &verdict->findings.items[i]);
+	return cited;
 }
 
-static void release_evidence(struct evidence *evidence)
+static void release_citations(struct citations *cited)
 {
-	map_free(&evidence->nodes);
-	map_free(&evidence->processes);
+	map_free(&cited->nodes);
+	map_free(&cited->processes);
 }
 
-static struct stacks_view view_of(const struct graph_process *process)
+static void print_stacks(struct sink *sink, const struct scene_process *process,
+			 const struct citations *cited)
 {
-	return (struct stacks_view){ .look = process->look, .waits = process->waits };
-}
+	SCOPED(vector_drop) struct task_set threads = { 0 };
+	struct stacks_view view = { .look = process->look };
 
-static void print_stacks(struct sink *sink, const struct graph_process *process,
-			 const struct evidence *evidence)
-{
-	SCOPED(vector_drop) VECTOR(size_t) threads = { 0 };
-	struct stacks_view view = view_of(process);
-
-	for (size_t i = 0; i < process->node_count; i++)
-		if (map_find_u64(&evidence->nodes, (uintptr_t)&process->nodes[i]))
-			vector_push(&threads, i);
+	vector_each(node, &process->nodes)
+		if (map_find_u64(&cited->nodes, (uintptr_t)node))
+			vector_push(&threads, node->task);
 	if (!threads.count)
 		return;
 	sink_end_line(sink);
 	sink_print(sink, STYLE_DIM, "%s %d \"%s\": ",
 		   process->look->info.kind == TARGET_CORE ? "Core of process" : "Process",
 		   process->pid, process->name);
-	if (threads.count < process->node_count)
+	if (threads.count < process->nodes.count)
 		sink_print(sink, STYLE_DIM, "%zu of ", threads.count);
-	sink_line(sink, STYLE_DIM, "%zu thread%s", process->node_count,
-		  plural(process->node_count));
-	stacks_print_threads(sink, &view, threads.items, threads.count);
+	sink_line(sink, STYLE_DIM, "%zu thread%s", process->nodes.count,
+		  plural(process->nodes.count));
+	stacks_print_tasks(sink, &view, &threads);
 }
 
 void verdict_print_text(struct sink *sink, const struct verdict *verdict)
 {
-	SCOPED(release_evidence)
-	struct evidence evidence = gather_evidence(verdict, FINDINGS_SHOWN);
+	SCOPED(release_citations)
+	struct citations cited = gather_citations(verdict, FINDINGS_SHOWN);
 	size_t count = verdict->findings.count;
 
 	if (verdict->kind == VERDICT_CRASH)
@@ -233,7 +223,7 @@ void verdict_print_text(struct sink *sink, const struct verdict *verdict)
 	if (count > FINDINGS_SHOWN)
 		sink_line(sink, STYLE_DIM, "And %zu more finding%s: --json lists them all.",
 			  count - FINDINGS_SHOWN, plural(count - FINDINGS_SHOWN));
-	if (may_hide_cycle(verdict))
+	if (verdict->may_hide_cycle)
 		sink_line(sink, STYLE_DIM,
 			  "These threads may be waiting for each other: without owners, no cycle "
 			  "can be proved.");
@@ -242,15 +232,14 @@ void verdict_print_text(struct sink *sink, const struct verdict *verdict)
 
 		sink_line(sink, STYLE_DIM, "%s", summary);
 	}
-	for (size_t i = 0; i < verdict->graph.processes.count; i++)
-		if (map_find_u64(&evidence.processes, (uintptr_t)verdict->graph.processes.items[i]))
-			print_stacks(sink, verdict->graph.processes.items[i], &evidence);
+	map_each(const struct scene_process *, process, &cited.processes)
+		print_stacks(sink, *process, &cited);
 }
 
 static json_t *append_ids(json_t *array, const struct node_list *nodes)
 {
 	for (size_t i = 0; i < nodes->count; i++)
-		json_array_append_new(array, json_integer(node_tid(nodes->items[i])));
+		json_array_append_new(array, json_integer(nodes->items[i]->task->carrier));
 	return array;
 }
 
@@ -259,14 +248,14 @@ static json_t *activities_json(const struct node_list *nodes)
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < nodes->count; i++) {
-		const struct activity *activity = &nodes->items[i]->activity;
-		const struct own_frame *steady = &activity->steady;
+		const struct motion *motion = &nodes->items[i]->motion;
+		const struct own_frame *steady = &motion->steady;
 
 		json_array_append_new(
 			array,
-			json_pack("{s:i, s:o, s:o}", "tid", node_tid(nodes->items[i]),
-				  "cpu_percent", json_known(activity->cpu_percent), "steady_frame",
-				  steady->frame ? stacks_frame_json(steady->frame, steady->location)
+			json_pack("{s:i, s:o, s:o}", "tid", nodes->items[i]->task->carrier,
+				  "cpu_percent", json_known(motion->cpu_percent), "steady_frame",
+				  steady->frame ? frame_json(steady->frame, steady->location)
 						: json_null()));
 	}
 	return array;
@@ -280,12 +269,12 @@ static json_t *finding_json(const struct verdict *verdict, const struct finding 
 				   "summary", json_text(summary), "threads", threads);
 
 	if (finding->kind == FINDING_DEADLOCK) {
-		json_object_set_new(object, "queued", append_ids(json_array(), &finding->threads));
+		json_object_set_new(object, "queued", append_ids(json_array(), &finding->tasks));
 		return object;
 	}
-	append_ids(threads, &finding->threads);
+	append_ids(threads, &finding->tasks);
 	if (finding->kind == FINDING_BUSY) {
-		json_object_set_new(object, "activity", activities_json(&finding->threads));
+		json_object_set_new(object, "activity", activities_json(&finding->tasks));
 		return object;
 	}
 	json_object_set_new(object, "owner_pid", json_known(finding->owner_pid));
@@ -311,25 +300,20 @@ static json_t *findings_json(const struct verdict *verdict)
 void verdict_print_json(struct sink *sink, const struct verdict *verdict,
 			const struct warnings *warnings)
 {
-	SCOPED(release_evidence) struct evidence evidence = gather_evidence(verdict, SIZE_MAX);
+	SCOPED(release_citations) struct citations cited = gather_citations(verdict, SIZE_MAX);
 	SCOPED(memory_drop) char *summary = verdict_summary(verdict);
-	const struct look *look = verdict->graph.processes.items[0]->look;
+	json_t *head = stacks_head_json("sonde.why/1", verdict->subject->look);
 
-	json_open_array(sink,
-			json_pack("{s:s, s:f, s:o, s:s, s:o, s:o}", "format", "sonde.why/1", "time",
-				  look->time, "target", stacks_target_json(&look->info), "verdict",
-				  verdict_names[verdict->kind], "summary", json_text(summary),
-				  "findings", findings_json(verdict)),
-			"threads");
-	for (size_t i = 0; i < verdict->graph.processes.count; i++) {
-		const struct graph_process *process = verdict->graph.processes.items[i];
-		struct stacks_view view = view_of(process);
-
-		if (!map_find_u64(&evidence.processes, (uintptr_t)process))
-			continue;
-		if (i)
+	json_object_update_new(
+		head, json_pack("{s:b, s:s, s:o, s:o}", "cut_short", verdict->scene->cut_short,
+				"verdict", verdict_names[verdict->kind], "summary",
+				json_text(summary), "findings", findings_json(verdict)));
+	json_open_array(sink, head, "threads");
+	map_each(const struct scene_process *, process, &cited.processes) {
+		if (*process != verdict->subject)
 			fputc(',', sink->file);
-		stacks_print_thread_entries(sink, &view);
+		stacks_print_thread_entries(sink,
+					    &(struct stacks_view){ .look = (*process)->look });
 	}
 	json_close_array(sink, json_pack("{s:o}", "warnings", json_warnings(warnings)));
 }

@@ -10,44 +10,43 @@
 
 char *node_describe(const struct node *node)
 {
-	const struct activity *activity = &node->activity;
+	const struct motion *motion = &node->motion;
 
-	if (node->thread->snapshot.state == THREAD_STOPPED && !node->next && !node->is_stuck)
+	if (node->task->state == TASK_STOPPED && !node->next && !node->is_stuck)
 		return xstrdup("is stopped, by a signal or a debugger");
-	if (activity->is_busy && !node->is_stuck && activity->cpu_percent)
-		return xasprintf("is running, on %u%% of a CPU", activity->cpu_percent);
-	if ((activity->is_busy && !node->is_stuck) || node->wait->kind == WAIT_NONE)
+	if (motion->is_busy && !node->is_stuck && motion->cpu_percent)
+		return xasprintf("is running, on %u%% of a CPU", motion->cpu_percent);
+	if ((motion->is_busy && !node->is_stuck) || node->task->wait.kind == WAIT_NONE)
 		return xstrdup(node_has_ended(node) ? "has ended" : "is running");
-	SCOPED(memory_drop) char *wait = wait_describe(node->wait);
+	SCOPED(memory_drop) char *wait = wait_describe(&node->task->wait);
 
-	if (node->wait->idle && activity->cpu_percent)
-		return xasprintf("%s, and works %u%% of the time", wait, activity->cpu_percent);
+	if (node->task->wait.idle && motion->cpu_percent)
+		return xasprintf("%s, and works %u%% of the time", wait, motion->cpu_percent);
 	return TAKE(wait);
 }
 
 struct own_frame node_place(const struct node *node)
 {
-	if (node->activity.steady.frame)
-		return own_code_around(node->process->look, &node->thread->trace,
-				       node->activity.steady);
-	return own_code_top(node->process->look, &node->thread->trace);
+	if (node->motion.steady.frame)
+		return own_code_around(node->process->look->main_module, node->task->trace,
+				       node->motion.steady);
+	return own_code_top(node->process->look->main_module, node->task->trace);
 }
 
 bool finding_is_of_one_thread(const struct finding *finding)
 {
-	return finding->kind >= FINDING_BLOCKED && finding->threads.count == 1 &&
+	return finding->kind >= FINDING_BLOCKED && finding->tasks.count == 1 &&
 	       !finding->cycle.count && !finding->end_is_owner;
 }
 
 static void add_thread(struct text *text, const struct verdict *verdict, const struct node *node)
 {
-	const char *name = look_thread_name(node->thread);
+	const char *name = node->task->name;
 
-	text_add(text, "%d", node_tid(node));
+	text_add(text, "%d", node->task->carrier);
 	if (name)
 		text_add(text, " \"%s\"", name);
-	if (node->process != verdict->graph.processes.items[0] &&
-	    node->process->pid != node_tid(node))
+	if (node->process != verdict->subject && node->process->pid != node->task->carrier)
 		text_add(text, " of process %d", node->process->pid);
 }
 
@@ -63,12 +62,12 @@ static void add_doing(struct text *text, const struct verdict *verdict, const st
 /* ", in pthread_spin_lock, called from flush_table (table.c:88)". */
 static void add_place(struct text *text, const struct node *node)
 {
-	struct own_frame steady = node->activity.steady, place = node_place(node);
+	struct own_frame steady = node->motion.steady, place = node_place(node);
 
 	if (!place.frame)
 		return;
-	text_add(text, node->activity.is_busy && !node->activity.is_well_sampled ? ", seen in "
-										 : ", in ");
+	text_add(text,
+		 node->motion.is_busy && !node->motion.is_well_sampled ? ", seen in " : ", in ");
 	if (steady.frame && (steady.frame != place.frame || steady.location != place.location)) {
 		SCOPED(memory_drop) char *name = own_frame_name(steady);
 
@@ -110,11 +109,11 @@ static void add_cycle(struct text *text, const struct verdict *verdict,
 		text_add(text, "%zu threads wait for each other", cycle->count);
 	}
 	for (size_t i = 0; i < cycle->count; i++)
-		timed |= cycle->items[i]->wait->timed;
+		timed |= cycle->items[i]->task->wait.timed;
 	if (finding->kind == FINDING_BLOCKED)
 		text_add(text,
 			 timed ? " until a timeout ends" : ", unless something else steps in");
-	add_others(text, finding->threads.count,
+	add_others(text, finding->tasks.count,
 		   cycle->count == 1 ? "queued behind it" : "queued behind them");
 }
 
@@ -123,7 +122,7 @@ static size_t count_sharing(const struct node_list *nodes, const struct node *no
 	size_t count = 0;
 
 	for (size_t i = 0; i < nodes->count; i++)
-		count += waits_share_object(nodes->items[i]->wait, node->wait);
+		count += waits_share_object(&nodes->items[i]->task->wait, &node->task->wait);
 	return count;
 }
 
@@ -134,7 +133,8 @@ static const struct node *most_shared_wait(const struct node_list *nodes)
 
 	for (size_t i = 0; i < MIN(nodes->count, OBJECTS_COMPARED); i++) {
 		const struct node *node = nodes->items[i];
-		size_t count = 2 * count_sharing(nodes, node) - (node->wait->kind == WAIT_JOIN);
+		size_t count =
+			2 * count_sharing(nodes, node) - (node->task->wait.kind == WAIT_JOIN);
 
 		if (count > best_count) {
 			best = node;
@@ -148,8 +148,8 @@ static const struct node *most_shared_wait(const struct node_list *nodes)
 static size_t add_waiters(struct text *text, const struct verdict *verdict,
 			  const struct finding *finding, const struct node *waiter)
 {
-	SCOPED(memory_drop) char *object = wait_name_object(waiter->wait);
-	size_t count = count_sharing(&finding->threads, waiter);
+	SCOPED(memory_drop) char *object = wait_name_object(&waiter->task->wait);
+	size_t count = count_sharing(&finding->tasks, waiter);
 
 	if (count > 1) {
 		text_add(text, "%zu threads wait for %s", count, object);
@@ -169,18 +169,18 @@ static void add_abandoned(struct text *text, const struct verdict *verdict,
 	text_add(text, ", whose owner ");
 	if (finding->owner_tid)
 		text_add(text, "%d ", finding->owner_tid);
-	if (finding->end->wait->owner_fate == OWNER_LOST_IN_FORK)
+	if (finding->end->task->wait.owner_fate == OWNER_LOST_IN_FORK)
 		text_add(text, "was left behind in process %d by a fork", finding->owner_pid);
 	else
 		text_add(text, "is gone: it exited, or a fork left it behind");
-	add_others(text, finding->threads.count - direct, "queued behind");
+	add_others(text, finding->tasks.count - direct, "queued behind");
 }
 
 static void add_chain(struct text *text, const struct verdict *verdict,
 		      const struct finding *finding)
 {
-	const struct node *waiter = most_shared_wait(&finding->threads);
-	enum wait_kind kind = waiter->wait->kind;
+	const struct node *waiter = most_shared_wait(&finding->tasks);
+	enum wait_kind kind = waiter->task->wait.kind;
 	size_t direct = add_waiters(text, verdict, finding, waiter);
 
 	if (waiter->next != finding->end)
@@ -190,9 +190,9 @@ static void add_chain(struct text *text, const struct verdict *verdict,
 	else
 		text_add(text, kind == WAIT_JOIN || kind == WAIT_CHILD ? "; " : "; its holder ");
 	add_doing(text, verdict, finding->end);
-	if (finding->end->activity.is_busy)
+	if (finding->end->motion.is_busy)
 		add_place(text, finding->end);
-	add_others(text, finding->threads.count - direct, "held up as well");
+	add_others(text, finding->tasks.count - direct, "held up as well");
 }
 
 /* No thread can be named as the cause. */
@@ -200,42 +200,42 @@ static void add_dead_end(struct text *text, const struct verdict *verdict,
 			 const struct finding *finding)
 {
 	const struct node *end = finding->end;
-	const struct graph_process *owner = wait_graph_process(&verdict->graph, finding->owner_pid);
-	const struct tid_list *peers = end->peers;
+	const struct scene_process *owner = scene_process(verdict->scene, finding->owner_pid);
+	const struct wakers *peers = end->task->wait.wakers;
 
-	if (wait_owner_is_unknown(end->wait) && count_sharing(&finding->threads, end) > 1) {
+	if (wait_owner_is_unknown(&end->task->wait) && count_sharing(&finding->tasks, end) > 1) {
 		size_t direct = add_waiters(text, verdict, finding, end);
 
 		text_add(text, ", owner unknown");
-		add_others(text, finding->threads.count - direct, "held up as well");
+		add_others(text, finding->tasks.count - direct, "held up as well");
 		return;
 	}
 	text_add(text, "thread ");
 	add_doing(text, verdict, end);
-	if (owner && end->wait->kind != WAIT_CHILD && owner->name[0] && !finding->owner_tid)
+	if (owner && end->task->wait.kind != WAIT_CHILD && owner->name[0] && !finding->owner_tid)
 		text_add(text, " (%s)", owner->name);
-	if (peers && !finding->owner_pid && end->wait->kind != WAIT_CHILD && peers->count)
+	if (peers && !finding->owner_pid && end->task->wait.kind != WAIT_CHILD && peers->count)
 		text_add(text,
 			 peers->count == 1 ? ", whose other end only this process holds"
 					   : ", whose other end %zu processes hold",
-			 peers->count);
+			 (size_t)peers->count);
 	if (finding_is_of_one_thread(finding))
 		add_place(text, end);
-	add_others(text, finding->threads.count - 1, "held up as well");
+	add_others(text, finding->tasks.count - 1, "held up as well");
 }
 
 static void add_busy(struct text *text, const struct verdict *verdict,
 		     const struct finding *finding)
 {
-	const struct node *busiest = finding->threads.items[0];
+	const struct node *busiest = finding->tasks.items[0];
 
-	for (size_t i = 0; i < finding->threads.count; i++)
-		if (finding->threads.items[i]->activity.cpu_percent > busiest->activity.cpu_percent)
-			busiest = finding->threads.items[i];
+	for (size_t i = 0; i < finding->tasks.count; i++)
+		if (finding->tasks.items[i]->motion.cpu_percent > busiest->motion.cpu_percent)
+			busiest = finding->tasks.items[i];
 	text_add(text, "thread ");
 	add_doing(text, verdict, busiest);
 	add_place(text, busiest);
-	add_others(text, finding->threads.count - 1, "busy too");
+	add_others(text, finding->tasks.count - 1, "busy too");
 }
 
 char *finding_summary(const struct verdict *verdict, const struct finding *finding)
@@ -265,32 +265,23 @@ char *finding_summary(const struct verdict *verdict, const struct finding *findi
 	return text_take(&text);
 }
 
-static bool runs_goroutines(const struct look *look)
-{
-	vector_each(thread, &look->threads)
-		vector_each(frame, &thread->trace.frames)
-			if (strcmp(frame_function(frame) ?: "", "runtime.futexsleep") == 0)
-				return true;
-	return false;
-}
-
 char *verdict_summary(const struct verdict *verdict)
 {
-	const struct graph_process *process = verdict->graph.processes.items[0];
-	size_t count = 0;
+	const char *unseen = verdict->subject->look->unseen_tasks;
+	size_t count = scene_process_living(verdict->subject);
 
 	if (verdict->kind == VERDICT_CRASH)
 		return crash_summary(verdict->crash);
 	if (verdict->findings.count)
 		return finding_summary(verdict, &verdict->findings.items[0]);
-	for (size_t i = 0; i < process->node_count; i++)
-		count += !node_has_ended(&process->nodes[i]);
-	if (process->look->cut_short)
+	if (verdict->scene->cut_short)
 		return xstrdup("Idle, as far as the look got before it was cut short.");
 	if (count == 1)
 		return xstrdup("Idle: the only thread waits for work.");
-	return xasprintf("Idle: all %zu threads wait for work%s.", count,
-			 runs_goroutines(process->look)
-				 ? "; goroutines that wait are not seen, and may be stuck"
-				 : "");
+	if (unseen)
+		return xasprintf(
+			"Idle: all %zu threads wait for work; %s that wait are not seen, and "
+			"may be stuck.",
+			count, unseen);
+	return xasprintf("Idle: all %zu threads wait for work.", count);
 }

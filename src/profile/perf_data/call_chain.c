@@ -55,14 +55,14 @@ static struct unwinder *unwinder_of(struct call_chains *chains, pid_t pid, const
 	struct recorded_process *process = tasks_process(chains->tasks, pid);
 
 	if (arch && arch != process->target->info.arch) {
-		unwinder_free(TAKE(process->unwinder));
+		runtimes_free(TAKE(process->runtimes));
 		sample_target_set_arch(process->target, arch);
 	}
-	process->unwinder = process->unwinder ?: unwinder_new(process->target);
+	process->runtimes = process->runtimes ?: runtimes_new(process->target);
 	if (process->round != chains->round)
-		unwinder_begin(process->unwinder);
+		runtimes_begin(process->runtimes);
 	process->round = chains->round;
-	return process->unwinder;
+	return process->runtimes->unwinder;
 }
 
 /* Fills the trace, and tells whether it is known to lack its outer frames. */

@@ -7,7 +7,7 @@
 
 static void end_process(struct recorded_process *process)
 {
-	unwinder_free(TAKE(process->unwinder));
+	runtimes_free(TAKE(process->runtimes));
 	target_close(TAKE(process->target));
 }
 
@@ -101,7 +101,7 @@ struct recorded_thread *tasks_exit(struct tasks *tasks, const struct perf_record
 		return NULL;
 	/* The mappings stay, since other threads may outlive the first. */
 	if (ids.pid == ids.tid)
-		unwinder_free(TAKE(tasks_process(tasks, ids.pid)->unwinder));
+		runtimes_free(TAKE(tasks_process(tasks, ids.pid)->runtimes));
 	return tasks_thread(tasks, ids.pid, ids.tid);
 }
 

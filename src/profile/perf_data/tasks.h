@@ -1,15 +1,15 @@
 /* The recorded processes and threads, as fork, exec, mmap and exit change them. */
 #pragma once
 
-#include "frames/unwinder.h"
+#include "runtimes/runtimes.h"
 #include "profile/perf_data/description.h"
 #include "profile/perf_data/kernel.h"
 #include "profile/profile.h"
 
 struct recorded_process {
 	struct target *target;
-	struct unwinder *unwinder; /* NULL until its first sample, and after its exit */
-	uint64_t round;            /* in which the unwinder last began */
+	struct runtimes *runtimes; /* NULL until its first sample, and after its exit */
+	uint64_t round;            /* in which they last began */
 };
 
 struct recorded_thread {

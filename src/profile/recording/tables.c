@@ -1,7 +1,7 @@
 /* Reading a recording's modules, frames, stacks and waits, and naming what it left unnamed. */
 #include "profile/recording/tables.h"
 
-#include "base/names.h"
+#include "analysis/frame_json.h"
 
 #define INLINE_DEPTH_MAX 1024
 
@@ -49,18 +49,10 @@ static const struct location *read_names(const struct recording_tables *tables,
 	const struct location *chain = NULL;
 
 	for (size_t i = MIN(json_array_size(names), INLINE_DEPTH_MAX); i-- > 0;) {
-		const json_t *name = json_array_get(names, i);
-		int language = names_find(language_names, member_text(name, "language"));
+		struct location location = location_from_json(json_array_get(names, i));
 
-		chain = location_intern(
-			pool(tables), (struct location){
-					      .function = member_text(name, "function"),
-					      .file = member_text(name, "file"),
-					      .line = (uint32_t)member_id(name, "line"),
-					      .language = (uint16_t)MAX(language, LANGUAGE_NATIVE),
-					      .generated = member_flag(name, "generated"),
-					      .caller = chain,
-				      });
+		location.caller = chain;
+		chain = location_intern(pool(tables), location);
 	}
 	return chain;
 }
@@ -132,10 +124,8 @@ bool recording_define_frame(struct recording_tables *tables, const json_t *recor
 		.module = module ? *module : NULL,
 		.offset = member_address(record, "offset"),
 		.location = source ? *source : read_names(tables, record),
-		.is_caller = member_flag(record, "caller"),
-		.guessed = member_flag(record, "guessed"),
-		.named_by_runtime = member_flag(record, "runtime"),
 	};
+	frame_flags_from_json(frame, FRAME_IN_RECORDING, record);
 	if (frame->module && !frame->named_by_runtime)
 		frame->location = name_native(tables, frame, frame->location);
 	return true;
@@ -164,17 +154,9 @@ bool recording_define_stack(struct recording_tables *tables, const json_t *recor
 bool recording_define_wait(struct recording_tables *tables, const json_t *record)
 {
 	struct wait *wait = define(&tables->waits, record, sizeof(*wait));
-	int kind = names_find(wait_kind_names, member_text(record, "kind"));
 
 	if (wait)
-		*wait = (struct wait){
-			.kind = kind < 0 ? WAIT_OTHER : (enum wait_kind)kind,
-			.syscall = profile_text(tables->profile, member_text(record, "syscall")),
-			.address = member_address(record, "address"),
-			.object = profile_text(tables->profile, member_text(record, "object")),
-			.owner_pid = member_id(record, "owner_pid"),
-			.owner_tid = member_id(record, "owner_tid"),
-		};
+		*wait = wait_from_json(record, &pool(tables)->strings);
 	return wait;
 }
 

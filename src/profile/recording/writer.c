@@ -1,6 +1,7 @@
 /* Writing a recording: each module, frame, stack and wait once, and then only changes of state. */
 #include "profile/recording/writer.h"
 
+#include "analysis/frame_json.h"
 #include "base/duration.h"
 #include "base/json.h"
 #include "profile/recording/format.h"
@@ -165,15 +166,10 @@ static json_t *names_json(const struct location *location)
 	json_t *names = location ? json_array() : NULL;
 
 	for (; location; location = location->caller) {
-		bool native = location->language == LANGUAGE_NATIVE;
+		json_t *name = json_object();
 
-		json_array_append_new(names,
-				      json_pack("{s:o*, s:o*, s:o*, s:s*, s:o*}", "function",
-						text_if_any(location->function), "file",
-						text_if_any(location->file), "line",
-						number_if_any(location->line), "language",
-						native ? NULL : language_names[location->language],
-						"generated", true_if(location->generated)));
+		location_to_json(location, FRAME_IN_RECORDING, name);
+		json_array_append_new(names, name);
 	}
 	return names;
 }
@@ -207,14 +203,13 @@ static uint32_t frame_id(struct recording_writer *writer, const struct frame *fr
 
 	uint32_t module = module_id(writer, key.module, key.module == main_module);
 	json_t *address = key.module || key.address ? json_address(key.address) : NULL;
+	json_t *record =
+		json_pack("{s:s, s:I, s:o*, s:o*, s:o*}", "type", "frame", "id", (json_int_t)id,
+			  "module", number_if_any(module), module ? "offset" : "pc", address,
+			  "names", names_json(locate(&key, MIN(writer->symbols, SYMBOLS_BASIC))));
 
-	write_record(writer,
-		     json_pack("{s:s, s:I, s:o*, s:o*, s:o*, s:o*, s:o*, s:o*}", "type", "frame",
-			       "id", (json_int_t)id, "module", number_if_any(module),
-			       module ? "offset" : "pc", address, "caller", true_if(key.is_caller),
-			       "guessed", true_if(key.guessed), "runtime",
-			       true_if(key.runtime_location), "names",
-			       names_json(locate(&key, MIN(writer->symbols, SYMBOLS_BASIC)))));
+	frame_flags_to_json(frame, FRAME_IN_RECORDING, record);
+	write_record(writer, record);
 	return id;
 }
 
@@ -272,7 +267,7 @@ uint32_t recording_wait_id(struct recording_writer *writer, const struct wait *w
 	if (wait->kind != WAIT_NONE && assign_id(&writer->waits, key, sizeof(key), &id))
 		write_record(writer, json_pack("{s:s, s:I, s:s, s:o*, s:o*, s:o*, s:o*, s:o*}",
 					       "type", "wait", "id", (json_int_t)id, "kind",
-					       wait_kind_names[wait->kind], "syscall",
+					       wait_kinds[wait->kind].name, "syscall",
 					       text_if_any(wait->syscall), "address",
 					       wait->address ? json_address(wait->address) : NULL,
 					       "object", text_if_any(wait->object), "owner_pid",

@@ -1,7 +1,7 @@
 /* Writing a recording, as doc/recording-format.md describes it. Times are clock_now's. */
 #pragma once
 
-#include "analysis/waits/decode.h"
+#include "inspect/waits/decode.h"
 #include "profile/timeline.h"
 
 #include <stdio.h>

@@ -72,7 +72,7 @@ static bool add_chunk(struct jvm *jvm, struct walk *walk, uint64_t chunk, bool g
 		struct frame frame = {
 			.pc = jvm_word(jvm, place.sp - WORD),
 			.sp = place.sp,
-			.walker = WALKER_HOTSPOT,
+			.walker = walk->walker,
 			.guessed = guessed,
 			.is_caller = true,
 			.named_by_runtime = true,

@@ -23,14 +23,14 @@ struct java_frame {
 	uint64_t fp; /* 0 if unknown; compiled code keeps anything there */
 };
 
-enum frame_role {
+enum java_role {
 	ROLE_METHOD,
 	ROLE_STUB,
 	ROLE_ENTRY, /* native code called into Java here: a call stub, or an upcall stub */
 };
 
 struct frame_view {
-	enum frame_role role;
+	enum java_role role;
 	const struct location *location;
 	bool approximate; /* compiled code, at a pc that the compiler did not describe */
 	struct java_frame caller;

@@ -7,6 +7,8 @@
 #define WORD UINT64_C(8)
 #define CODE_HEAPS_MAX 8
 
+extern const struct language java_language;
+
 struct code_heap {
 	uint64_t start, end; /* as reserved, so they never change */
 	uint64_t segment_map;

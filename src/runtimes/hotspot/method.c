@@ -82,7 +82,7 @@ const struct location *method_locate(struct jvm *jvm, const struct method *metho
 		.function = method->name,
 		.file = method->file,
 		.caller = caller,
-		.language = LANGUAGE_JAVA,
+		.language = &java_language,
 		.generated = method->is_hidden,
 	};
 

@@ -66,9 +66,9 @@ static bool owns_monitor(struct jvm *jvm, uint64_t thread, uint64_t monitor, uin
 	return owner == thread || java_thread_stack_holds(jvm, thread, owner);
 }
 
-static struct runtime_wait wait_on(struct jvm *jvm, int kind, uint64_t object)
+static struct wait wait_on(struct jvm *jvm, enum wait_kind kind, uint64_t object)
 {
-	return (struct runtime_wait){
+	return (struct wait){
 		.kind = kind,
 		.address = object,
 		.object = object_describe(jvm, object),
@@ -80,10 +80,10 @@ static uint64_t object_of_monitor(struct jvm *jvm, uint64_t monitor)
 	return object_of_handle(jvm, monitor + jvm->layout.monitor_object.offset);
 }
 
-static struct runtime_wait explain_monitor(struct jvm *jvm, uint64_t waiter, uint64_t monitor)
+static struct wait explain_monitor(struct jvm *jvm, uint64_t waiter, uint64_t monitor)
 {
 	uint64_t object = object_of_monitor(jvm, monitor);
-	struct runtime_wait wait = wait_on(jvm, RUNTIME_WAIT_MONITOR, object);
+	struct wait wait = wait_on(jvm, WAIT_MONITOR, object);
 
 	java_threads_list(jvm);
 	vector_each(thread, &jvm->thread_list) {
@@ -104,26 +104,25 @@ static bool is_joining(const struct trace *trace)
 	for (size_t i = 0; i < trace->frames.count; i++)
 		for (const struct location *at = trace->frames.items[i].location; at;
 		     at = at->caller)
-			if (at->language == LANGUAGE_JAVA &&
+			if (at->language == &java_language &&
 			    strncmp(at->function, wait_prefix, strlen(wait_prefix)) != 0)
 				return strcmp(at->function, THREAD_CLASS ".join") == 0;
 	return false;
 }
 
-static struct runtime_wait explain_object_wait(struct jvm *jvm, uint64_t monitor,
-					       const struct trace *trace)
+static struct wait explain_object_wait(struct jvm *jvm, uint64_t monitor, const struct trace *trace)
 {
 	uint64_t object = object_of_monitor(jvm, monitor);
 
 	if (!is_joining(trace))
-		return wait_on(jvm, RUNTIME_WAIT_CONDITION, object);
-	struct runtime_wait wait = wait_on(jvm, RUNTIME_WAIT_JOIN, object);
+		return wait_on(jvm, WAIT_CONDVAR, object);
+	struct wait wait = wait_on(jvm, WAIT_JOIN, object);
 
 	wait.owner_tid = java_thread_id(jvm, java_thread_of_object(jvm, object));
 	return wait;
 }
 
-static struct runtime_wait explain_park(struct jvm *jvm, uint64_t thread)
+static struct wait explain_park(struct jvm *jvm, uint64_t thread)
 {
 	uint64_t blocker = object_reference(jvm, java_thread_current_object(jvm, thread),
 					    THREAD_CLASS, "parkBlocker");
@@ -133,11 +132,11 @@ static struct runtime_wait explain_park(struct jvm *jvm, uint64_t thread)
 
 	for (size_t i = 0; i < ARRAY_SIZE(lock_classes); i++)
 		is_lock = is_lock || object_is(jvm, blocker, lock_classes[i]);
-	struct runtime_wait wait =
-		wait_on(jvm, is_lock ? RUNTIME_WAIT_LOCK : RUNTIME_WAIT_CONDITION, blocker);
+	struct wait wait = wait_on(jvm, is_lock ? WAIT_MONITOR : WAIT_CONDVAR, blocker);
 
 	wait.owner_tid = java_thread_id(jvm, java_thread_of_object(jvm, owner));
-	wait.owner_has_ended = read_status(jvm, owner) == STATUS_TERMINATED;
+	if (read_status(jvm, owner) == STATUS_TERMINATED)
+		wait.owner_fate = OWNER_EXITED;
 	return wait;
 }
 
@@ -145,7 +144,7 @@ static struct runtime_wait explain_park(struct jvm *jvm, uint64_t thread)
  * A thread that needs a class which another is initialising counts as runnable. Its JavaThread
  * holds that class meanwhile, in a field that is not exported.
  */
-static bool explain_class_wait(struct jvm *jvm, uint64_t thread, struct runtime_wait *wait)
+static bool explain_class_wait(struct jvm *jvm, uint64_t thread, struct wait *wait)
 {
 	uint64_t end = thread + MIN(jvm->layout.thread_size, THREAD_BYTES_MAX);
 
@@ -156,8 +155,8 @@ static bool explain_class_wait(struct jvm *jvm, uint64_t thread, struct runtime_
 		if (initialiser == thread || !java_thread_exists(jvm, initialiser) ||
 		    jvm_field(jvm, jvm_field(jvm, klass, class_pool), pool_class) != klass)
 			continue;
-		*wait = (struct runtime_wait){
-			.kind = RUNTIME_WAIT_MONITOR,
+		*wait = (struct wait){
+			.kind = WAIT_MONITOR,
 			.address = klass,
 			.object = text_of_class_member(jvm, klass, "<clinit>"),
 			.owner_tid = java_thread_id(jvm, initialiser),
@@ -175,12 +174,12 @@ static bool runs_java(const struct trace *trace)
 	return false;
 }
 
-struct runtime_wait java_wait_explain(struct jvm *jvm, uint64_t thread, const struct trace *trace)
+struct wait java_wait_explain(struct jvm *jvm, uint64_t thread, const struct trace *trace)
 {
 	uint64_t entering = jvm_field(jvm, thread, thread_entering);
 	uint64_t waiting = jvm_field(jvm, thread, thread_waiting);
 	uint64_t status = read_status(jvm, java_thread_object(jvm, thread));
-	struct runtime_wait wait = { .kind = RUNTIME_WAIT_NONE };
+	struct wait wait = { .kind = WAIT_NONE };
 
 	/* A thread that was notified stays in Object.wait until it has the monitor again. */
 	if (entering || (waiting && (status & STATUS_BLOCKED)))
@@ -194,11 +193,10 @@ struct runtime_wait java_wait_explain(struct jvm *jvm, uint64_t thread, const st
 	else if (status & STATUS_PARKED)
 		wait = explain_park(jvm, thread);
 	else if (status & STATUS_SLEEPING)
-		wait.kind = RUNTIME_WAIT_SLEEP;
+		wait.kind = WAIT_SLEEP;
 	/* A timed park on nothing is how programs pause. */
-	if (wait.kind == RUNTIME_WAIT_CONDITION && !waiting && !wait.address &&
-	    (status & STATUS_TIMED))
-		wait.kind = RUNTIME_WAIT_SLEEP;
-	wait.timed = wait.kind != RUNTIME_WAIT_NONE && (status & STATUS_TIMED);
+	if (wait.kind == WAIT_CONDVAR && !waiting && !wait.address && (status & STATUS_TIMED))
+		wait.kind = WAIT_SLEEP;
+	wait.timed = wait.kind != WAIT_NONE && (status & STATUS_TIMED);
 	return wait;
 }

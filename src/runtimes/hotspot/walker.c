@@ -3,59 +3,14 @@
  * Java frames. Whenever Java code calls out, it leaves an anchor that names its last frame, so
  * each Java run can be found even if the native run before it can't be walked.
  */
-#include "frames/walker.h"
+#include "runtimes/hotspot/walker.h"
 
-#include "arch/instruction.h"
 #include "runtimes/hotspot/continuation.h"
 #include "runtimes/hotspot/interrupted.h"
-#include "runtimes/hotspot/object.h"
 #include "runtimes/hotspot/threads.h"
-#include "runtimes/hotspot/waits.h"
 
 /* Code that sets an anchor may push this much more before it calls out. */
 #define ANCHOR_SLACK 1024
-
-/* How far the walk of one thread has got. */
-struct course {
-	bool started;
-	uint64_t thread;          /* its JavaThread, or 0 */
-	struct java_frame next;   /* the Java caller that the last step gave */
-	bool next_is_whole;       /* it is known to be a complete frame */
-	struct java_frame anchor; /* where the next Java run starts; sp is 0 if none is ahead */
-	bool anchor_is_saved;     /* it is from the stack, so it is as old as the frames */
-	size_t native_start;      /* the index of the first frame of the current native run */
-};
-
-struct hotspot {
-	struct jvm *jvm;
-	struct decoder *decoder;
-	struct course course;
-};
-
-static void *hotspot_open(struct target *t)
-{
-	struct jvm *jvm = jvm_open(t);
-
-	return jvm ? xmemdup(&(struct hotspot){ .jvm = jvm }, sizeof(struct hotspot),
-			     sizeof(struct hotspot))
-		   : NULL;
-}
-
-static void hotspot_close(void *state)
-{
-	struct hotspot *hotspot = state;
-
-	decoder_close(hotspot->decoder);
-	jvm_close(hotspot->jvm);
-	free(hotspot);
-}
-
-static void hotspot_begin(void *state)
-{
-	struct hotspot *hotspot = state;
-
-	jvm_begin(hotspot->jvm);
-}
 
 static void start_course(struct jvm *jvm, struct walk *walk, struct course *course)
 {
@@ -198,7 +153,7 @@ static enum step step_generated_code(struct hotspot *hotspot, struct walk *walk,
 		found = interrupted_frame_read(jvm, walk, &hotspot->decoder, frame, &view,
 					       &caller->guessed);
 	}
-	walk_name_frame(walk, WALKER_HOTSPOT, view.location);
+	walk_name_frame(walk, view.location);
 	walk_frame(walk)->guessed |= view.approximate;
 	if (!found && !is_caller && !registers_has(&walk->registers, RBP))
 		return STEP_NEEDS_REGISTERS;
@@ -259,7 +214,7 @@ static void resume_at_anchor(struct jvm *jvm, struct walk *walk, struct course *
 	course->next_is_whole = true;
 	course->anchor.sp = 0;
 	set_caller(walk, &caller, course->next);
-	walk_resume(walk, MIN(index, trace->frames.count), WALKER_HOTSPOT, &caller);
+	walk_resume(walk, MIN(index, trace->frames.count), &caller);
 }
 
 static void hotspot_finish(void *state, struct walk *walk)
@@ -278,28 +233,7 @@ static void hotspot_finish(void *state, struct walk *walk)
 		reached = course->anchor.sp;
 		resume_at_anchor(jvm, walk, course);
 	}
-	if (course->thread && walk->thread->state != THREAD_RUNNING)
-		walk->trace->wait = java_wait_explain(jvm, course->thread, walk->trace);
 	course->started = false;
 }
 
-static const char *hotspot_thread_name(void *state, const struct thread_snapshot *thread)
-{
-	struct jvm *jvm = ((struct hotspot *)state)->jvm;
-
-	if (jvm->state != JVM_READY)
-		return NULL;
-	uint64_t object = java_thread_object(jvm, java_thread_find(jvm, thread->tid));
-
-	return object_string(jvm, object_reference(jvm, object, THREAD_CLASS, "name"));
-}
-
-const struct walker hotspot_walker = {
-	.id = WALKER_HOTSPOT,
-	.open = hotspot_open,
-	.close = hotspot_close,
-	.begin = hotspot_begin,
-	.step = hotspot_step,
-	.finish = hotspot_finish,
-	.thread_name = hotspot_thread_name,
-};
+const struct walker hotspot_walker = { .step = hotspot_step, .finish = hotspot_finish };

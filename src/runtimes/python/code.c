@@ -137,7 +137,7 @@ static struct python_place read_place(struct python_codes *codes, struct python_
 	struct location location = { .function = name,
 				     .file = file,
 				     .line = read_line(codes, code, index),
-				     .language = LANGUAGE_PYTHON };
+				     .language = &python_language };
 	int32_t first_traceable = (int32_t)remote_u32(memory, code + at->code_first_traceable);
 
 	place.started = index >= first_traceable;

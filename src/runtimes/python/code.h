@@ -4,6 +4,8 @@
 #include "runtimes/python/layout.h"
 #include "targets/remote.h"
 
+extern const struct language python_language;
+
 /* What has been read of the code objects. Any may be freed, so this lasts for one look. */
 struct python_codes {
 	const struct python_layout *layout;

@@ -202,7 +202,7 @@ const struct location *v8_functions_locate(struct v8_functions *functions, uint6
 				   .file = function->file,
 				   .caller = caller,
 				   .line = line_at(functions, function->script, position),
-				   .language = LANGUAGE_JAVASCRIPT });
+				   .language = &javascript_language });
 }
 
 void v8_functions_forget(struct v8_functions *functions)

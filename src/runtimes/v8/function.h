@@ -3,6 +3,8 @@
 
 #include "runtimes/v8/heap.h"
 
+extern const struct language javascript_language;
+
 #define V8_NO_POSITION (-1)
 
 struct v8_functions {

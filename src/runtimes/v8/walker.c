@@ -4,7 +4,7 @@
  * whether the frame at rbp is that of the code at pc, or of its caller.
  */
 #include "runtimes/v8/code.h"
-#include "frames/walker.h"
+#include "runtimes/v8/v8.h"
 
 #define SEARCH_SLOTS 64
 #define CALL_SIZE_MAX 7
@@ -18,13 +18,6 @@
 /* DWARF numbers of the registers that the interpreter keeps its place in. */
 #define BYTECODE_OFFSET_REGISTER 9
 #define BYTECODE_REGISTER 12
-
-struct v8 {
-	struct v8_heap heap;
-	struct v8_functions functions;
-	struct map builtins; /* a bool for each offset in V8's module that was asked about */
-	struct map sites;    /* by address, for one look */
-};
 
 /* An instruction in compiled code. */
 struct site {
@@ -42,41 +35,6 @@ struct v8_frame {
 	uint64_t shared;   /* 0 if function can't be read */
 	uint64_t bytecode; /* 0 unless it is interpreted or baseline */
 };
-
-static void *v8_open(struct target *t)
-{
-	struct v8_layout layout;
-
-	if (!v8_layout_find(t, &layout))
-		return NULL;
-
-	struct v8 *v8 = xmalloc(sizeof(*v8));
-
-	*v8 = (struct v8){
-		.heap = { .layout = layout, .is = &v8->heap.layout.is, .memory.target = t },
-		.functions.heap = &v8->heap,
-	};
-	return v8;
-}
-
-static void v8_begin(void *state)
-{
-	struct v8 *v8 = state;
-
-	remote_forget(&v8->heap.memory);
-	v8_functions_forget(&v8->functions);
-	map_free(&v8->sites);
-}
-
-static void v8_close(void *state)
-{
-	struct v8 *v8 = state;
-
-	v8_begin(v8);
-	v8_functions_release(&v8->functions);
-	map_free(&v8->builtins);
-	free(v8);
-}
 
 /* The builtins are the code of V8's module that has no CFI, which holds if it is stripped too. */
 static bool is_builtin(struct v8 *v8, struct module *module, uint64_t offset)
@@ -220,7 +178,7 @@ static uint64_t frameless_return_slot(struct v8 *v8, struct walk *walk,
 		return 0;
 	}
 	/* A builtin makes a frame before it calls generated code, but not always to call C. */
-	if (!frame->interrupted && walk_frame(walk)->walker == WALKER_V8)
+	if (!frame->interrupted && walk_frame(walk)->walker == walk->walker)
 		return 0;
 	if (frame->bytecode || v8_function_script(&v8->heap, frame->shared))
 		return search_return_slot(v8, walk, frame, SEARCH_SLOTS);
@@ -296,7 +254,7 @@ static void name_frame(struct v8 *v8, struct walk *walk, const struct v8_frame *
 				     walk->thread->tid);
 	}
 	if (location) {
-		walk_name_frame(walk, WALKER_V8, location);
+		walk_name_frame(walk, location);
 		walk_frame(walk)->guessed |= guessed;
 	}
 }
@@ -342,10 +300,4 @@ static enum step v8_step(void *state, struct walk *walk, struct caller *caller)
 	return return_through(walk, frame.fp + V8_WORD, saved_fp, caller);
 }
 
-const struct walker v8_walker = {
-	.id = WALKER_V8,
-	.open = v8_open,
-	.close = v8_close,
-	.begin = v8_begin,
-	.step = v8_step,
-};
+const struct walker v8_walker = { .step = v8_step };

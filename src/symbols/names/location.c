@@ -1,9 +1,7 @@
 /* The pool of locations. */
 #include "symbols/names/location.h"
 
-_Static_assert(sizeof(struct location) == 3 * sizeof(void *) + 8, "a key must have no padding");
-
-const char *const language_names[] = { "native", "java", "javascript", "python", NULL };
+_Static_assert(sizeof(struct location) == 4 * sizeof(void *) + 8, "a key must have no padding");
 
 const struct location *location_intern(struct location_pool *pool, struct location location)
 {

@@ -3,8 +3,12 @@
 
 #include "base/map.h"
 
-enum language { LANGUAGE_NATIVE, LANGUAGE_JAVA, LANGUAGE_JAVASCRIPT, LANGUAGE_PYTHON };
-extern const char *const language_names[];
+/* A runtime defines its own. */
+struct language {
+	const char *name;
+	bool has_packages; /* its functions' names are long, and start with the least telling part
+			    */
+};
 
 /*
  * One source-level frame. A machine frame has a chain of them, innermost first: each that has a
@@ -14,9 +18,9 @@ struct location {
 	const char *function; /* NULL if unknown */
 	const char *file;     /* NULL if unknown */
 	const struct location *caller;
-	uint32_t line;      /* 0 if unknown */
-	uint16_t language;  /* enum language */
-	uint16_t generated; /* true for a runtime's own glue, which text output folds away */
+	const struct language *language; /* NULL for native code */
+	uint32_t line;                   /* 0 if unknown */
+	uint32_t generated; /* true for a runtime's own glue, which text output folds away */
 };
 
 /* Keeps one copy of each distinct location and string, so that equal ones compare by address. */

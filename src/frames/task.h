@@ -1,0 +1,59 @@
+/* Tasks as plain data: threads, and the goroutines and the like that a runtime runs on them. */
+#pragma once
+
+#include "frames/trace.h"
+#include "frames/wait.h"
+#include "targets/snapshot.h"
+
+enum task_state {
+	TASK_UNKNOWN,
+	TASK_RUNNING,
+	TASK_SLEEPING,
+	TASK_DISK,
+	TASK_STOPPED,
+	TASK_ENDED,
+	TASK_READY, /* these two are only for what is no thread */
+	TASK_WAITING,
+};
+extern const char *const task_state_names[];
+
+struct task {
+	struct task_id id;
+	pid_t carrier;    /* the thread that runs it now, or 0. A thread carries itself */
+	const char *name; /* NULL if it has none */
+	enum task_state state;
+	const struct trace *trace; /* never NULL; tasks with equal stacks may share it */
+	struct wait wait;
+	const struct thread_snapshot *thread; /* NULL unless it is a thread */
+};
+
+/* Some tasks of a list. */
+struct task_set {
+	const struct task **items;
+	size_t count, capacity;
+};
+
+/* No list is longer. */
+#define TASKS_MAX 1000000
+
+/* A zeroed list is empty. */
+struct task_list {
+	struct task *items;
+	size_t count, capacity;
+	struct map traces; /* those that the list owns, by their frames */
+};
+
+/* The list's copy of a trace, which is the same for equal ones. */
+const struct trace *task_list_share(struct task_list *list, const struct trace *trace);
+
+/* False, and nothing is added, if the list is full. */
+bool task_list_add(struct task_list *list, const struct task *task);
+
+void task_list_release(struct task_list *list);
+
+/* The task that a thread is. It borrows from both, and has no wait yet. */
+struct task task_of_thread(pid_t pid, const struct thread_snapshot *thread,
+			   const struct trace *trace);
+
+/* Whether a task is the one that the user means: its id, its name, or a glob on its name. */
+bool task_selected(const char *selector, uint64_t number, const char *name);

@@ -1,0 +1,201 @@
+/* Gathering a scene: following each wait to the processes that can end it. */
+#include "inspect/scene/gathering.h"
+
+#include "base/duration.h"
+#include "inspect/scene/graph.h"
+#include "targets/live/family.h"
+
+#include <unistd.h>
+
+#define FOLLOWED_MAX 63
+
+bool gathering_is_late(struct gathering *gathering)
+{
+	bool is_late = deadline_passed(gathering->options.deadline);
+
+	gathering->scene->cut_short |= is_late;
+	return is_late;
+}
+
+static void fetch_missing_registers(const struct gathering *gathering,
+				    struct scene_process *process)
+{
+	SCOPED(vector_drop) VECTOR(struct look_thread *) threads = { 0 };
+	struct look_options options = gathering->options;
+
+	vector_each(node, &process->nodes)
+		if (node->task->wait.needs_registers)
+			vector_push(&threads, node_thread(node));
+	if (!threads.count)
+		return;
+	options.want_all_registers = true;
+	threads_look_again(process->inspector, &options, threads.items, threads.count);
+	inspector_read_waits(process->inspector, process->look);
+}
+
+static struct error *look_at(struct gathering *gathering, struct scene_process *process)
+{
+	struct target *t;
+	struct look *look;
+	struct error *err;
+
+	if (process->pid == getpid())
+		return error_new(ERROR_UNSUPPORTED, "it is sonde itself");
+	if ((err = process_open(process->pid, &gathering->context, &t)))
+		return err;
+	process->inspector = inspector_new(t);
+	if ((err = inspector_look(process->inspector, &gathering->options, &look)))
+		return err;
+	scene_set_look(gathering->scene, process, look);
+	fetch_missing_registers(gathering, process);
+	return NULL;
+}
+
+/* The process that a wait leads to. NULL past the limits. */
+static struct scene_process *follow(struct gathering *gathering, const struct node *waiter,
+				    pid_t pid)
+{
+	struct scene_process *process = scene_process(gathering->scene, pid);
+	struct kinship kin;
+
+	if (process || !target_is_live(node_target(waiter)) ||
+	    gathering->followed == FOLLOWED_MAX || gathering_is_late(gathering))
+		return process;
+	gathering->followed++;
+	process = scene_add_process(gathering->scene, pid, family_read(pid, &kin) ? kin.name : "");
+
+	SCOPED(error_drop) struct error *err = look_at(gathering, process);
+
+	if (err)
+		process->refusal = TAKE(err->message);
+	return process;
+}
+
+static void enqueue(struct node_list *queue, struct node *node)
+{
+	if (node && !node->is_linked) {
+		vector_push(queue, node);
+		node->is_linked = true;
+	}
+}
+
+static bool all_wait_for_ever(const struct scene_process *process)
+{
+	if (!process)
+		return false;
+	vector_each(node, &process->nodes)
+		if (!node_waits_for_ever(node) && !node_has_ended(node))
+			return false;
+	return process->nodes.count;
+}
+
+/* Processes are followed only while all of them could be stuck: one free thread settles it. */
+static void follow_wakers(struct gathering *gathering, const struct node *waiter,
+			  struct node_list *queue)
+{
+	const struct wakers *wakers = waiter->task->wait.wakers;
+	const struct task_id *end = wakers->ids + wakers->count;
+
+	for (const struct task_id *id = wakers->ids; id < end && !wakers->needs_all; id++) {
+		const struct scene_process *known = scene_process(gathering->scene, (pid_t)id->pid);
+
+		if (!id->kind && known && !all_wait_for_ever(known))
+			return;
+	}
+	for (const struct task_id *id = wakers->ids; id < end; id++) {
+		struct scene_process *process = follow(gathering, waiter, (pid_t)id->pid);
+
+		if (id->kind)
+			enqueue(queue, scene_node(gathering->scene, *id));
+		else if (all_wait_for_ever(process))
+			vector_each(node, &process->nodes)
+				enqueue(queue, node);
+		else if (!wakers->needs_all)
+			return;
+	}
+}
+
+static void follow_waits(struct gathering *gathering)
+{
+	struct scene *scene = gathering->scene;
+	SCOPED(vector_drop) struct node_list queue = { 0 };
+	SCOPED(map_free) struct map followed = { 0 };
+
+	vector_each(process, &scene->processes)
+		vector_each(node, &(*process)->nodes) {
+			node->is_linked = false;
+			if ((*process)->is_subject)
+				enqueue(&queue, node);
+		}
+	for (size_t i = 0; i < queue.count; i++) {
+		struct node *node = queue.items[i];
+		struct wait *wait = &node->task->wait;
+		bool added = false;
+
+		wait_find_peers(&gathering->finder, node_target(node), node->task);
+		if (wait->wakers)
+			map_obtain_u64(&followed, (uintptr_t)wait->wakers, 1, &added);
+		if (added)
+			follow_wakers(gathering, node, &queue);
+		if (wait->owner_pid && wait->owner_fate == OWNER_PRESENT && !node->is_unproved)
+			follow(gathering, node, wait->owner_pid);
+		if (wait->owner_fate == OWNER_PRESENT && !node->is_unproved)
+			enqueue(&queue, scene_node(scene, wait_owner(wait)));
+	}
+}
+
+static void read_waits(struct gathering *gathering)
+{
+	vector_each(process, &gathering->scene->processes)
+		if ((*process)->look)
+			inspector_read_waits((*process)->inspector, (*process)->look);
+}
+
+void gathering_link(struct gathering *gathering)
+{
+	peer_finder_release(&gathering->finder);
+	read_waits(gathering);
+	follow_waits(gathering);
+}
+
+void scene_gather(struct scene *scene, const struct look_options *options,
+		  const struct target_context *context)
+{
+	struct gathering gathering = {
+		.scene = scene,
+		.options = *options,
+		.context = *context,
+		.finder.holders.everywhere = true,
+	};
+
+	gathering.options.leave_peers = true;
+	gathering_watch(&gathering);
+	vector_each(process, &scene->processes)
+		fetch_missing_registers(&gathering, *process);
+	follow_waits(&gathering);
+	gathering_prove(&gathering);
+	graph_settle(scene);
+	peer_finder_release(&gathering.finder);
+}
+
+struct error *scene_check_alive(const struct scene_process *process)
+{
+	struct target *t = process->inspector->target;
+
+	if (!target_is_live(t))
+		return NULL;
+	/* Its memory goes first, and its threads may take long to follow. */
+	vector_each(node, &process->nodes) {
+		uint8_t byte;
+
+		if (!node_has_ended(node) && node->task->trace->frames.count &&
+		    target_read(t, node->task->trace->frames.items[0].sp, &byte, 1))
+			return NULL;
+	}
+
+	SCOPED(error_drop) struct error *err = target_refresh(t);
+
+	if (scene_process_living(process) && !(err && err->code == ERROR_NOT_FOUND))
+		return NULL;
+	return inspector_exit_error(t);
+}

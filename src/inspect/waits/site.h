@@ -1,0 +1,23 @@
+/* What a sleeping thread's stack says of its wait, whatever the system call's arguments are. */
+#pragma once
+
+#include "runtimes/landmark.h"
+
+struct wait_site {
+	/* The innermost landmark among the frames that lead straight to the call; or NULL. */
+	const struct landmark *function;
+	enum libc_flavour libc; /* of the module that made the call */
+	bool is_gateway;        /* the call went through syscall(), so libc had no part in it */
+	/* The innermost event loop, and whether a poll here is not that loop's own. */
+	const struct landmark *loop;
+	bool is_callback;
+	const struct landmark *errand; /* the innermost, or NULL */
+};
+
+/* Equal for stacks of the same code. */
+uint64_t wait_site_key(const struct trace *trace);
+
+struct wait_site wait_site_read(struct landmarks *landmarks, const struct trace *trace);
+
+/* Makes a wait a blocked one if it is part of an errand, or holds up an event loop. */
+void wait_site_apply(const struct wait_site *site, struct wait *wait);

@@ -1,0 +1,158 @@
+/* HotSpot, the JVM of OpenJDK. */
+#include "runtimes/runtime.h"
+#include "base/names.h"
+#include "runtimes/hotspot/object.h"
+#include "runtimes/hotspot/threads.h"
+#include "runtimes/hotspot/waits.h"
+#include "runtimes/hotspot/walker.h"
+
+#define MESSAGE_MAX 4096
+
+const struct language java_language = { .name = "java", .has_packages = true };
+
+static const struct landmark landmarks[] = {
+	PLAIN("java.lang.Object.wait*", LANDMARK_REQUEST),
+	PLAIN("java.lang.Thread.sleep*", LANDMARK_REQUEST),
+	PLAIN("jdk.internal.misc.Unsafe.park", LANDMARK_REQUEST),
+	PLAIN("java.lang.ref.Reference.waitForReferencePendingList", LANDMARK_REQUEST),
+	DISPATCH("io.netty.*.processSelectedKey", "Netty"),
+	DISPATCH("io.netty.*.runAllTasks", "Netty"),
+	ERRAND("sun.nio.ch.NioSocketImpl.read", NULL),
+	ERRAND("sun.nio.ch.NioSocketImpl.write", NULL),
+	{ 0 },
+};
+
+static const char *const platform_packages[] = { "java.", "javax.", "jdk.", "sun.", NULL };
+static const char *const machine_modules[] = { "libjvm.", "libjli.", NULL };
+static const char *const library_modules[] = { "libjava.", "libnio.", "libnet.", NULL };
+static const char *const sleeping_functions[] = {
+	"os::*", "Platform*::*", "Monitor::wait*", "*Semaphore::*wait*", NULL,
+};
+
+static bool is_in_machine(const struct frame *frame)
+{
+	const char *name = module_file_name(frame->module);
+
+	return starts_with_any(name, machine_modules) || strcmp(name, "java") == 0;
+}
+
+static enum frame_role role(const struct frame *frame, const struct location *location)
+{
+	const struct runtime *walker = runtime_of_walker(frame->walker);
+
+	if (location && location->language)
+		return starts_with_any(location->function, platform_packages) ? FRAME_LIBRARY
+									      : FRAME_OWN;
+	if (!frame->module)
+		return walker && walker->role == role ? FRAME_PLUMBING : FRAME_UNCLAIMED;
+	if (is_in_machine(frame))
+		return matches_any(frame_function(frame), sleeping_functions) ? FRAME_PLUMBING
+									      : FRAME_MACHINERY;
+	return starts_with_any(module_file_name(frame->module), library_modules) ? FRAME_GLUE
+										 : FRAME_UNCLAIMED;
+}
+
+static bool is_housekeeping(const struct trace *trace)
+{
+	bool is_named = false;
+
+	vector_each(frame, &trace->frames) {
+		if (frame->is_signal || frame->guessed ||
+		    !(is_in_machine(frame) || libc_flavour(frame->module)))
+			return false;
+		is_named = is_named || (is_in_machine(frame) && frame_function(frame));
+		/* The launcher's thread starts the JVM on another, and waits for that. */
+		if (is_named && strcmp(frame_function(frame) ?: "", "JLI_Launch") == 0)
+			break;
+	}
+	return is_named;
+}
+
+static void *hotspot_open(struct target *t)
+{
+	struct jvm *jvm = jvm_open(t);
+
+	return jvm ? xmemdup(&(struct hotspot){ .jvm = jvm }, sizeof(struct hotspot),
+			     sizeof(struct hotspot))
+		   : NULL;
+}
+
+static void hotspot_close(void *state)
+{
+	struct hotspot *hotspot = state;
+
+	decoder_close(hotspot->decoder);
+	jvm_close(hotspot->jvm);
+	free(hotspot);
+}
+
+static void hotspot_begin(void *state)
+{
+	struct hotspot *hotspot = state;
+
+	jvm_begin(hotspot->jvm);
+}
+
+static const char *hotspot_thread_name(void *state, const struct thread_snapshot *thread)
+{
+	struct jvm *jvm = ((struct hotspot *)state)->jvm;
+
+	if (jvm->state != JVM_READY)
+		return NULL;
+	uint64_t object = java_thread_object(jvm, java_thread_find(jvm, thread->tid));
+
+	return object_string(jvm, object_reference(jvm, object, THREAD_CLASS, "name"));
+}
+
+static void hotspot_explain_wait(void *state, const struct task *task, struct wait *wait)
+{
+	struct jvm *jvm = ((struct hotspot *)state)->jvm;
+	uint64_t thread = jvm->state == JVM_READY && task->thread && task->trace->frames.count
+				  ? java_thread_find(jvm, task->thread->tid)
+				  : 0;
+	struct wait told =
+		thread ? java_wait_explain(jvm, thread, task->trace) : (struct wait){ 0 };
+
+	if (told.kind == WAIT_NONE)
+		return;
+	told.idle = wait_kinds[told.kind].is_for_work;
+	told.syscall = wait->syscall;
+	told.owner_pid = told.owner_tid ? jvm->target->info.pid : 0;
+	*wait = told;
+}
+
+/* What HotSpot's error handler was told, such as a failed guarantee or that memory ran out. */
+static char *hotspot_fatal_message(void *state)
+{
+	struct target *t = ((struct hotspot *)state)->jvm->target;
+	const struct image *jvm = ((struct hotspot *)state)->jvm->libjvm;
+	uint64_t summary_at = 0;
+
+	if (!target_read_word(t, image_anchor(jvm, "_ZN7VMError8_messageE"), &summary_at))
+		return NULL;
+	SCOPED(memory_drop) char *summary = target_read_string(t, summary_at, MESSAGE_MAX);
+	SCOPED(memory_drop)
+	char *detail =
+		target_read_string(t, image_anchor(jvm, "_ZN7VMError11_detail_msgE"), MESSAGE_MAX);
+
+	if (!detail || !*detail)
+		return TAKE(summary);
+	return summary ? xasprintf("%s: %s", summary, detail) : TAKE(detail);
+}
+
+const struct runtime hotspot_runtime = {
+	.name = "hotspot",
+	.language = &java_language,
+	.title = "the JVM",
+	.role = role,
+	.is_housekeeping = is_housekeeping,
+	.landmarks = landmarks,
+	.reads_heap = true,
+	.open = hotspot_open,
+	.close = hotspot_close,
+	.begin = hotspot_begin,
+	.walker = &hotspot_walker,
+	.thread_name = hotspot_thread_name,
+	.explain_wait = hotspot_explain_wait,
+	.fatal_message = hotspot_fatal_message,
+};

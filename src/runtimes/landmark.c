@@ -1,0 +1,174 @@
+/* Finding landmarks by name or by address. */
+#include "runtimes/runtime.h"
+
+#include <elf.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <pthread.h>
+
+struct landmark_range {
+	uint64_t start, end;
+	const struct landmark *landmark;
+};
+
+struct landmark_ranges {
+	struct landmark_range *items;
+	size_t count, capacity;
+};
+
+/* A parameter list, a version or a clone's suffix may follow. Most names fail before any star. */
+static bool matches(const char *pattern, const char *name)
+{
+	while (*pattern && *pattern == *name)
+		pattern++, name++;
+	if (*pattern == '*')
+		return fnmatch(pattern, name, 0) == 0;
+	return !*pattern && strchr("(@.", *name);
+}
+
+static const char *without_alias_prefixes(const char *name)
+{
+	static const char *const prefixes[] = { "GI_", "libc_", "new_" };
+
+	name += *name == '<'; /* Rust's "<Type>::method" */
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes) && *name == '_'; i++) {
+		const char *bare = name + strspn(name, "_");
+		size_t length = strlen(prefixes[i]);
+
+		if (strncmp(bare, prefixes[i], length) == 0)
+			name = bare + length;
+	}
+	return name + strspn(name, "_");
+}
+
+static bool is_mangled(const char *name)
+{
+	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+/* The native ones by their first byte, since every symbol of a large program may be tried. */
+static VECTOR(const struct landmark *) native_index[UCHAR_MAX + 1];
+
+static void index_native_landmarks(void)
+{
+	runtimes_each(runtime)
+		for (const struct landmark *row = runtime->native_landmarks; row && row->pattern;
+		     row++)
+			vector_push(&native_index[(uint8_t)row->pattern[0]], row);
+}
+
+static const struct landmark *native_landmark_named(const char *name)
+{
+	static pthread_once_t indexed = PTHREAD_ONCE_INIT;
+
+	pthread_once(&indexed, index_native_landmarks);
+	if (!is_mangled(name))
+		name = without_alias_prefixes(name);
+	vector_each(row, &native_index[(uint8_t)name[0]])
+		if (matches((*row)->pattern, name))
+			return *row;
+	return NULL;
+}
+
+const struct landmark *landmark_named(const struct language *language, const char *name)
+{
+	const struct runtime *runtime = runtime_of(&(struct location){ .language = language });
+
+	if (!name || !runtime)
+		return name ? native_landmark_named(name) : NULL;
+	for (const struct landmark *row = runtime->landmarks; row && row->pattern; row++)
+		if (matches(row->pattern, name))
+			return row;
+	return NULL;
+}
+
+static bool add_range(void *context, const struct symbol *symbol)
+{
+	struct landmark_ranges *ranges = context;
+	const struct landmark *landmark =
+		symbol->type == STT_FUNC ? landmark_named(NULL, symbol->name) : NULL;
+
+	if (landmark)
+		vector_push(ranges,
+			    (struct landmark_range){ symbol->address,
+						     symbol->address + symbol->size, landmark });
+	return true;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return COMPARE(((const struct landmark_range *)a)->start,
+		       ((const struct landmark_range *)b)->start);
+}
+
+static const struct landmark *landmark_by_address(struct landmarks *landmarks,
+						  const struct frame *frame)
+{
+	bool added;
+	struct landmark_ranges *ranges = map_obtain_u64(
+		&landmarks->modules, (uintptr_t)frame->module, sizeof(*ranges), &added);
+
+	if (added) {
+		module_each_anchor(frame->module, add_range, ranges);
+		vector_sort(ranges, compare_starts);
+	}
+	uint64_t offset = frame_lookup_offset(frame);
+	const struct landmark_range *range = vector_floor(ranges, start, offset);
+
+	return range && offset < range->end ? range->landmark : NULL;
+}
+
+static const struct landmark *landmark_by_name(const struct location *location)
+{
+	for (; location; location = location->caller) {
+		const struct landmark *landmark =
+			landmark_named(location->language, location->function);
+
+		if (landmark)
+			return landmark;
+	}
+	return NULL;
+}
+
+const struct landmark *landmark_at(struct landmarks *landmarks, const struct frame *frame)
+{
+	if (!landmarks)
+		return landmark_by_name(frame->location);
+	if (!frame_function(frame))
+		return frame->module ? landmark_by_address(landmarks, frame) : NULL;
+	bool added;
+	const struct landmark **known = map_obtain_u64(
+		&landmarks->frames, (uintptr_t)frame->location, sizeof(*known), &added);
+
+	if (added)
+		*known = landmark_by_name(frame->location);
+	return *known;
+}
+
+void landmarks_release(struct landmarks *landmarks)
+{
+	map_each(struct landmark_ranges, ranges, &landmarks->modules)
+		vector_free(ranges);
+	map_free(&landmarks->modules);
+	map_free(&landmarks->frames);
+}
+
+const char *module_file_name(const struct module *module)
+{
+	return module ? lbasename(module_path(module) ?: "") : "";
+}
+
+enum libc_flavour libc_flavour(const struct module *module)
+{
+	static const char *const glibc[] = { "libc.so.6", "libc-2.", "libpthread", "ld-linux",
+					     "ld-2." };
+	const char *name = module_file_name(module);
+
+	/* Debian's ld-musl is a link to a file that is just called libc.so. */
+	if (strstr(name, "musl") || strcmp(name, "libc.so") == 0)
+		return LIBC_MUSL;
+	for (size_t i = 0; i < ARRAY_SIZE(glibc); i++)
+		if (strncmp(name, glibc[i], strlen(glibc[i])) == 0)
+			return LIBC_GLIBC;
+	return LIBC_NONE;
+}

@@ -1,0 +1,33 @@
+/* The runtimes that one target has loaded, and the unwinder that their walkers are part of. */
+#pragma once
+
+#include "frames/unwinder.h"
+#include "runtimes/runtime.h"
+
+struct open_runtime {
+	const struct runtime *runtime;
+	void *state;
+	enum walker_id id;
+};
+
+struct runtimes {
+	struct target *target; /* borrowed */
+	struct unwinder *unwinder;
+	bool is_open;
+	uint64_t generation; /* of the address space, when they were opened */
+	VECTOR(struct open_runtime) open;
+};
+
+struct runtimes *runtimes_new(struct target *t);
+void runtimes_free(struct runtimes *runtimes);
+
+/* Call before each look or tick. */
+void runtimes_begin(struct runtimes *runtimes);
+
+/* Each asks those that have the member of that name; see runtime.h. */
+const char *runtimes_thread_name(struct runtimes *runtimes, const struct thread_snapshot *thread);
+void runtimes_list_tasks(struct runtimes *runtimes, struct task_list *tasks);
+void runtimes_explain_wait(struct runtimes *runtimes, const struct task *task, struct wait *wait);
+uint64_t runtimes_progress(struct runtimes *runtimes, const struct task *task);
+char *runtimes_fatal_message(struct runtimes *runtimes);
+const char *runtimes_unseen_tasks(struct runtimes *runtimes);
