@@ -2,6 +2,7 @@
 #include "base/duration.h"
 #include "base/file.h"
 #include "cli/session.h"
+#include "cli/watchdog.h"
 #include "targets/live/family.h"
 
 #include <elf.h>
@@ -108,6 +109,13 @@ static void run_on_each(struct session *session, const struct command *command,
 		add_descendants(specs, &texts);
 	for (size_t i = 0; i < specs->count && (i == 0 || !deadline_passed(session->deadline));
 	     i++) {
+		if (!watchdog_take_target(specs->items[i], i,
+					  i + 1 < specs->count && !session->in_shell)) {
+			session_raise_status(session, EXIT_CUT_SHORT);
+			any_shown = true;
+			continue;
+		}
+
 		struct error *err = session_open(session, specs->items[i]);
 
 		if (!err && any_shown && !arguments_has(args, "json"))

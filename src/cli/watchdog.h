@@ -4,7 +4,15 @@
  */
 #pragma once
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
-/* Ends the program with status 4 soon after deadline. DEADLINE_NEVER calls that off. */
+/*
+ * Soon after deadline, ends the program with status 4, or starts it afresh for the targets that
+ * follow. DEADLINE_NEVER calls that off.
+ */
 void watchdog_set(uint64_t deadline);
+
+/* Notes which of the targets is in hand. False if it was tried before a fresh start. */
+bool watchdog_take_target(const char *spec, size_t position, bool more_follow);
