@@ -6,7 +6,7 @@
 #define POLLS ((struct wait){ .kind = WAIT_POLL, .idle = true })
 #define READS ((struct wait){ .kind = WAIT_SOCKET, .access = ACCESS_READ })
 #define JOINS(tid) ((struct wait){ .kind = WAIT_JOIN, .owner_pid = 1, .owner_tid = (tid) })
-#define LOCKS(tid) wait_for_mutex(0x1000 + (tid), 1, tid)
+#define HELD_BY(tid) wait_for_mutex(0x1000 + (tid), 1, tid)
 
 struct trial {
 	struct stage stage;
@@ -51,7 +51,7 @@ static struct node *thread(struct trial *trial, pid_t tid)
 
 static void a_cycle_is_a_deadlock_with_a_queue_behind_it(UNUSED void **state)
 {
-	TRY(JOINS(2), LOCKS(3), LOCKS(2), POLLS);
+	TRY(JOINS(2), HELD_BY(3), HELD_BY(2), POLLS);
 	assert_int_equal(trial.verdict->kind, VERDICT_DEADLOCK);
 	assert_int_equal(trial.verdict->findings.count, 1);
 	assert_int_equal(trial.first->cycle.count, 2);
@@ -61,7 +61,7 @@ static void a_cycle_is_a_deadlock_with_a_queue_behind_it(UNUSED void **state)
 
 static void a_cycle_with_a_timeout_is_only_blocked(UNUSED void **state)
 {
-	CAST(LOCKS(2), LOCKS(1));
+	CAST(HELD_BY(2), HELD_BY(1));
 	thread(&trial, 2)->task->wait.timed = true;
 	conclude(&trial);
 	assert_int_equal(trial.verdict->kind, VERDICT_BLOCKED);
@@ -70,7 +70,7 @@ static void a_cycle_with_a_timeout_is_only_blocked(UNUSED void **state)
 
 static void a_cycle_that_would_not_hold_still_is_no_deadlock(UNUSED void **state)
 {
-	CAST(LOCKS(2), LOCKS(1));
+	CAST(HELD_BY(2), HELD_BY(1));
 	thread(&trial, 2)->is_unproved = true;
 	conclude(&trial);
 	assert_int_equal(trial.verdict->kind, VERDICT_BLOCKED);
@@ -78,7 +78,7 @@ static void a_cycle_that_would_not_hold_still_is_no_deadlock(UNUSED void **state
 
 static void a_lock_whose_owner_has_exited_is_a_deadlock(UNUSED void **state)
 {
-	CAST(LOCKS(9), POLLS);
+	CAST(HELD_BY(9), POLLS);
 	thread(&trial, 1)->task->wait.owner_fate = OWNER_EXITED;
 	conclude(&trial);
 	assert_int_equal(trial.verdict->kind, VERDICT_DEADLOCK);
@@ -87,7 +87,7 @@ static void a_lock_whose_owner_has_exited_is_a_deadlock(UNUSED void **state)
 
 static void a_chain_is_blamed_on_its_end(UNUSED void **state)
 {
-	TRY(LOCKS(2), LOCKS(3), READS);
+	TRY(HELD_BY(2), HELD_BY(3), READS);
 	assert_int_equal(trial.verdict->kind, VERDICT_BLOCKED);
 	assert_int_equal(trial.verdict->findings.count, 1);
 	assert_int_equal(trial.first->owner_tid, 3);
@@ -108,7 +108,7 @@ static void joining_a_thread_that_works_is_busy(UNUSED void **state)
 
 static void a_lock_that_busy_threads_keep_passing_is_part_of_their_work(UNUSED void **state)
 {
-	CAST(LOCKS(2), RUNS);
+	CAST(HELD_BY(2), RUNS);
 	thread(&trial, 1)->motion.has_moved = true;
 	conclude(&trial);
 	assert_int_equal(trial.verdict->kind, VERDICT_BUSY);
@@ -123,7 +123,7 @@ static void a_cycle_may_run_through_tasks_that_are_no_threads(UNUSED void **stat
 				  .owner_task = { &fibre, 1, 1 } };
 
 	stage_add(&trial.stage, thread_id(1, 1), for_fibre);
-	stage_add(&trial.stage, for_fibre.owner_task, LOCKS(1));
+	stage_add(&trial.stage, for_fibre.owner_task, HELD_BY(1));
 	stage_link(&trial.stage);
 	conclude(&trial);
 	assert_int_equal(trial.verdict->kind, VERDICT_DEADLOCK);
