@@ -82,13 +82,23 @@ static void keep_fileless_images(struct page_log *log)
 	struct address_space *space = log->target.space;
 	size_t count;
 	const struct mapping *mappings = address_space_mappings(space, &count);
+	const struct image *whole = NULL;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct mapping *mapping = &mappings[i];
+		bool is_fileless = mapping->path && (mapping->deleted || mapping->path[0] != '/') &&
+				   mapping->image && mapping->image->has_code;
+		const struct image *image =
+			is_fileless ? address_space_image_at(space, mapping->start) : NULL;
 
-		if (mapping->path && (mapping->deleted || mapping->path[0] != '/') &&
-		    mapping->image && mapping->image->has_code &&
-		    address_space_image_at(space, mapping->start))
+		if (!image)
+			continue;
+		/* This is the last chance of its symbols and debug info, which were never loaded.
+		 */
+		if (mapping->start == image->first.start && mapping->offset == 0 &&
+		    page_log_keep_file(log, image))
+			whole = image;
+		if (image != whole || (mapping->protection & PROT_WRITE))
 			page_log_keep(log, mapping->start, mapping->end);
 	}
 }

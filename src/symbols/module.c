@@ -30,6 +30,11 @@ const char *module_file_path(const struct module *module)
 	return module->image ? module->image->path : NULL;
 }
 
+int module_open_file(const struct module *module)
+{
+	return module->image ? image_reopen(module->image) : -1;
+}
+
 /*
  * lld and mold start a segment in the file page where the last one ends, so an offset alone may
  * fit two. A segment of the right kind wins, and then one that holds the offset itself.
@@ -72,7 +77,7 @@ struct cursor module_file_bytes(struct module *module, uint64_t file_offset)
 {
 	const struct elf_image *image = module->image;
 
-	if (!image || !image->path || file_offset >= image->size)
+	if (!image || image->present || file_offset >= image->size)
 		return (struct cursor){ .failed = true };
 	return cursor_over(image->bytes + file_offset, image->size - file_offset);
 }

@@ -53,6 +53,10 @@ struct module_origin {
 	read_memory_fn *read;
 	void *context;
 	uint64_t start;
+	/* The whole file by offset, where a dump has kept it; else read_kept is NULL. */
+	read_memory_fn *read_kept;
+	void *kept_context;
+	uint64_t kept_size;
 };
 
 /*
@@ -67,6 +71,9 @@ enum module_status module_status(const struct module *module);
 
 /* A path by which this process can open the file in use, or NULL. */
 const char *module_file_path(const struct module *module);
+
+/* A descriptor of that very file, which the caller closes; or -1. */
+int module_open_file(const struct module *module);
 
 /* The bias of a load that maps file_offset at address. False without program headers. */
 bool module_bias(struct module *module, uint64_t address, uint64_t file_offset, bool executable,

@@ -30,6 +30,7 @@ struct module {
 	struct dwarf_file *dwarf;
 	struct symbol_index *symbols;
 	struct units *units;
+	struct go_table *go_table;
 	struct map located[SYMBOLS_FULL + 1]; /* const struct location *, by address */
 	bool is_go;                           /* known once there is a symbol index */
 	bool tried_debug, tried_eh_frame, tried_dwarf;

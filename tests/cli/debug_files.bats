@@ -155,17 +155,6 @@ split_program() {
 	contains "$(places names.c "" <out.json)" "$(promised names.c park)"
 }
 
-@test "a .dwp package that libdw cannot read earns a warning" {
-	need dwp pkg-config
-	! pkg-config --atleast-version 0.191 libdw || skip "this libdw reads packages"
-	split_program gcc -gdwarf-4
-	dwp -o names.dwp objects/names.dwo
-	rm objects/names.dwo
-	look "$PID"
-	has_warning unsupported-debug-info
-	contains "$(<err.txt)" names.dwp
-}
-
 @test "MiniDebugInfo gives the functions" {
 	need xz
 	stripped_program

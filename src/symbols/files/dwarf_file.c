@@ -101,24 +101,11 @@ static void prepare_sections(struct dwarf_file *file, const struct elf_image *im
 	}
 }
 
-/* libdw learns from a descriptor where the file is, and looks for .dwo files there. */
-static int reopen(const struct elf_image *image)
-{
-	int fd = image->path ? path_open_in_root(NULL, image->path) : -1;
-	struct stat now;
-
-	if (fd >= 0 && (fstat(fd, &now) != 0 || now.st_dev != image->stat.st_dev ||
-			now.st_ino != image->stat.st_ino)) {
-		close(fd);
-		return -1;
-	}
-	return fd;
-}
-
 struct dwarf_file *dwarf_file_open(struct elf_image *image)
 {
 	struct dwarf_file *file = xcalloc(1, sizeof(*file));
-	SCOPED(fd_drop) int fd = reopen(image);
+	/* libdw learns from a descriptor where the file is, and looks for .dwo files there. */
+	SCOPED(fd_drop) int fd = image_reopen(image);
 
 	file->elf = fd >= 0 ? elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL)
 			    : elf_memory((char *)image->bytes, image->size);

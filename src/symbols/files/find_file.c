@@ -172,6 +172,19 @@ static bool try_paths(struct finder *finder)
 	return exe_directory && try_beside(finder, exe_directory, IS_GUESS);
 }
 
+static bool try_kept_file(struct finder *finder)
+{
+	const struct module_origin *origin = finder->origin;
+	SCOPED(image_drop)
+	struct elf_image *image =
+		origin->read_kept
+			? image_read(origin->read_kept, origin->kept_context, origin->kept_size)
+			: NULL;
+
+	return image && judge(finder, image, IS_MAPPED) == MODULE_VERIFIED &&
+	       adopt(finder, TAKE(image), MODULE_VERIFIED);
+}
+
 static bool try_build_id(struct finder *finder)
 {
 	struct module *module = finder->module;
@@ -240,15 +253,16 @@ static void explain_failure(struct finder *finder)
 static void explain_refused_exe(struct module *module, const char *mismatch, const char *unusable)
 {
 	SCOPED(memory_drop) char *identity = describe_identity(module);
+	const char *used = module->image->path ?: "the dump's own copy";
 
 	if (mismatch)
 		module_warn(module, WARNING_FILE_MISMATCH,
 			    "mismatch: the target ran %s, but %s; using %s instead of --exe",
-			    identity, mismatch, module->image->path);
+			    identity, mismatch, used);
 	/* The program's debug file is a fine --exe, once the program itself is found. */
 	else if (unusable && !strstr(unusable, ONLY_DEBUG_INFO))
 		module_warn(module, WARNING_MISSING_FILE, "cannot use --exe %s; using %s instead",
-			    unusable, module->image->path);
+			    unusable, used);
 }
 
 static enum evidence evidence_for_exe(const struct module_origin *origin, const char *exe)
@@ -272,7 +286,7 @@ void module_find_file(struct module *module, const struct module_origin *origin)
 
 	const char *exe_mismatch = finder.mismatch, *exe_unusable = finder.unusable;
 
-	if (try_paths(&finder) || try_build_id(&finder)) {
+	if (try_paths(&finder) || try_kept_file(&finder) || try_build_id(&finder)) {
 		explain_refused_exe(module, exe_mismatch, exe_unusable);
 		return;
 	}

@@ -117,6 +117,31 @@ struct elf_image *image_open(const char *root, const char *path)
 	return image;
 }
 
+int image_reopen(const struct elf_image *image)
+{
+	int fd = image->path ? path_open_in_root(NULL, image->path) : -1;
+	struct stat now;
+
+	if (fd >= 0 && (fstat(fd, &now) != 0 || now.st_dev != image->stat.st_dev ||
+			now.st_ino != image->stat.st_ino)) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+struct elf_image *image_read(read_memory_fn *read, void *context, size_t size)
+{
+	uint8_t *bytes = image_map_zeros(size);
+
+	if (!bytes)
+		return NULL;
+	if (read(context, 0, bytes, size) == size)
+		return image_adopt(bytes, size);
+	munmap(bytes, size);
+	return NULL;
+}
+
 void image_free(struct elf_image *image)
 {
 	if (!image)
@@ -142,23 +167,28 @@ struct cursor image_at(const struct elf_image *image, uint64_t address)
 	return (struct cursor){ .failed = true };
 }
 
-Elf_Scn *image_section(const struct elf_image *image, const char *name)
+Elf_Scn *elf_section_named(Elf *elf, const char *name)
 {
 	size_t names;
 	GElf_Shdr header;
 
-	if (elf_getshdrstrndx(image->elf, &names) != 0)
+	if (elf_getshdrstrndx(elf, &names) != 0)
 		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
 			continue;
 
-		const char *found = elf_strptr(image->elf, names, header.sh_name);
+		const char *found = elf_strptr(elf, names, header.sh_name);
 
 		if (found && strcmp(found, name) == 0)
 			return section;
 	}
 	return NULL;
+}
+
+Elf_Scn *image_section(const struct elf_image *image, const char *name)
+{
+	return elf_section_named(image->elf, name);
 }
 
 struct cursor image_section_bytes(const struct elf_image *image, Elf_Scn *section)

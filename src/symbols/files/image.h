@@ -22,6 +22,12 @@ struct elf_image {
  */
 struct elf_image *image_open(const char *root, const char *path);
 
+/* A descriptor of the very file that was mapped, or -1. */
+int image_reopen(const struct elf_image *image);
+
+/* Copies a whole file, which read gives by offset. NULL if any of it is missing. */
+struct elf_image *image_read(read_memory_fn *read, void *context, size_t size);
+
 /* Copies the read-only part of the image loaded at start. NULL if its headers are unreadable. */
 struct elf_image *image_copy(read_memory_fn *read, void *context, uint64_t start);
 
@@ -45,6 +51,7 @@ static inline void image_drop(struct elf_image **image)
 struct cursor image_at(const struct elf_image *image, uint64_t address);
 
 /* A section that has contents, by name; or NULL. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name);
 Elf_Scn *image_section(const struct elf_image *image, const char *name);
 
 /* A section's bytes as the file stores them; failed for NULL. */

@@ -1,7 +1,7 @@
 /* Names and lines from .gopclntab, the table that Go's runtime needs and so strip leaves. */
 #pragma once
 
-#include "symbols/files/image.h"
+#include "symbols/module.h"
 
 struct go_place {
 	const char *function;
@@ -10,4 +10,4 @@ struct go_place {
 };
 
 /* False without a table of Go 1.18 or later, or outside its functions. */
-bool go_table_find(const struct elf_image *image, uint64_t address, struct go_place *out);
+bool go_table_find(struct module *module, uint64_t address, struct go_place *out);

@@ -128,7 +128,7 @@ static const struct location *locate(struct module *module, uint64_t address,
 	if (unit)
 		return describe(&(struct lookup){ module, unit, symbol.name },
 				innermost_scope(unit, address), position_of_code(unit, address));
-	if (module->is_go && go_table_find(module->image, address, &go)) {
+	if (module->is_go && go_table_find(module, address, &go)) {
 		location.function = go.function;
 		location.file = level == SYMBOLS_FULL ? go.file : NULL;
 		location.line = location.file ? go.line : 0;

@@ -237,7 +237,7 @@ struct module_sources module_sources(struct module *module)
 	if (sources.symbols)
 		sources.symbols_path = table->path ? table->path : "[memory]";
 	if (dwarf && image_has_dwarf(dwarf))
-		sources.dwarf_path = dwarf->path;
+		sources.dwarf_path = dwarf->path ?: "[memory]";
 	return sources;
 }
 

@@ -1,10 +1,10 @@
 /* Finding the unit for an address, and joining a skeleton unit to its .dwo file. */
 #include "symbols/names/units.h"
 
+#include "symbols/files/package.h"
 #include "symbols/files/paths.h"
 
 #include <dwarf.h>
-#include <elfutils/version.h>
 
 struct units {
 	Dwarf *dwarf;
@@ -13,6 +13,8 @@ struct units {
 	struct ranges unlisted; /* the units that it leaves out: all of clang's and Go's */
 	bool has_unlisted;
 	struct map opened; /* struct unit, by that offset */
+	struct package *package;
+	bool tried_package;
 };
 
 static struct units *open_units(struct module *module)
@@ -85,22 +87,14 @@ static bool is_safe_to_open(const char *skeleton_path, Dwarf_Die *skeleton, cons
 	       !is_special_file(beside, string_attribute(skeleton, DW_AT_comp_dir), name);
 }
 
-static void warn_of_missing_dwo(struct module *module, const char *name)
+static bool find_in_package(struct module *module, Dwarf_Die *skeleton, Dwarf_Die *out)
 {
-	SCOPED(memory_drop) char *package = concat(module->path, ".dwp", NULL);
+	struct units *units = module->units;
 
-	if (!_ELFUTILS_PREREQ(0, 191) && access(package, F_OK) == 0)
-		module_warn(
-			module, WARNING_UNSUPPORTED_DEBUG_INFO,
-			"%s cannot be read by libdw before 0.191, so inlined calls are not shown; "
-			"keep the .dwo files where they were built, or beside the program",
-			package);
-	else
-		module_warn(
-			module, WARNING_MISSING_DEBUG_FILE,
-			"%s, split debug info of %s, is missing or from another build, so inlined "
-			"calls are not shown; put it where it was built, or beside the program",
-			name, module->path);
+	if (!units->tried_package)
+		units->package = package_find(module);
+	units->tried_package = true;
+	return units->package && package_unit(units->package, skeleton, out);
 }
 
 static void join_split_unit(struct module *module, struct unit *unit)
@@ -112,14 +106,23 @@ static void join_split_unit(struct module *module, struct unit *unit)
 		name = string_attribute(&unit->skeleton, DW_AT_GNU_dwo_name);
 	if (!name)
 		return;
-	if (is_safe_to_open(module_dwarf_image(module)->path, &unit->skeleton, name) &&
-	    dwarf_cu_info(unit->skeleton.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
-	    split.addr) {
+
+	bool is_found =
+		is_safe_to_open(module_dwarf_image(module)->path, &unit->skeleton, name) &&
+		dwarf_cu_info(unit->skeleton.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
+		split.addr;
+
+	if (is_found || find_in_package(module, &unit->skeleton, &split)) {
 		unit->die = split;
 		/* No real .dwo has a dwz link; this keeps libdw from following a forged one. */
 		dwarf_setalt(dwarf_cu_getdwarf(split.cu), module->units->dwarf);
 	} else {
-		warn_of_missing_dwo(module, name);
+		module_warn(
+			module, WARNING_MISSING_DEBUG_FILE,
+			"%s, split debug info of %s, is missing or from another build, so inlined "
+			"calls are not shown; put it where it was built, or put it or the .dwp "
+			"package beside the program",
+			name, module->path);
 	}
 }
 
@@ -181,6 +184,7 @@ void units_free(struct units *units)
 	map_each(struct unit, unit, &units->opened)
 		scopes_free(unit->scopes);
 	map_free(&units->opened);
+	package_free(units->package);
 	ranges_free(&units->listed);
 	ranges_free(&units->unlisted);
 	free(units);

@@ -102,12 +102,25 @@ static size_t core_read(struct target *t, uint64_t address, void *buffer, size_t
 	return read_pieces(core_of(t), address, buffer, size, true);
 }
 
+static size_t read_kept_file(void *context, uint64_t offset, void *buffer, size_t size)
+{
+	const struct kept_file *kept = context;
+
+	return core_file_read(kept->core_file, kept->extent.offset + offset, buffer, size);
+}
+
 static void load_image(void *context, struct image *image)
 {
 	struct core *core = context;
+	struct kept_file *kept = map_find_u64(&core->kept_files, image->first.start);
+	struct module_origin origin = { 0 };
 
+	if (kept)
+		origin = (struct module_origin){ .read_kept = read_kept_file,
+						 .kept_context = kept,
+						 .kept_size = kept->extent.size };
 	core->loading_image = true;
-	target_load_image(&core->target, image, (struct module_origin){ 0 });
+	target_load_image(&core->target, image, origin);
 	core->loading_image = false;
 }
 
@@ -198,6 +211,7 @@ static void core_close(struct target *t)
 		free(descriptor->name);
 	map_free(&core->descriptors);
 	map_free(&core->own_ids);
+	map_free(&core->kept_files);
 	map_free(&core->paths);
 	map_free(&core->thread_indexes);
 	vector_free(&core->named);

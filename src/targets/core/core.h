@@ -23,6 +23,12 @@ struct core_extent {
 	uint64_t offset, size;
 };
 
+/* A file that a dump has kept. */
+struct kept_file {
+	struct core_file *core_file;
+	struct core_extent extent;
+};
+
 struct core_thread {
 	pid_t tid;
 	struct kernel_registers saved;
@@ -45,6 +51,8 @@ struct core {
 	char *command;                /* the first word of the command line, or NULL */
 	VECTOR(struct mapping) named; /* the mappings that notes or the loader describe */
 	struct map paths;
+	struct map kept_files; /* by the start of their image */
+	uint64_t kept_bytes;
 	struct map descriptors; /* fd to struct descriptor */
 	struct map own_ids;     /* a thread's id in its own namespace to pid_t */
 };

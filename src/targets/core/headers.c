@@ -1,5 +1,6 @@
 /* A core's file header and table of segments: what it is, and where its parts lie. */
 #include "targets/core/core.h"
+#include "targets/dump/format.h"
 
 #include <byteswap.h>
 #include <inttypes.h>
@@ -154,6 +155,16 @@ static struct error *count_segments(struct core *core, const GElf_Ehdr *header, 
 	return NULL;
 }
 
+static void add_kept_file(struct core *core, const struct core_segment *segment)
+{
+	if (segment->saved > DUMP_FILE_BYTES_MAX - core->kept_bytes)
+		return;
+	core->kept_bytes += segment->saved;
+	*(struct kept_file *)map_obtain_u64(&core->kept_files, segment->start,
+					    sizeof(struct kept_file), NULL) =
+		(struct kept_file){ core->file, { segment->offset, segment->saved } };
+}
+
 static void add_segment(struct core *core, const GElf_Phdr *header)
 {
 	struct core_segment segment = {
@@ -167,6 +178,8 @@ static void add_segment(struct core *core, const GElf_Phdr *header)
 	if (header->p_type == PT_NOTE)
 		vector_push(&core->note_areas,
 			    (struct core_extent){ segment.offset, segment.saved });
+	else if (header->p_type == DUMP_SEGMENT_FILE)
+		add_kept_file(core, &segment);
 	else if (header->p_type == PT_LOAD && segment.start < segment.end)
 		vector_push(&core->segments, segment);
 }

@@ -16,6 +16,10 @@ enum dump_note_type {
 	DUMP_NOTE_OWN_ID,
 };
 
+/* The type of a segment that holds the whole file of the image whose header lay at its address. */
+#define DUMP_SEGMENT_FILE 0x60534e44
+#define DUMP_FILE_BYTES_MAX (UINT64_C(1) << 30) /* of all together */
+
 enum {
 	DUMP_THREAD_IN_CALL = 1 << 0,
 	DUMP_THREAD_CPU_KNOWN = 1 << 1,
@@ -28,5 +32,3 @@ enum { DUMP_MAPPING_DELETED = 1 << 0, DUMP_MAPPING_SHARED = 1 << 1 };
 /* The texts of the standard NT_PRPSINFO. */
 #define PRPSINFO_NAME_SIZE 16
 #define PRPSINFO_COMMAND_SIZE 80
-
-/* What follows the path of a deleted file in the standard NT_FILE. */

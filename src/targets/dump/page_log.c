@@ -1,6 +1,11 @@
 /* The target that keeps all that is read through it. */
 #include "targets/dump/page_log.h"
 
+#include "targets/dump/format.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
 static struct page_log *log_of(struct target *t)
 {
 	return (struct page_log *)t;
@@ -161,6 +166,9 @@ void page_log_free(struct page_log *log)
 		free(logged->descriptor.name);
 	map_each(struct logged_thread, thread, &log->threads)
 		snapshot_release(&thread->snapshot);
+	vector_each(file, &log->files)
+		close(file->fd);
+	vector_free(&log->files);
 	map_free(&log->pages);
 	map_free(&log->descriptors);
 	map_free(&log->ids);
@@ -208,4 +216,27 @@ void page_log_keep(struct page_log *log, uint64_t start, uint64_t end)
 {
 	for (uint64_t address = PAGE_DOWN(start); address < end && obtain_page(log, address);)
 		address += PAGE_BYTES;
+}
+
+bool page_log_keep_file(struct page_log *log, const struct image *image)
+{
+	int fd = module_open_file(image->module);
+	struct stat status;
+
+	/* The module's own warning has said that its file is missing. */
+	if (fd < 0)
+		return false;
+	if (fstat(fd, &status) == 0 &&
+	    (uint64_t)status.st_size <= DUMP_FILE_BYTES_MAX - log->file_bytes) {
+		vector_push(&log->files, (struct logged_file){ image->first.start,
+							       (uint64_t)status.st_size, fd });
+		log->file_bytes += (uint64_t)status.st_size;
+		return true;
+	}
+	close(fd);
+	warnings_add(log->target.warnings, WARNING_MISSING_FILE,
+		     "%s was deleted or replaced, and is too large to keep in the dump; copy %s "
+		     "while the process lives",
+		     image->first.path, module_file_path(image->module));
+	return false;
 }

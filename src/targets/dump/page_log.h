@@ -27,6 +27,12 @@ struct logged_thread {
 	uint64_t deduced_fp; /* for other debuggers, where the register is unknown; else 0 */
 };
 
+struct logged_file {
+	uint64_t start; /* of its image */
+	uint64_t size;
+	int fd;
+};
+
 struct page_log {
 	struct target target; /* borrows all from live: free it with page_log_free only */
 	struct target *live;
@@ -34,6 +40,8 @@ struct page_log {
 	struct map descriptors; /* of struct logged_descriptor */
 	struct map ids;         /* of struct logged_id */
 	struct map threads;     /* of struct logged_thread, once frozen */
+	VECTOR(struct logged_file) files;
+	uint64_t file_bytes;
 };
 
 struct page_log *page_log_new(struct target *live);
@@ -53,3 +61,6 @@ struct logged_thread *page_log_add_thread(struct page_log *log,
 
 /* Keeps the pages from start to end, as far as they can be read. */
 void page_log_keep(struct page_log *log, uint64_t start, uint64_t end);
+
+/* Keeps the image's whole file, with its symbols and debug info. If it can't, a warning says so. */
+bool page_log_keep_file(struct page_log *log, const struct image *image);

@@ -4,6 +4,7 @@
 #include "base/duration.h"
 #include "base/file.h"
 #include "targets/dump/encode.h"
+#include "targets/dump/format.h"
 #include "targets/dump/regions.h"
 
 #include <errno.h>
@@ -156,6 +157,27 @@ static struct error *write_region(struct writer *w, const struct region *region)
 	return NULL;
 }
 
+static struct error *write_file(struct writer *w, const struct logged_file *file)
+{
+	struct error *err = NULL;
+
+	vector_push(&w->segments, (GElf_Phdr){ .p_type = DUMP_SEGMENT_FILE,
+					       .p_offset = w->offset,
+					       .p_vaddr = file->start,
+					       .p_filesz = file->size });
+	for (uint64_t done = 0; !err && done < file->size; done += CHUNK_BYTES) {
+		size_t size = MIN(file->size - done, CHUNK_BYTES);
+		ssize_t got = pread(file->fd, w->chunk, size, (off_t)done);
+
+		err = got == (ssize_t)size
+			      ? sparse_file_write(w->file, w->offset + done, w->chunk, size)
+			      : error_from_errno(got < 0 ? errno : EIO,
+						 "reading a deleted file of the process");
+	}
+	w->offset += PAGE_UP(file->size);
+	return err;
+}
+
 static void elf_drop(Elf **elf)
 {
 	elf_end(*elf);
@@ -202,7 +224,7 @@ static struct error *write_headers(struct writer *w)
 static struct error *write_notes(struct writer *w)
 {
 	SCOPED(vector_drop) struct note_bytes notes = dump_encode_notes(w->log);
-	size_t segments_max = 1 + w->regions.count + w->spare_segments;
+	size_t segments_max = 1 + w->regions.count + w->log->files.count + w->spare_segments;
 	uint64_t offset = sizeof(Elf64_Ehdr) + segments_max * sizeof(Elf64_Phdr) +
 			  SECTIONS_MAX * sizeof(Elf64_Shdr);
 
@@ -236,6 +258,8 @@ static struct error *write_all(struct writer *w, bool full)
 	err = err ?: write_notes(w);
 	for (size_t i = 0; !err && i < w->regions.count; i++)
 		err = write_region(w, &w->regions.items[i]);
+	vector_each(file, &w->log->files)
+		err = err ?: write_file(w, file);
 	w->file->size = w->offset;
 	err = err ?: write_headers(w);
 	return err ?: sparse_file_settle(w->file);
