@@ -132,6 +132,36 @@ static void a_join_waits_on_the_id_of_a_living_thread(void **state)
 		    WAIT_JOIN, 0, OTHER_TID);
 }
 
+/* The 64-bit `struct pthread` of glibc 2.43, from its id to its join state. */
+static void a_join_waits_on_the_state_in_a_later_control_block(void **state)
+{
+	struct made_up *made_up = *state;
+	struct {
+		int32_t tid;
+		uint64_t robust_prev, robust_head[3], cleanup, cleanup_jmp_buf;
+		int32_t cancelhandling, flags;
+		uint64_t specific_1stblock[32][2], specific[32];
+		bool specific_used, report_events;
+		int32_t stack_mode;
+		bool stopped_start;
+		int32_t setup_failed, lock, setxid_futex, joinstate;
+	} block = { .tid = OTHER_TID, .joinstate = 2 };
+	const size_t start = AREA_SIZE / 2;
+
+	block.specific[0] = DATA + start + offsetof(typeof(block), specific_1stblock);
+	memcpy((char *)made_up->data + start, &block, sizeof(block));
+
+	struct sleeper sleeper = {
+		"pthread_join",
+		.word = (DATA + start + offsetof(typeof(block), joinstate) - OBJECT) /
+			sizeof(uint32_t),
+		.operation = FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME,
+		.value = 2,
+	};
+
+	assert_wait(decode(made_up, sleeper), WAIT_JOIN, 0, OTHER_TID);
+}
+
 /* __wseq, __g1_start, __g_refs, __g_size, __g1_orig_size, __wrefs, __g_signals. */
 static void a_condition_variable_is_found_from_its_futex(void **state)
 {
@@ -179,6 +209,7 @@ int main(void)
 		MADE_UP_TEST(a_robust_mutex_has_its_owner_in_the_word),
 		MADE_UP_TEST(an_rwlock_names_a_writer_and_never_a_reader),
 		MADE_UP_TEST(a_join_waits_on_the_id_of_a_living_thread),
+		MADE_UP_TEST(a_join_waits_on_the_state_in_a_later_control_block),
 		MADE_UP_TEST(a_condition_variable_is_found_from_its_futex),
 		MADE_UP_TEST(a_musl_mutex_names_an_owner_only_if_its_type_keeps_one),
 		MADE_UP_TEST(a_wake_is_no_wait),

@@ -140,17 +140,21 @@ static bool is_writable(const struct mapping *mapping)
 	return mapping && (mapping->protection & PROT_WRITE);
 }
 
-static bool is_overflow(struct target *t, uint64_t address, uint64_t sp)
+static bool is_overflow(struct target *t, const struct fault *fault, uint64_t sp)
 {
+	uint64_t address = fault->address;
+	/* A guard made with MADV_GUARD_INSTALL, as by glibc 2.43, is a hole within a mapping. */
+	bool is_in_guard = fault->signal == SIGSEGV && fault->code == SEGV_MAPERR &&
+			   is_writable(address_space_mapping_at(t->space, address));
 	const struct mapping *stack = address_space_mapping_at(t->space, sp);
 
 	if (address < NULL_REACH)
 		return false;
 	if (address < sp)
 		return sp - address <= BELOW_SP_MAX &&
-		       (!is_writable(stack) || address < stack->start);
+		       (is_in_guard || !is_writable(stack) || address < stack->start);
 	/* A large frame takes sp clean past the end of the stack before anything is stored. */
-	return !is_writable(stack) && address - sp <= FRAME_SIZE_MAX;
+	return (is_in_guard || !is_writable(stack)) && address - sp <= FRAME_SIZE_MAX;
 }
 
 static char *describe_bad_address(struct target *t, const struct fault *fault, uint64_t pc)
@@ -187,8 +191,7 @@ static void explain_access(struct target *t, const struct fault *fault, const st
 	crash->address = fault->address;
 	if (fault->address < NULL_REACH)
 		crash->cause = frame->pc == fault->address ? CAUSE_NULL_CALL : CAUSE_NULL_POINTER;
-	else if (frame->sp && frame->pc != fault->address &&
-		 is_overflow(t, fault->address, frame->sp))
+	else if (frame->sp && frame->pc != fault->address && is_overflow(t, fault, frame->sp))
 		crash->cause = CAUSE_STACK_OVERFLOW;
 	else
 		crash->message = describe_bad_address(t, fault, frame->pc);

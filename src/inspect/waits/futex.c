@@ -4,6 +4,7 @@
  */
 #include "inspect/waits/decoder.h"
 
+#include "inspect/waits/thread_block.h"
 #include "symbols/names/listing.h"
 
 #include <elf.h>
@@ -35,6 +36,9 @@ enum {
 
 /* The bits of __readers in a glibc rwlock. */
 enum { RWLOCK_WRITE_PHASE = 1, RWLOCK_WRITE_LOCKED = 2, RWLOCK_READER_SHIFT = 3 };
+
+/* The last of the states in which a glibc thread can be waited for. */
+#define GLIBC_JOINABLE 2
 
 /* A musl mutex of the default type holds EBUSY where the others hold their owner. */
 enum { MUSL_MUTEX_TYPE = 15, MUSL_MUTEX_FLAGS = 128 | MUSL_MUTEX_TYPE, MUSL_JOINABLE = 2 };
@@ -156,15 +160,25 @@ static bool glibc_rwlock(const struct futex *futex, struct wait *wait)
 	       (glibc_rwlock_at(futex, 2, wait) || glibc_rwlock_at(futex, 3, wait));
 }
 
-/* The futex is the thread's id in its control block, which the kernel clears when it exits. */
+/*
+ * The futex is the word of the thread's control block that the kernel clears when it exits: its
+ * id, or since glibc 2.43 its state.
+ */
 static bool glibc_join(const struct futex *futex, struct wait *wait)
 {
 	struct wait join = *wait;
 
 	if (!may_be(futex, WAIT_JOIN) || futex->is_private || !is_tid(futex->value))
 		return false;
+
+	uint32_t id = futex->value <= GLIBC_JOINABLE
+			      ? thread_block_id_by_join_state(futex->call->decoder->target,
+							      futex->address)
+			      : 0;
+
 	join.address = 0;
-	lock_owner_resolve(futex->call->decoder, (pid_t)futex->value, false, &join);
+	lock_owner_resolve(futex->call->decoder, (pid_t)(is_tid(id) ? id : futex->value), false,
+			   &join);
 	if (!join.owner_tid || join.owner_fate != OWNER_PRESENT)
 		return false;
 	*wait = join;
@@ -196,8 +210,10 @@ static bool glibc_condvar(const struct futex *futex, struct wait *wait)
 	uint32_t flags = word(futex, -1 - group), waiters = flags >> 3;
 	uint32_t in_groups = (word(futex, -6 - group) >> 1) + (word(futex, -5 - group) >> 1);
 
-	if (!may_be(futex, WAIT_CONDVAR) || futex->command != FUTEX_WAIT_BITSET ||
-	    !is_tid(waiters) || futex->is_private == (flags & 1))
+	/* Before glibc 2.33, a wait without a timeout used the plain command. */
+	if (!may_be(futex, WAIT_CONDVAR) ||
+	    (futex->command != FUTEX_WAIT_BITSET && !futex->function) || !is_tid(waiters) ||
+	    futex->is_private == (flags & 1))
 		return false;
 	if (!futex->value && in_groups == waiters && positions_fit(futex, -10 - group, 1, waiters))
 		return found(futex, WAIT_CONDVAR, 10 + group, 0, wait);
@@ -228,6 +244,50 @@ static bool glibc_barrier(const struct futex *futex, struct wait *wait)
 	return (futex->function || (arrived && arrived < needed && is_tid(needed) &&
 				    futex->value % needed == 0 && futex->value != CONTENDED)) &&
 	       found(futex, WAIT_BARRIER, 1, 0, wait);
+}
+
+/*
+ * Before glibc 2.25 its words were: lock, readers, the readers' futex, the writers' futex, how many
+ * wait on each, and the writer's id. Only on 64-bit machines does alignment tell the futexes apart.
+ */
+static bool early_glibc_rwlock(const struct futex *futex, struct wait *wait)
+{
+	int offset = futex->address % 8 ? 3 : 2;
+	uint32_t readers = word(futex, 1 - offset), writer = word(futex, 6 - offset);
+
+	/* musl's, which a static program may have, waits with the top bit set. */
+	if (!futex->is_wide || (futex->value & FUTEX_WAITERS) || !is_tid(word(futex, 2)) ||
+	    (readers ? writer : !is_tid(writer)))
+		return false;
+	wait->held_by_readers = readers;
+	wait->access = offset == 2 ? ACCESS_READ : ACCESS_WRITE;
+	return found(futex, WAIT_RWLOCK, offset, writer, wait);
+}
+
+/* Before glibc 2.25: a lock, the futex, and counts of waits and of wake-ups, whose sum it holds. */
+static bool early_glibc_condvar(const struct futex *futex, struct wait *wait)
+{
+	uint64_t waits = wide_word(futex, 1), wakeups = wide_word(futex, 3);
+
+	return waits > wakeups && word(futex, 0) == (uint32_t)(waits + wakeups) &&
+	       found(futex, WAIT_CONDVAR, 1, 0, wait);
+}
+
+/* Before glibc 2.23: the futex, a lock, threads yet to come, threads per round. */
+static bool early_glibc_barrier(const struct futex *futex, struct wait *wait)
+{
+	return !word(futex, 1) && word(futex, 2) && word(futex, 2) < word(futex, 3) &&
+	       found(futex, WAIT_BARRIER, 0, 0, wait);
+}
+
+/* These layouts are too plain to be told without the function's name. */
+static bool early_glibc_object(const struct futex *futex, struct wait *wait)
+{
+	enum wait_kind kind = futex->function ? futex->function->kind : WAIT_NONE;
+
+	return (kind == WAIT_RWLOCK && early_glibc_rwlock(futex, wait)) ||
+	       (kind == WAIT_CONDVAR && early_glibc_condvar(futex, wait)) ||
+	       (kind == WAIT_BARRIER && early_glibc_barrier(futex, wait));
 }
 
 static uint64_t distance_above_sp(const struct futex *futex)
@@ -309,7 +369,8 @@ static bool decode_pthread_object(const struct futex *futex, struct wait *wait)
 	if (site->libc != LIBC_MUSL &&
 	    (glibc_mutex(futex, wait) || glibc_rwlock(futex, wait) || glibc_join(futex, wait) ||
 	     glibc_condvar(futex, wait) || glibc_semaphore(futex, wait) ||
-	     glibc_barrier(futex, wait) || glibc_refused_mutex(futex, wait)))
+	     early_glibc_object(futex, wait) || glibc_barrier(futex, wait) ||
+	     glibc_refused_mutex(futex, wait)))
 		return true;
 	return site->libc != LIBC_GLIBC && (musl_mutex(futex, wait) || musl_join(futex, wait));
 }

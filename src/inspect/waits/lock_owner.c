@@ -1,29 +1,13 @@
 /* From the thread id that a lock holds to a thread that sonde can name, or to its fate. */
 #include "inspect/waits/decoder.h"
 
+#include "inspect/waits/thread_block.h"
 #include "targets/live/family.h"
 
 struct owner {
 	pid_t pid, tid;
 	enum owner_fate fate;
 };
-
-/* glibc describes its thread control block for debuggers: sizes, and (bits, count, offset). */
-static bool find_tid_offset(struct target *t, int64_t *offset)
-{
-	const struct image *libc =
-		address_space_find_image(t->space, "libc.so") ?: target_main_image(t);
-	uint64_t field = image_anchor(libc, "_thread_db_pthread_tid"), in_block, size = 0;
-
-	if (!field || !target_read_uint(t, field + 8, 4, &in_block))
-		return false;
-	/* On aarch64 the block lies just below the thread pointer, and not at it. */
-	if (t->info.arch == &arch_aarch64 &&
-	    !target_read_uint(t, image_anchor(libc, "_thread_db_sizeof_pthread"), 4, &size))
-		return false;
-	*offset = (int64_t)in_block - (int64_t)size;
-	return true;
-}
 
 /* A core taken from outside a container lists its threads by ids that its memory doesn't use. */
 static void index_core_threads(struct wait_decoder *decoder)
@@ -32,7 +16,7 @@ static void index_core_threads(struct wait_decoder *decoder)
 	SCOPED(vector_drop) struct tid_list tids = { 0 };
 	const struct capture_request request = { .way = CAPTURE_PEEK };
 	int64_t offset = 0;
-	bool has_offset = find_tid_offset(t, &offset);
+	bool has_offset = false;
 
 	error_free(target_list_threads(t, &tids));
 	vector_each(tid, &tids) {
@@ -40,6 +24,8 @@ static void index_core_threads(struct wait_decoder *decoder)
 		uint64_t inner_id = 0;
 
 		target_capture(t, &request, threads, 1);
+		if (!has_offset && thread.thread_pointer)
+			has_offset = thread_block_id_offset(t, thread.thread_pointer, &offset);
 		if (has_offset && thread.thread_pointer)
 			target_read_uint(t, thread.thread_pointer + offset, 4, &inner_id);
 		if (thread.state != THREAD_ZOMBIE)

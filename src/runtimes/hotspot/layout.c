@@ -57,12 +57,24 @@ static struct error *read_options(struct remote *remote, struct layout *layout)
 	return found ? NULL : error_new(ERROR_CORRUPT, "the JVM's options cannot be read");
 }
 
+/* Until JDK 8, HotSpot had numbers of its own, and JDK 8's is 25. */
+static unsigned read_release(struct remote *remote, const struct vmstructs *tables)
+{
+	uint64_t current = vmstructs_field(tables, "JDK_Version::_current").offset;
+	struct vm_field major = vmstructs_field(tables, "JDK_Version::_major");
+	uint64_t release = current && major.size ? vm_field_read(remote, current, major) : 0;
+
+	if (!release || release > 8)
+		release = vm_field_read(
+			remote, 0,
+			vmstructs_field(tables, "Abstract_VM_Version::_vm_major_version"));
+	return (unsigned)release;
+}
+
 struct error *layout_resolve(struct remote *remote, const struct vmstructs *tables,
 			     struct layout *out)
 {
-	struct vm_field release = vmstructs_field(tables, "Abstract_VM_Version::_vm_major_version");
-
-	*out = (struct layout){ .jdk = (unsigned)vm_field_read(remote, 0, release) };
+	*out = (struct layout){ .jdk = read_release(remote, tables) };
 	if (out->jdk < JDK_OLDEST || out->jdk > JDK_NEWEST)
 		return error_new(ERROR_UNSUPPORTED,
 				 "this JVM is version %u, and sonde reads JDK %d to %d", out->jdk,

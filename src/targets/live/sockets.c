@@ -19,9 +19,10 @@ static const struct protocol {
 	enum socket_protocol protocol;
 	const char *list;
 } protocols[] = {
-	{ "UNIX", SOCKET_UNIX, NULL }, { "UNIX-STREAM", SOCKET_UNIX, NULL },
-	{ "TCP", SOCKET_TCP, "tcp" },  { "TCPv6", SOCKET_TCP6, "tcp6" },
-	{ "UDP", SOCKET_UDP, "udp" },  { "UDPv6", SOCKET_UDP6, "udp6" },
+	{ "UNIX", SOCKET_UNIX, NULL },  { "UNIX-STREAM", SOCKET_UNIX, NULL },
+	{ "TCP", SOCKET_TCP, "tcp" },   { "TCPv6", SOCKET_TCP6, "tcp6" },
+	{ "MPTCP", SOCKET_TCP, "tcp" }, { "MPTCPv6", SOCKET_TCP6, "tcp6" },
+	{ "UDP", SOCKET_UDP, "udp" },   { "UDPv6", SOCKET_UDP6, "udp6" },
 };
 
 static const struct protocol *protocol_of(pid_t tid, int fd)
