@@ -52,6 +52,10 @@ LDADD = $(sonde_LDADD) $(CMOCKA_LIBS)
 check-local: all-am $(check_PROGRAMS)
 	$(srcdir)/tests/run $(abs_builddir) $(ONLY)
 
+# The tests of tests/versions, on the releases of each runtime that `make check` leaves out.
+check-versions: all-am
+	$(srcdir)/tests/versions/run $(abs_builddir) $(ONLY)
+
 installcheck-local:
 	SONDE_PREFIX='$(DESTDIR)$(prefix)' SONDE_BUILD='$(abs_builddir)' bats $(srcdir)/tests/installed.bats
 
@@ -70,4 +74,4 @@ format:
 clean-local:
 	rm -rf test-programs test-logs bench-work
 
-.PHONY: bench lint format
+.PHONY: bench check-versions lint format

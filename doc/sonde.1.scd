@@ -31,11 +31,11 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 ## Stacks and verdicts
 
 *stacks* _TARGET_...
-	Every thread's stack. Identical stacks are grouped, the crashed or rarest
+	The stack of every thread and task. Identical stacks are grouped, the crashed or rarest
 	first, and recursion is folded.
 
 	*--each*
-		One stack per thread, with addresses, and nothing folded.
+		One stack per thread and task, with addresses, and nothing folded.
 
 	*--locals*, *--source*
 		Also each frame's variables, or its line of source.
@@ -186,6 +186,9 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 *thread* [_TID_ | _NAME_]
 	Select a thread, or show which is selected.
 
+*task* [_ID_ | _NAME_]
+	Select a task: a goroutine, an asyncio task or a virtual thread.
+
 *backtrace*
 	The selected thread's stack, as *stacks* shows it, with *--locals* or
 	*--source*. Also spelt *bt*.
@@ -218,6 +221,13 @@ lists those of one command.
 
 *--thread* _TID_|_NAME_
 	Only this thread. _NAME_ may be a glob.
+
+*--task* _ID_|_NAME_
+	Only this task: a goroutine, an asyncio task or a virtual thread. _NAME_ may
+	be a glob.
+
+*--no-tasks*
+	In *stacks* and *why*, read only the threads.
 
 *--frame* _N_
 	The frame to look inside. The default is the innermost.

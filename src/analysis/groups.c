@@ -99,6 +99,7 @@ static void find_likenesses(struct stack_groups *groups)
 		group->folds = fold_recursion(trace);
 		key.count = 0;
 		vector_push(&key, trace->end);
+		vector_push(&key, place_of(&trace->created_by));
 		vector_each(fold, &group->folds) {
 			recurses |= fold->rounds > 1;
 			vector_push(&key, fold->length << 1 | (fold->rounds > 1));
@@ -111,22 +112,36 @@ static void find_likenesses(struct stack_groups *groups)
 	}
 }
 
+static size_t group_number(struct map *seen, struct key *key, const struct task *task,
+			   uint64_t traits, size_t next)
+{
+	key->count = 0;
+	vector_push(key, (uintptr_t)task->id.kind);
+	vector_push(key, traits);
+	vector_push(key, place_of(&task->trace->created_by));
+	key_add_frames(key, task->trace, 0, task->trace->frames.count);
+	return first_with(seen, key, next);
+}
+
 struct stack_groups stack_groups_make(const struct look *look, const struct task_set *tasks)
 {
 	SCOPED(map_free) struct map seen = { 0 };
+	SCOPED(map_free) struct map by_trace = { 0 }; /* spares comparing a shared one's frames */
 	SCOPED(vector_drop) struct key key = { 0 };
 	struct stack_groups groups = { 0 };
 
 	vector_each(each, tasks) {
 		const struct task *task = *each;
+		uint64_t traits = task->trace->end | task->state << 8 | task->wait.kind << 16 |
+				  task_has_crashed(look, task) << 24;
+		uint64_t same[] = { (uintptr_t)task->trace, (uintptr_t)task->id.kind, traits };
+		bool added;
+		size_t *known = map_obtain(&by_trace, same, sizeof(same), sizeof(*known), &added);
 
-		key.count = 0;
-		vector_push(&key, (uintptr_t)task->id.kind);
-		vector_push(&key, task->trace->end | task->state << 8 | task->wait.kind << 16 |
-					  task_has_crashed(look, task) << 24);
-		key_add_frames(&key, task->trace, 0, task->trace->frames.count);
+		if (added)
+			*known = group_number(&seen, &key, task, traits, groups.count);
 
-		size_t number = first_with(&seen, &key, groups.count);
+		size_t number = *known;
 		struct stack_group *group =
 			number < groups.count ? &groups.items[number] : vector_append(&groups);
 

@@ -12,6 +12,7 @@
 	ROW(WARNING_DAMAGED_CORE, "damaged-core", false) \
 	ROW(WARNING_DAMAGED_PERF_DATA, "damaged-perf-data", false) \
 	ROW(WARNING_DAMAGED_RECORDING, "damaged-recording", false) \
+	ROW(WARNING_DAMAGED_TASK_LIST, "damaged-task-list", false) \
 	ROW(WARNING_DEBUG_DIR, "debug-dir", true) \
 	ROW(WARNING_DEBUG_FILE_MISMATCH, "debug-file-mismatch", true) \
 	ROW(WARNING_DEBUGINFOD, "debuginfod", true) \
@@ -38,6 +39,7 @@
 	ROW(WARNING_RESTARTED, "restarted", false) \
 	ROW(WARNING_RUNTIME_UNREADABLE, "runtime-unreadable", false) \
 	ROW(WARNING_SOURCE_NEWER, "source-newer", false) \
+	ROW(WARNING_TASK_LIMIT, "task-limit", false) \
 	ROW(WARNING_TIMEOUT, "timeout", false) \
 	ROW(WARNING_TOO_MANY_EVENTS, "too-many-events", false) \
 	ROW(WARNING_TRUNCATED_CORE, "truncated-core", false) \

@@ -4,7 +4,7 @@
 #include "analysis/values/evaluate.h"
 #include "analysis/values/lookup.h"
 
-const struct flag selection_flags[] = { THREAD_FLAG, FRAME_FLAG, { 0 } };
+const struct flag selection_flags[] = { THREAD_FLAG, TASK_FLAG, FRAME_FLAG, { 0 } };
 
 struct catalog *session_catalog(struct session *session)
 {
@@ -19,16 +19,20 @@ static bool find_thread(const struct session *session, const char *selector, siz
 
 	if (!look || look->threads.count == 0)
 		return false;
-	*index = session->task < look->threads.count ? session->task : 0;
+	*index = session->task < look->tasks.count ? session->task : 0;
 	if (!selector)
 		return true;
-	for (*index = 0; *index < look->threads.count; ++*index) {
-		const struct task *task = &look->tasks.items[*index];
-
-		if (task_selected(selector, task->id.number, task->thread->name) ||
-		    task_selected(selector, task->id.number, task->name))
+	for (*index = 0; *index < look->threads.count; ++*index)
+		if (task_matches(&look->tasks.items[*index], (const char *[]){ selector, NULL }))
 			return true;
-	}
+	return false;
+}
+
+static bool find_task(const struct look *look, const char *selector, size_t *index)
+{
+	for (*index = look ? look->threads.count : 0; look && *index < look->tasks.count; ++*index)
+		if (task_matches(&look->tasks.items[*index], (const char *[]){ selector, NULL }))
+			return true;
 	return false;
 }
 
@@ -71,9 +75,9 @@ struct error *selection_find_thread(struct session *session, const struct argume
 				    const char *selector, size_t *index)
 {
 	if (find_thread(session, selector, index)) {
-		const struct trace *trace = session->look->tasks.items[*index].trace;
+		const struct task *task = &session->look->tasks.items[*index];
 
-		if (trace->registers.count == trace->frames.count)
+		if (!task->thread || task->trace->registers.count == task->trace->frames.count)
 			return NULL;
 	} else if (selector && has_every_thread(session)) {
 		return error_new(ERROR_NOT_FOUND, "no thread is %s: `threads` lists them",
@@ -85,6 +89,36 @@ struct error *selection_find_thread(struct session *session, const struct argume
 		err = error_new(ERROR_NOT_FOUND, "no thread is %s: `threads` lists them",
 				selector ?: "left");
 	return err;
+}
+
+struct error *selection_no_task_error(const char *selector)
+{
+	return error_new(ERROR_NOT_FOUND, "no task is %s: `stacks --each` lists them", selector);
+}
+
+struct error *selection_find_task(struct session *session, const struct arguments *args,
+				  const char *selector, size_t *index)
+{
+	struct look_options options = session_look_options(session, args);
+	struct error *err = NULL;
+
+	options.threads = NULL;
+	options.unwind.keep_registers = options.want_all_registers = session->in_shell;
+	if (!session->look || session->look->tasks.count == session->look->threads.count)
+		err = session_look(session, &options);
+	if (!err && !find_task(session->look, selector, index))
+		return selection_no_task_error(selector);
+	return err;
+}
+
+struct error *selection_find(struct session *session, const struct arguments *args, size_t *index)
+{
+	const char *task = arguments_text(args, "task"), *thread = arguments_text(args, "thread");
+
+	if (task && thread)
+		return error_new(ERROR_USAGE, "give either --task or --thread");
+	return task ? selection_find_task(session, args, task, index)
+		    : selection_find_thread(session, args, thread, index);
 }
 
 bool selection_parse_number(const char *text, size_t *number)
@@ -113,20 +147,21 @@ static bool find_function(const struct task *task, const char *name, size_t *num
 struct error *selection_frame_number(const struct task *task, const char *wanted, size_t *number)
 {
 	size_t count = frame_place_count(task);
+	const char *noun = task->id.kind->noun;
+	uintmax_t id = task->id.number;
 
 	if (count == 0)
-		return error_new(ERROR_NOT_FOUND, "thread %d has no frames: select another",
-				 task->carrier);
+		return error_new(ERROR_NOT_FOUND, "%s %ju has no frames: select another", noun, id);
 	if (wanted && !selection_parse_number(wanted, number) &&
 	    !find_function(task, wanted, number))
 		return error_new(ERROR_NOT_FOUND,
-				 "%s is neither a frame's number nor its function in thread %d: "
+				 "%s is neither a frame's number nor its function in %s %ju: "
 				 "`stacks` lists them",
-				 wanted, task->carrier);
+				 wanted, noun, id);
 	if (*number < count)
 		return NULL;
-	return error_new(ERROR_NOT_FOUND, "there is no frame %zu: thread %d has frames 0 to %zu",
-			 *number, task->carrier, count - 1);
+	return error_new(ERROR_NOT_FOUND, "there is no frame %zu: %s %ju has frames 0 to %zu",
+			 *number, noun, id, count - 1);
 }
 
 struct error *selection_make(struct session *session, const struct arguments *args,
@@ -135,8 +170,7 @@ struct error *selection_make(struct session *session, const struct arguments *ar
 	const char *wanted = arguments_text(args, "frame");
 	struct frame_place place = { 0 };
 	size_t index = 0;
-	struct error *err =
-		selection_find_thread(session, args, arguments_text(args, "thread"), &index);
+	struct error *err = selection_find(session, args, &index);
 
 	if (err)
 		return err;
@@ -156,7 +190,10 @@ void selection_print_json(struct session *session, const struct selection *selec
 	json_t *document = json_pack("{ss}", "format", format);
 
 	if (selection) {
-		json_object_set_new(document, "tid", json_integer(selection->task->carrier));
+		json_object_set_new(document, "tid", json_known(selection->task->carrier));
+		if (!selection->task->thread)
+			json_object_set_new(document, "task",
+					    json_integer((json_int_t)selection->task->id.number));
 		json_object_set_new(document, "frame", json_integer((json_int_t)selection->number));
 	}
 	json_object_update(document, members);

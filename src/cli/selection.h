@@ -1,4 +1,4 @@
-/* The thread and frame that a command is about: the shell's selection, or --thread and --frame. */
+/* The task and frame that a command is about: the shell's selection, or that of its flags. */
 #pragma once
 
 #include "analysis/values/focus.h"
@@ -10,13 +10,21 @@
 		"thread", 0, FLAG_THREAD, "TID|NAME",                            \
 			"the thread; by default the selected or first one", NULL \
 	}
+#define TASK_FLAG                                                                       \
+	{                                                                               \
+		"task", 0, FLAG_TEXT, "ID|NAME", "the task, in place of a thread", NULL \
+	}
+#define NO_TASKS_FLAG                                                                  \
+	{                                                                              \
+		.name = "no-tasks", .help = "leave out the tasks that are not threads" \
+	}
 #define FRAME_FLAG                                                                  \
 	{                                                                           \
 		"frame", 0, FLAG_FUNCTION, "N|FUNCTION",                            \
 			"the frame; by default the selected or innermost one", NULL \
 	}
 
-/* Just those two. */
+/* Just --thread, --task and --frame. */
 extern const struct flag selection_flags[];
 
 /* Made when first needed. The session must have a target. */
@@ -28,6 +36,16 @@ struct catalog *session_catalog(struct session *session);
  */
 struct error *selection_find_thread(struct session *session, const struct arguments *args,
 				    const char *selector, size_t *index);
+
+/* The same for a task that is no thread, of which only the frames are known. */
+struct error *selection_find_task(struct session *session, const struct arguments *args,
+				  const char *selector, size_t *index);
+
+/* One or the other, as --task and --thread say. */
+struct error *selection_find(struct session *session, const struct arguments *args, size_t *index);
+
+/* Says that no task is what selector means. */
+struct error *selection_no_task_error(const char *selector);
 
 /* False unless text is all digits. */
 bool selection_parse_number(const char *text, size_t *number);

@@ -56,7 +56,7 @@ void session_close(struct session *session)
 	target_close(TAKE(session->target));
 	free(TAKE(session->target_spec));
 	session->task = session->frame = 0;
-	session->selected_tid = 0;
+	session->selected = (struct task_id){ 0 };
 }
 
 void session_release(struct session *session)
@@ -89,10 +89,9 @@ static struct error *take_search_flags(struct session *session, const struct arg
 	return NULL;
 }
 
-static pid_t selected_tid(const struct session *session)
+static struct task_id selected_task(const struct session *session)
 {
-	return session->look ? session->look->tasks.items[session->task].carrier
-			     : session->selected_tid;
+	return session->look ? session->look->tasks.items[session->task].id : session->selected;
 }
 
 static void set_deadline(struct session *session, uint64_t deadline)
@@ -105,7 +104,7 @@ struct error *session_prepare(struct session *session, const struct arguments *a
 {
 	uint64_t timeout = arguments_duration(args, "timeout", 0);
 	SCOPED(memory_drop) char *spec = NULL;
-	pid_t tid = selected_tid(session);
+	struct task_id selected = selected_task(session);
 	size_t frame = session->frame;
 	bool search_changed = false;
 	struct error *err = take_search_flags(session, args, &search_changed);
@@ -131,7 +130,7 @@ struct error *session_prepare(struct session *session, const struct arguments *a
 	set_deadline(session, timeout ? clock_now() + timeout : DEADLINE_NEVER);
 	if (!spec || (err = session_open(session, spec)))
 		return err;
-	session->selected_tid = tid;
+	session->selected = selected;
 	session->frame = frame;
 	return NULL;
 }
@@ -210,12 +209,13 @@ struct look_options session_look_options(const struct session *session,
 		},
 		.deadline = look_deadline(session, session->target && target_is_live(session->target)),
 		.threads = arguments_all(args, "thread"),
+		.leave_tasks = arguments_has(args, "no-tasks"),
 	};
 }
 
 struct error *session_look(struct session *session, const struct look_options *options)
 {
-	pid_t selected = selected_tid(session);
+	struct task_id selected = selected_task(session);
 	struct look *look = NULL;
 
 	module_store_set_deadline(session->modules, options->deadline);
@@ -227,7 +227,7 @@ struct error *session_look(struct session *session, const struct look_options *o
 	if (err)
 		return err;
 
-	const struct task *same = selected ? look_find_thread(look, selected) : NULL;
+	const struct task *same = task_list_find(&look->tasks, selected);
 
 	if (!same || session->look)
 		session->frame = 0;

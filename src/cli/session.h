@@ -31,7 +31,7 @@ struct session {
 	struct look *look;
 	struct catalog *catalog; /* reads variables; NULL until they are asked for */
 	size_t task;             /* an index into look->tasks */
-	pid_t selected_tid;      /* kept while the target is reopened and has no look; else 0 */
+	struct task_id selected; /* kept while the target is reopened and has no look */
 	size_t frame;            /* as numbered in a printed stack, inlined calls counted */
 
 	sigset_t ignored_signals;       /* those that sonde was started with ignored */
@@ -59,7 +59,8 @@ void session_close(struct session *session);
 /* For opening further targets that share the session's symbols and warnings. */
 struct target_context session_target_context(struct session *session);
 
-/* The options that the shared flags, --thread and --max-frames give. They borrow from args. */
+/* The options that the shared flags, --thread, --no-tasks and --max-frames give. They borrow from
+ * args. */
 struct look_options session_look_options(const struct session *session,
 					 const struct arguments *args);
 

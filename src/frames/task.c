@@ -11,12 +11,16 @@ const char *const task_state_names[] = { "unknown", "running", "sleeping", "disk
 const struct trace *task_list_share(struct task_list *list, const struct trace *trace)
 {
 	SCOPED(vector_drop) VECTOR(struct frame_identity) key = { 0 };
-	size_t count = trace->frames.count, bytes = count * sizeof(struct frame);
+	size_t count = MIN(trace->frames.count, list->max_frames ?: SIZE_MAX);
+	size_t bytes = count * sizeof(struct frame);
+	enum trace_end end = count < trace->frames.count ? END_FRAME_LIMIT : trace->end;
 	bool added;
 
-	vector_push(&key, (struct frame_identity){ .flags = trace->end });
-	vector_each(frame, &trace->frames)
-		vector_push(&key, frame_identity(frame));
+	vector_reserve(&key, count + 2);
+	vector_push(&key, (struct frame_identity){ .flags = end });
+	vector_push(&key, frame_identity(&trace->created_by));
+	for (size_t i = 0; i < count; i++)
+		vector_push(&key, frame_identity(&trace->frames.items[i]));
 
 	struct trace *shared = map_obtain(&list->traces, key.items, key.count * sizeof(*key.items),
 					  sizeof(*shared), &added);
@@ -25,17 +29,32 @@ const struct trace *task_list_share(struct task_list *list, const struct trace *
 		*shared = (struct trace){
 			.frames = { count ? xmemdup(trace->frames.items, bytes, bytes) : NULL,
 				    count, count },
-			.end = trace->end,
+			.end = end,
+			.created_by = trace->created_by,
 		};
 	return shared;
 }
 
 bool task_list_add(struct task_list *list, const struct task *task)
 {
-	if (list->count >= TASKS_MAX)
-		return false;
-	vector_push(list, *task);
-	return true;
+	list->is_cut |= list->count >= TASKS_MAX;
+	if (!list->is_cut)
+		vector_push(list, *task);
+	return !list->is_cut;
+}
+
+void task_list_name(struct task_list *list, enum symbol_level level)
+{
+	map_each(struct trace, trace, &list->traces)
+		trace_name(trace, level);
+}
+
+struct task *task_list_find(const struct task_list *list, struct task_id id)
+{
+	vector_each(task, list)
+		if (task->id.kind == id.kind && task->id.number == id.number)
+			return task;
+	return NULL;
 }
 
 void task_list_release(struct task_list *list)
@@ -72,4 +91,14 @@ bool task_selected(const char *selector, uint64_t number, const char *name)
 	if (strtoull(selector, &end, 10) == number && end != selector && *end == '\0')
 		return true;
 	return name && (strcmp(selector, name) == 0 || fnmatch(selector, name, 0) == 0);
+}
+
+bool task_matches(const struct task *task, const char *const *selectors)
+{
+	for (; selectors && *selectors; selectors++)
+		if (task_selected(*selectors, task->id.number, task->name) ||
+		    (task->thread &&
+		     task_selected(*selectors, task->id.number, task->thread->name)))
+			return true;
+	return false;
 }

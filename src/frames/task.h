@@ -41,13 +41,24 @@ struct task_list {
 	struct task *items;
 	size_t count, capacity;
 	struct map traces; /* those that the list owns, by their frames */
+	size_t max_frames; /* of each of those; 0 for all */
+	bool is_cut;       /* a task was turned away */
 };
 
-/* The list's copy of a trace, which is the same for equal ones. */
+/*
+ * The list's copy of a trace, which is the same for equal ones, cut at max_frames. The frames that
+ * no runtime has named get their names later.
+ */
 const struct trace *task_list_share(struct task_list *list, const struct trace *trace);
 
 /* False, and nothing is added, if the list is full. */
 bool task_list_add(struct task_list *list, const struct task *task);
+
+/* Names the frames of the traces that the list owns. */
+void task_list_name(struct task_list *list, enum symbol_level level);
+
+/* NULL if there is none. Takes time in proportion to the list. */
+struct task *task_list_find(const struct task_list *list, struct task_id id);
 
 void task_list_release(struct task_list *list);
 
@@ -57,3 +68,7 @@ struct task task_of_thread(pid_t pid, const struct thread_snapshot *thread,
 
 /* Whether a task is the one that the user means: its id, its name, or a glob on its name. */
 bool task_selected(const char *selector, uint64_t number, const char *name);
+
+/* The same for any of some selectors, which end with NULL. A thread also goes by the kernel's name.
+ */
+bool task_matches(const struct task *task, const char *const *selectors);

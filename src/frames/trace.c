@@ -29,10 +29,15 @@ void trace_release(struct trace *trace)
 	vector_free(&trace->registers);
 }
 
+static void frame_name(struct frame *frame, enum symbol_level level)
+{
+	if (!frame->named_by_runtime && frame->module && level != SYMBOLS_NONE)
+		frame->location = module_locate(frame->module, frame_lookup_offset(frame), level);
+}
+
 void trace_name(struct trace *trace, enum symbol_level level)
 {
 	vector_each(frame, &trace->frames)
-		if (!frame->named_by_runtime && frame->module && level != SYMBOLS_NONE)
-			frame->location =
-				module_locate(frame->module, frame_lookup_offset(frame), level);
+		frame_name(frame, level);
+	frame_name(&trace->created_by, level);
 }

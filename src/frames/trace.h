@@ -58,7 +58,13 @@ struct trace {
 	/* One per frame if the walk was asked to keep them, else empty. */
 	VECTOR(struct registers) registers;
 	enum trace_end end;
+	struct frame created_by; /* the call that started a task, where its runtime keeps that */
 };
+
+static inline bool trace_has_creator(const struct trace *trace)
+{
+	return trace->created_by.pc || trace->created_by.location;
+}
 
 void trace_release(struct trace *trace);
 

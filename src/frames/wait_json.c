@@ -20,6 +20,9 @@ json_t *wait_json(const struct wait *wait)
 		json_text(wait->object), "owner_pid", json_known(wait->owner_pid), "owner_tid",
 		json_known(wait->owner_tid), "timed", wait->timed);
 
+	if (wait->owner_task.kind)
+		json_object_set_new(object, "owner_task",
+				    json_integer((json_int_t)wait->owner_task.number));
 	if (wait->timeout_ns)
 		json_object_set_new(object, "timeout_us",
 				    json_integer((json_int_t)(wait->timeout_ns / NS_PER_US)));

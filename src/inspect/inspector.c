@@ -304,8 +304,14 @@ static void list_tasks(struct inspector *inspector, const struct look_options *o
 	SCOPED(peer_finder_release) struct peer_finder finder = { 0 };
 
 	look_update_tasks(look);
-	if (!options->threads && options->running != RUNNING_LEAVE)
+	look->tasks.max_frames = options->unwind.max_frames;
+	if (!options->threads && !options->leave_tasks && options->running != RUNNING_LEAVE)
 		runtimes_list_tasks(inspector->runtimes, &look->tasks);
+	task_list_name(&look->tasks, options->symbols);
+	if (look->tasks.is_cut)
+		warnings_add(inspector->target->warnings, WARNING_TASK_LIMIT,
+			     "process %d has over %d tasks, and the rest are left out",
+			     look->info.pid, TASKS_MAX);
 	look->unseen_tasks = runtimes_unseen_tasks(inspector->runtimes);
 	decode_waits(inspector, look);
 	for (size_t i = 0; i < look->tasks.count && !options->leave_peers; i++)

@@ -21,6 +21,7 @@ struct look_options {
 	struct unwind_options unwind;
 	uint64_t deadline;
 	const char *const *threads; /* --thread selectors, ending with NULL; NULL for all */
+	bool leave_tasks;           /* list only the threads */
 	bool list_modules;
 	bool leave_peers; /* spare the search for other processes that waits lead to */
 	/* Stop a sleeper for its other registers and thread pointer, where that does it no harm. */

@@ -22,6 +22,9 @@ char *wait_name_object(const struct wait *wait)
 
 	if (wait->kind == WAIT_CHILD)
 		return name_child(wait);
+	if (wait->kind == WAIT_JOIN && wait->owner_task.kind)
+		return xasprintf("%s %" PRIu64, wait->owner_task.kind->noun,
+				 wait->owner_task.number);
 	if (wait->kind == WAIT_JOIN && wait->owner_tid)
 		return xasprintf("thread %d", wait->owner_tid);
 	/* The kernel's "pipe:[41]" says what it is. */
@@ -81,6 +84,10 @@ static void add_lock_owner(struct text *out, const struct wait *wait)
 		text_add(out, ", held by %d, which is gone", wait->owner_tid);
 	else if (wait->owner_fate == OWNER_EXITED)
 		text_add(out, ", held by a thread that is gone");
+	else if (wait->owner_task.kind)
+		text_add(out, ", %sheld by %s %" PRIu64,
+			 wait->evidence == EVIDENCE_INFERRED ? "probably " : "",
+			 wait->owner_task.kind->noun, wait->owner_task.number);
 	else if (wait->owner_tid)
 		text_add(out, ", held by %d", wait->owner_tid);
 	else if (wait->held_by_readers)

@@ -36,6 +36,18 @@ const struct language *language_named(const char *name)
 	return NULL;
 }
 
+const struct task_kind *task_kind_named(const char *name)
+{
+	static const struct task_kind unknown = { "task", "task", "tasks" };
+
+	runtimes_each(runtime)
+		for (const struct task_kind *const *kind = runtime->task_kinds; kind && *kind;
+		     kind++)
+			if (name && strcmp((*kind)->name, name) == 0)
+				return *kind;
+	return &unknown;
+}
+
 enum frame_role frame_role(const struct frame *frame, const struct location *location,
 			   const struct runtime **whose)
 {

@@ -41,6 +41,7 @@ struct runtime {
 	const struct landmark *native_landmarks; /* among native ones */
 	const char *const *library_prefixes;     /* of the native functions that are no program's */
 	const struct panic *panics;
+	const struct task_kind *const *task_kinds; /* all that list_tasks may give */
 
 	/* The rest read a target. */
 
@@ -81,6 +82,9 @@ const struct runtime *runtime_of(const struct location *location);
 
 /* NULL for "native", and for a language that this release doesn't know. */
 const struct language *language_named(const char *name);
+
+/* One that this release doesn't know is just a "task". */
+const struct task_kind *task_kind_named(const char *name);
 
 /* location is a link of the frame's chain, or NULL. `whose` may be NULL. */
 enum frame_role frame_role(const struct frame *frame, const struct location *location,

@@ -17,21 +17,21 @@ static struct error *run(struct session *session, const struct arguments *args)
 			return error_new(ERROR_USAGE, "%s is neither a number of frames nor `full`",
 					 word);
 	}
-	struct error *err =
-		selection_find_thread(session, args, arguments_text(args, "thread"), &index);
+	struct error *err = selection_find(session, args, &index);
 
 	if (err)
 		return err;
 	/* These copies own nothing. */
 	struct task task = session->look->tasks.items[index];
 	struct trace trace = *task.trace;
-	struct look look = *session->look;
+	const struct look *look = session->look;
+	struct task_set chosen = { &(const struct task *){ &task }, 1, 1 };
 
 	task.trace = &trace;
-	look.tasks.items = &task;
-	look.tasks.count = look.threads.count = 1;
 	struct frame_extras *extras = with_locals ? locals_extras_new(session) : NULL;
-	struct stacks_view view = { .look = &look, .each = true, .extras = extras };
+	struct stacks_view view = {
+		.look = look, .chosen = &chosen, .each = true, .extras = extras
+	};
 
 	bool json = arguments_has(args, "json"), is_cut = trace.frames.count > limit;
 
@@ -40,16 +40,15 @@ static struct error *run(struct session *session, const struct arguments *args)
 		/* The text for a frame limit speaks of --max-frames. */
 		trace.end = json ? END_FRAME_LIMIT : END_OUTERMOST;
 	}
-	if (target_is_live(session->target) && clock_wall_seconds() - look.time > 1 &&
-	    target_has_run(session->target, task.thread))
+	if (target_is_live(session->target) && clock_wall_seconds() - look->time > 1 &&
+	    (!task.thread || target_has_run(session->target, task.thread)))
 		warnings_add(&session->warnings, WARNING_OLD_LOOK,
 			     "this stack is %.0fs old: `stacks` takes a new look",
-			     clock_wall_seconds() - look.time);
+			     clock_wall_seconds() - look->time);
 	if (json)
 		stacks_print_json(&session->out, &view, &session->warnings);
 	else
-		stacks_print_tasks(&session->out, &view,
-				   &(struct task_set){ &(const struct task *){ &task }, 1, 1 });
+		stacks_print_tasks(&session->out, &view, &chosen);
 	if (is_cut && !json)
 		sink_line(&session->out, STYLE_DIM, "        ... `bt` alone shows the rest");
 	locals_extras_free(extras);
@@ -60,7 +59,7 @@ const struct command backtrace_command = {
 	.name = "backtrace",
 	.aliases = (const char *const[]){ "bt", "where", NULL },
 	.operands = "[N] [full]",
-	.summary = "the selected thread's stack, from the last look",
+	.summary = "the selected thread's or task's stack, from the last look",
 	.target = TAKES_TARGET,
 	.max_operands = 2,
 	.shell_only = true,
@@ -68,6 +67,7 @@ const struct command backtrace_command = {
 	.flags =
 		(const struct flag[]){
 			THREAD_FLAG,
+			TASK_FLAG,
 			{ "locals", 0, FLAG_SWITCH, NULL,
 			  "show each frame's variables, as `full` does", NULL },
 			{ 0 },

@@ -172,6 +172,7 @@ const struct command list_command = {
 	.flags =
 		(const struct flag[]){
 			THREAD_FLAG,
+			TASK_FLAG,
 			FRAME_FLAG,
 			{ "lines", 0, FLAG_COUNT, "N", "how many lines to show (11; 0 for all)",
 			  NULL },

@@ -1,4 +1,4 @@
-/* `thread`, `frame`, `up` and `down`: moving within the shell's last look. */
+/* `thread`, `task`, `frame`, `up` and `down`: moving within the shell's last look. */
 #include "analysis/frame_json.h"
 #include "cli/selection.h"
 #include "output/listing.h"
@@ -36,8 +36,8 @@ static struct error *show_selection(struct session *session, const struct argume
 		return NULL;
 	}
 	if (with_thread)
-		sink_line(&session->out, STYLE_HEADING, "thread %d%s%s", selection.task->carrier,
-			  name ? " " : "", name ?: "");
+		sink_line(&session->out, STYLE_HEADING, "%s %ju%s%s", selection.task->id.kind->noun,
+			  (uintmax_t)selection.task->id.number, name ? " " : "", name ?: "");
 	if (place->task)
 		show_frame(session, place);
 	return NULL;
@@ -58,6 +58,21 @@ static struct error *run_thread(struct session *session, const struct arguments 
 	if (err)
 		return err;
 	if (selector) {
+		session->task = index;
+		session->frame = 0;
+	}
+	return show_selection(session, args, true);
+}
+
+static struct error *run_task(struct session *session, const struct arguments *args)
+{
+	if (args->operands.count) {
+		size_t index;
+		struct error *err =
+			selection_find_task(session, args, args->operands.items[0], &index);
+
+		if (err)
+			return err;
 		session->task = index;
 		session->frame = 0;
 	}
@@ -125,6 +140,15 @@ const struct command thread_command = {
 	.details = "`thread apply all COMMAND` runs a command in each thread.",
 	.operand_types = { FLAG_THREAD },
 	.run = run_thread,
+	MOVES,
+};
+
+const struct command task_command = {
+	.name = "task",
+	.operands = "[ID|NAME]",
+	.summary = "select a task of the last look that is not a thread",
+	.operand_types = { FLAG_TEXT },
+	.run = run_task,
 	MOVES,
 };
 

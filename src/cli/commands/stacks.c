@@ -1,11 +1,16 @@
 /* The stacks command. */
 #include "cli/commands/locals.h"
+#include "cli/selection.h"
 #include "output/verdict/crash.h"
 
 static const struct flag flags[] = {
-	{ .name = "each", .help = "one stack per thread, with addresses, and nothing folded" },
+	{ .name = "each",
+	  .help = "one stack per thread and task, with addresses, and nothing folded" },
 	{ "thread", 0, FLAG_THREAD, "TID|NAME", "only this thread; NAME may be a glob (repeatable)",
 	  NULL },
+	{ "task", 0, FLAG_TEXT, "ID|NAME", "only this task; NAME may be a glob (repeatable)",
+	  NULL },
+	NO_TASKS_FLAG,
 	{ .name = "locals", .help = "show each frame's arguments and variables" },
 	{ .name = "source", .help = "show each frame's line of source" },
 	{ "max-frames", 0, FLAG_COUNT, "N", "stop each stack at N frames (4096; 0 for all)", NULL },
@@ -23,11 +28,33 @@ static void print_crash(struct session *session)
 	}
 }
 
+/* The threads of --thread and the tasks of --task. */
+static struct error *choose(const struct look *look, const struct arguments *args,
+			    struct task_set *chosen)
+{
+	const char *const *threads = arguments_all(args, "thread");
+	const char *const *tasks = arguments_all(args, "task");
+
+	vector_each(task, &look->tasks)
+		if (task_matches(task, task->thread ? threads : tasks))
+			vector_push(chosen, task);
+	if (!chosen->count || (*vector_last(chosen))->thread)
+		return selection_no_task_error(tasks[0]);
+	return NULL;
+}
+
 static struct error *run(struct session *session, const struct arguments *args)
 {
 	struct look_options options = session_look_options(session, args);
 	bool with_locals = arguments_has(args, "locals"), as_json = arguments_has(args, "json");
+	bool picks_tasks = arguments_has(args, "task");
+	SCOPED(vector_drop) struct task_set chosen = { 0 };
 
+	if (picks_tasks && options.leave_tasks)
+		return error_new(ERROR_USAGE, "give either --task or --no-tasks");
+	/* A task that runs is found on its thread. */
+	if (picks_tasks)
+		options.threads = NULL;
 	options.list_modules = as_json;
 	/* The shell goes on to ask this snapshot for variables. */
 	options.want_all_registers = with_locals || session->in_shell;
@@ -35,12 +62,15 @@ static struct error *run(struct session *session, const struct arguments *args)
 
 	struct error *err = session_look(session, &options);
 
+	if (!err && picks_tasks)
+		err = choose(session->look, args, &chosen);
 	if (err)
 		return err;
 
 	struct frame_extras *extras = with_locals ? locals_extras_new(session) : NULL;
 	struct stacks_view view = {
 		.look = session->look,
+		.chosen = picks_tasks ? &chosen : NULL,
 		.each = arguments_has(args, "each"),
 		.sources = arguments_has(args, "source") ? session->modules : NULL,
 		.extras = extras,
@@ -59,7 +89,7 @@ static struct error *run(struct session *session, const struct arguments *args)
 
 const struct command stacks_command = {
 	.name = "stacks",
-	.summary = "show every thread's stack",
+	.summary = "show the stack of every thread and task",
 	.details = "Identical stacks are grouped, the crashed or rarest first, and recursion is "
 		   "folded.",
 	.target = TAKES_TARGETS,

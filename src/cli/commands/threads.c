@@ -13,6 +13,9 @@ static const struct flag flags[] = {
 static struct error *show(struct session *session, const struct arguments *args)
 {
 	struct look_options options = session_look_options(session, args);
+
+	options.leave_tasks = true;
+
 	struct error *err = session_look(session, &options);
 
 	if (err)

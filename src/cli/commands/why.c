@@ -1,7 +1,7 @@
 /* The `why` command. */
 #include "output/verdict/why.h"
 #include "base/duration.h"
-#include "cli/session.h"
+#include "cli/selection.h"
 #include "cli/watchdog.h"
 
 static const struct flag flags[] = {
@@ -10,6 +10,7 @@ static const struct flag flags[] = {
 	  .value_name = "VERDICT,...",
 	  .help = "exit with status 3 on these verdicts (deadlock)",
 	  .choices = verdict_names },
+	NO_TASKS_FLAG,
 	{ 0 },
 };
 

@@ -152,7 +152,7 @@ static void offer_in_expression(struct completer *completer, const char *before)
 
 	if (!session->target)
 		return;
-	if (session->look && session->task < session->look->threads.count)
+	if (session->look && session->task < session->look->tasks.count)
 		frame_place_find(&session->look->tasks.items[session->task], session->frame,
 				 &place);
 	SCOPED(focus_release)

@@ -265,7 +265,7 @@ static struct error *run_in_each_thread(struct shell *shell, const char *line)
 		if (failure)
 			session_report(session, failure);
 	}
-	if (session->look && thread < session->look->threads.count) {
+	if (session->look && thread < session->look->tasks.count) {
 		session->task = thread;
 		session->frame = frame;
 	}

@@ -111,9 +111,12 @@ static char *make_prompt(const struct session *session)
 		sink_print(&sink, STYLE_PLAIN, " %s[%s]", info->name,
 			   lbasename(session->target_spec));
 	}
-	if (session->look && session->task < session->look->threads.count)
-		sink_print(&sink, STYLE_PLAIN, " thread %d #%zu",
-			   session->look->tasks.items[session->task].carrier, session->frame);
+	if (session->look && session->task < session->look->tasks.count) {
+		struct task_id id = session->look->tasks.items[session->task].id;
+
+		sink_print(&sink, STYLE_PLAIN, " %s %ju #%zu", id.kind->noun, (uintmax_t)id.number,
+			   session->frame);
+	}
 	sink_print(&sink, STYLE_PLAIN, "> ");
 	fclose(sink.file);
 	return prompt;

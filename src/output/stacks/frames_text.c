@@ -250,6 +250,19 @@ static void print_kernel_frames(struct sink *sink, const char *lines)
 	}
 }
 
+static void print_creator(struct sink *sink, const struct frame *frame)
+{
+	SCOPED(memory_drop) char *source = describe_source(frame->location, false);
+	SCOPED(memory_drop) char *origin = describe_origin(frame, frame->location);
+
+	sink_print(sink, STYLE_FUNCTION, "%s", frame_function(frame) ?: origin);
+	if (*source) {
+		sink_print(sink, STYLE_DIM, " at ");
+		sink_print(sink, STYLE_SOURCE, "%s", source);
+	}
+	sink_end_line(sink);
+}
+
 void frame_printer_print(struct frame_printer *printer, const struct task *task,
 			 const struct fold_list *folds)
 {
@@ -289,7 +302,13 @@ void frame_printer_print(struct frame_printer *printer, const struct task *task,
 	if (trace->end != END_OUTERMOST && task->state != TASK_ENDED) {
 		sink_pad(sink, NUMBER_WIDTH);
 		sink_line(sink, STYLE_WARNING, "... %s",
-			  trace->frames.count ? end_reasons[trace->end]
-					      : "no stack: its registers are unknown");
+			  trace->frames.count || !task->thread
+				  ? end_reasons[trace->end]
+				  : "no stack: its registers are unknown");
+	}
+	if (trace_has_creator(trace)) {
+		sink_pad(sink, NUMBER_WIDTH);
+		sink_print(sink, STYLE_DIM, "started by ");
+		print_creator(sink, &trace->created_by);
 	}
 }

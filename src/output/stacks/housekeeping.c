@@ -12,15 +12,27 @@ struct sleepers {
 	size_t count;
 };
 
+/* Many tasks share one trace, which is then asked about once. */
+static bool is_kept(struct map *known, const struct task *task)
+{
+	uint64_t key[] = { (uintptr_t)task->trace, task->wait.kind, task->wait.idle };
+	bool added, *answer = map_obtain(known, key, sizeof(key), sizeof(*answer), &added);
+
+	if (added)
+		*answer = task_keeper(task);
+	return *answer;
+}
+
 void housekeeping_set_aside(const struct look *look, struct task_set *tasks, struct task_set *aside)
 {
 	SCOPED(vector_drop) struct task_set kept = { 0 };
+	SCOPED(map_free) struct map known = { 0 };
 
 	vector_each(each, tasks) {
 		const struct task *task = *each;
 		bool stands_out =
 			task_has_crashed(look, task) || (task->thread && task->thread->disturbed);
-		struct task_set *set = !stands_out && task_keeper(task) ? aside : &kept;
+		struct task_set *set = !stands_out && is_kept(&known, task) ? aside : &kept;
 
 		vector_push(set, task);
 	}
@@ -33,13 +45,27 @@ void housekeeping_set_aside(const struct look *look, struct task_set *tasks, str
 	memcpy(tasks->items, kept.items, kept.count * sizeof(*kept.items));
 }
 
-void housekeeping_print(struct sink *sink, const struct look *look, const struct task_set *aside)
+static void print_sleepers(struct sink *sink, const struct sleepers *sleepers)
+{
+	const struct task *first = sleepers->first;
+
+	sink_print(sink, STYLE_PLAIN, "  %ju", (uintmax_t)first->id.number);
+	if (first->name)
+		sink_print(sink, STYLE_PLAIN, " \"%s\"", first->name);
+	if (sleepers->count > 1)
+		sink_print(sink, STYLE_PLAIN, " and %zu more", sleepers->count - 1);
+	sink_pad(sink, MAX(PLACE_COLUMN, sink->column + 2));
+	sink_print_within(sink, STYLE_FUNCTION, map_key(sleepers, NULL),
+			  MAX(sink->width, sink->column + PLACE_COLUMN / 2) - sink->column);
+	sink_end_line(sink);
+}
+
+/* The tasks are all of one kind. */
+static void print_kind(struct sink *sink, const struct look *look, const struct task_set *tasks)
 {
 	SCOPED(map_free) struct map places = { 0 };
 
-	if (aside->count == 0)
-		return;
-	vector_each(task, aside) {
+	vector_each(task, tasks) {
 		SCOPED(memory_drop)
 		char *place = own_frame_name(own_code_top(look->main_module, (*task)->trace));
 		struct sleepers *sleepers =
@@ -49,17 +75,22 @@ void housekeeping_print(struct sink *sink, const struct look *look, const struct
 			sleepers->first = *task;
 	}
 	sink_end_line(sink);
-	sink_print(sink, STYLE_HEADING, "%zu of %s's own %s sleep", aside->count,
-		   task_keeper(aside->items[0]), aside->items[0]->id.kind->plural);
+	sink_print(sink, STYLE_HEADING, "%zu of %s's own %s sleep%s", tasks->count,
+		   task_keeper(tasks->items[0]), tasks->items[0]->id.kind->plural,
+		   tasks->count == 1 ? "s" : "");
 	sink_line(sink, STYLE_DIM, "; --each shows their stacks");
-	map_each(struct sleepers, sleepers, &places) {
-		sink_print(sink, STYLE_PLAIN, "  %ju \"%s\"", (uintmax_t)sleepers->first->id.number,
-			   sleepers->first->name ?: "");
-		if (sleepers->count > 1)
-			sink_print(sink, STYLE_PLAIN, " and %zu more", sleepers->count - 1);
-		sink_pad(sink, MAX(PLACE_COLUMN, sink->column + 2));
-		sink_print_within(sink, STYLE_FUNCTION, map_key(sleepers, NULL),
-				  MAX(sink->width, sink->column + PLACE_COLUMN / 2) - sink->column);
-		sink_end_line(sink);
+	map_each(struct sleepers, sleepers, &places)
+		print_sleepers(sink, sleepers);
+}
+
+void housekeeping_print(struct sink *sink, const struct look *look, const struct task_set *aside)
+{
+	for (size_t start = 0, end; start < aside->count; start = end) {
+		const struct task **first = aside->items + start;
+
+		for (end = start;
+		     end < aside->count && aside->items[end]->id.kind == (*first)->id.kind;)
+			end++;
+		print_kind(sink, look, &(struct task_set){ first, end - start, end - start });
 	}
 }

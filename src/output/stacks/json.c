@@ -4,6 +4,8 @@
 #include "base/duration.h"
 #include "output/stacks/stacks.h"
 
+#include <inttypes.h>
+
 static void set_if(json_t *object, const char *key, bool condition)
 {
 	if (condition)
@@ -92,33 +94,118 @@ static char *render_frame(const struct stacks_view *view, const struct task *tas
 	return xstrndup(array + 1, strlen(array) - 2);
 }
 
+static void texts_drop(struct map *texts)
+{
+	map_each(char *, text, texts)
+		free(*text);
+	map_free(texts);
+}
+
+/* The members of head, and the task's frames. `rendered` has the text of those seen before. */
+static void print_with_frames(struct sink *sink, const struct stacks_view *view, json_t *head,
+			      const struct task *task, struct map *rendered)
+{
+	json_open_array(sink, head, "frames");
+	for (size_t f = 0; f < task->trace->frames.count; f++) {
+		struct frame_identity identity = frame_identity(&task->trace->frames.items[f]);
+		char **text =
+			map_obtain(rendered, &identity, sizeof(identity), sizeof(*text), NULL);
+
+		if (view->extras)
+			free(TAKE(*text));
+		*text = *text ?: render_frame(view, task, f);
+		if (f > 0)
+			putc_unlocked(',', sink->file);
+		fputs_unlocked(*text, sink->file);
+	}
+	fputs("]}", sink->file);
+}
+
+struct task_set stacks_view_tasks(const struct stacks_view *view)
+{
+	struct task_set tasks = { 0 };
+
+	if (view->chosen)
+		vector_each(task, view->chosen)
+			vector_push(&tasks, *task);
+	else
+		vector_each(task, &view->look->tasks)
+			vector_push(&tasks, task);
+	return tasks;
+}
+
 void stacks_print_thread_entries(struct sink *sink, const struct stacks_view *view)
 {
-	struct map rendered = { 0 }; /* of char *, by frame identity */
+	SCOPED(texts_drop) struct map rendered = { 0 };
+	SCOPED(vector_drop) struct task_set tasks = stacks_view_tasks(view);
+	size_t count = 0;
 
-	for (size_t t = 0; t < view->look->threads.count; t++) {
-		const struct task *task = &view->look->tasks.items[t];
-
-		fputs(t ? "," : "", sink->file);
-		json_open_array(sink, thread_json(task), "frames");
-		for (size_t f = 0; f < task->trace->frames.count; f++) {
-			struct frame_identity identity =
-				frame_identity(&task->trace->frames.items[f]);
-			char **text = map_obtain(&rendered, &identity, sizeof(identity),
-						 sizeof(*text), NULL);
-
-			if (view->extras)
-				free(TAKE(*text));
-			*text = *text ?: render_frame(view, task, f);
-			if (f > 0)
-				putc_unlocked(',', sink->file);
-			fputs_unlocked(*text, sink->file);
-		}
-		fputs("]}", sink->file);
+	vector_each(task, &tasks) {
+		if (!(*task)->thread)
+			continue;
+		fputs(count++ ? "," : "", sink->file);
+		print_with_frames(sink, view, thread_json(*task), *task, &rendered);
 	}
-	map_each(char *, text, &rendered)
-		free(*text);
-	map_free(&rendered);
+}
+
+/* By hand, and each distinct wait rendered once, since there may be a million. */
+static void print_task_entry(struct sink *sink, const struct task *task, size_t stack,
+			     struct map *waits)
+{
+	SCOPED(memory_drop) char *name = task->name ? json_render(json_text(task->name)) : NULL;
+	char **wait = map_obtain(waits, &task->wait, sizeof(task->wait), sizeof(*wait), NULL);
+	char tid[16] = "null";
+
+	*wait = *wait ?: json_render(wait_json(&task->wait));
+	if (task->carrier)
+		snprintf(tid, sizeof(tid), "%d", task->carrier);
+	fprintf(sink->file,
+		"{\"id\":%" PRId64 ",\"pid\":%" PRId64
+		",\"kind\":\"%s\",\"name\":%s,\"state\":\"%s\","
+		"\"tid\":%s,\"stack\":%zu,\"wait\":%s}",
+		(int64_t)task->id.number, task->id.pid, task->id.kind->name, name ?: "null",
+		task_state_names[task->state], tid, stack, *wait);
+}
+
+static json_t *task_stack_json(const struct trace *trace)
+{
+	const struct frame *creator = &trace->created_by;
+
+	return json_pack("{s:s, s:o}", "end", trace_end_names[trace->end], "created_by",
+			 trace_has_creator(trace) ? frame_json(creator, creator->location)
+						  : json_null());
+}
+
+void stacks_print_task_arrays(struct sink *sink, const struct stacks_view *view,
+			      const struct task_set *tasks)
+{
+	SCOPED(texts_drop) struct map rendered = { 0 };
+	SCOPED(texts_drop) struct map waits = { 0 };
+	SCOPED(map_free) struct map numbers = { 0 };        /* size_t, by trace */
+	SCOPED(vector_drop) struct task_set firsts = { 0 }; /* with each stack */
+
+	fputs("],\"tasks\":[", sink->file);
+	vector_each(task, tasks) {
+		bool added;
+
+		if ((*task)->thread)
+			continue;
+
+		size_t *number = map_obtain_u64(&numbers, (uintptr_t)(*task)->trace,
+						sizeof(*number), &added);
+
+		fputs(firsts.count ? "," : "", sink->file);
+		if (added) {
+			*number = firsts.count;
+			vector_push(&firsts, *task);
+		}
+		print_task_entry(sink, *task, *number, &waits);
+	}
+	fputs("],\"task_stacks\":[", sink->file);
+	vector_each(task, &firsts) {
+		fputs(task > firsts.items ? "," : "", sink->file);
+		print_with_frames(sink, view, task_stack_json((*task)->trace), *task, &rendered);
+	}
 }
 
 json_t *stacks_head_json(const char *format, const struct look *look)
@@ -134,11 +221,13 @@ json_t *stacks_head_json(const char *format, const struct look *look)
 void stacks_print_json(struct sink *sink, const struct stacks_view *view,
 		       const struct warnings *warnings)
 {
+	SCOPED(vector_drop) struct task_set tasks = stacks_view_tasks(view);
 	json_t *head = stacks_head_json("sonde.stacks/1", view->look);
 
 	json_object_set_new(head, "modules", modules_json(view->look));
 	json_open_array(sink, head, "threads");
 	stacks_print_thread_entries(sink, view);
+	stacks_print_task_arrays(sink, view, &tasks);
 	json_close_array(sink, json_pack("{s:o}", "warnings", json_warnings(warnings)));
 }
 

@@ -18,7 +18,8 @@ struct reader {
 	const struct stacks_reading *reading;
 	struct location_pool *locations;
 	struct look *look;
-	struct map by_path; /* struct same_path */
+	struct map by_path;                  /* struct same_path */
+	VECTOR(const struct trace *) stacks; /* of the tasks */
 };
 
 /* The modules of one path: more than one if a file was replaced and loaded again. */
@@ -31,6 +32,7 @@ static void reader_drop(struct reader *reader)
 	map_each(struct same_path, same, &reader->by_path)
 		vector_free(&same->modules);
 	map_free(&reader->by_path);
+	vector_free(&reader->stacks);
 }
 
 static int get_choice(const json_t *object, const char *key, const char *const *names,
@@ -51,6 +53,13 @@ static bool get_address(const json_t *object, const char *key, uint64_t *out)
 	errno = 0;
 	*out = strtoull(text, &end, 16);
 	return end > text && !*end && !errno;
+}
+
+/* A task's id may be an address, which is more than member_integer takes. */
+static uint64_t get_id(const json_t *object, const char *key)
+{
+	return (uint64_t)(json_integer_value(json_object_get(object, key))
+				  ?: member_integer(object, key));
 }
 
 static void get_name(const json_t *object, char name[THREAD_NAME_SIZE])
@@ -246,6 +255,92 @@ static void name_lock(const struct reader *reader, struct wait *wait)
 	wait->object = map_intern(&reader->locations->strings, name);
 }
 
+static struct wait read_wait(const struct reader *reader, const json_t *waiter)
+{
+	const json_t *object = json_object_get(waiter, "wait");
+	struct wait wait = wait_from_json(object, &reader->locations->strings);
+
+	name_lock(reader, &wait);
+	/* Its kind is known once all the tasks have been read. */
+	if (json_is_number(json_object_get(object, "owner_task")))
+		wait.owner_task =
+			(struct task_id){ task_kind_named(NULL), get_id(object, "owner_task"),
+					  reader->look->info.pid };
+	return wait;
+}
+
+static struct error *read_task_stack(struct reader *reader, const json_t *object)
+{
+	const json_t *creator = json_object_get(object, "created_by");
+	SCOPED(trace_release) struct trace trace = { 0 };
+	struct error *err = read_trace(reader, object, &trace);
+
+	if (!err && json_is_object(creator)) {
+		trace.created_by.location =
+			location_intern(reader->locations, location_from_json(creator));
+		err = error_wrap(read_frame(reader, creator, &trace.created_by), "created_by");
+		name_frame(&trace.created_by, reader->reading->symbols);
+	}
+	vector_push(&reader->stacks, task_list_share(&reader->look->tasks, &trace));
+	return err;
+}
+
+static struct error *read_task(const struct reader *reader, const json_t *object)
+{
+	uint64_t stack = (uint64_t)member_integer(object, "stack");
+
+	if (!json_is_number(json_object_get(object, "id")))
+		return error_new(ERROR_CORRUPT, "its id is not a number");
+	if (!json_is_number(json_object_get(object, "stack")) || stack >= reader->stacks.count)
+		return error_new(ERROR_CORRUPT, "its stack is not among the task_stacks");
+
+	struct task task = {
+		.id = { task_kind_named(member_text(object, "kind")), get_id(object, "id"),
+			reader->look->info.pid },
+		.carrier = (pid_t)member_integer(object, "tid"),
+		.name = map_intern(&reader->locations->strings, member_text(object, "name")),
+		.state = get_choice(object, "state", task_state_names, TASK_UNKNOWN),
+		.trace = reader->stacks.items[stack],
+		.wait = read_wait(reader, object),
+	};
+
+	if (!task_list_add(&reader->look->tasks, &task))
+		return error_new(ERROR_LIMIT, "there are more than %d tasks", TASKS_MAX);
+	return NULL;
+}
+
+static void find_owners(struct task_list *tasks)
+{
+	SCOPED(map_free) struct map ids = { 0 };
+
+	vector_each(task, tasks)
+		if (!task->thread)
+			*(struct task_id *)map_obtain_u64(&ids, task->id.number, sizeof(task->id),
+							  NULL) = task->id;
+	vector_each(task, tasks) {
+		const struct task_id *owner = map_find_u64(&ids, task->wait.owner_task.number);
+
+		if (owner && task->wait.owner_task.kind)
+			task->wait.owner_task = *owner;
+	}
+}
+
+static struct error *read_tasks(struct reader *reader, const json_t *document)
+{
+	const json_t *stacks = json_object_get(document, "task_stacks");
+	const json_t *tasks = json_object_get(document, "tasks");
+	struct error *err;
+
+	for (size_t i = 0; i < json_array_size(stacks); i++)
+		if ((err = read_task_stack(reader, json_array_get(stacks, i))))
+			return error_wrap(err, "task_stacks[%zu]", i);
+	for (size_t i = 0; i < json_array_size(tasks); i++)
+		if ((err = read_task(reader, json_array_get(tasks, i))))
+			return error_wrap(err, "tasks[%zu]", i);
+	find_owners(&reader->look->tasks);
+	return NULL;
+}
+
 static void read_warnings(const json_t *saved, struct warnings *warnings)
 {
 	for (size_t i = 0; i < json_array_size(saved); i++) {
@@ -296,12 +391,7 @@ struct error *stacks_read(const json_t *document, const struct stacks_reading *r
 			return error_wrap(err, "threads[%zu]", i);
 	}
 	look_update_tasks(look);
-	for (size_t i = 0; i < look->threads.count; i++) {
-		struct wait *wait = &look->tasks.items[i].wait;
-
-		*wait = wait_from_json(json_object_get(json_array_get(threads, i), "wait"),
-				       &reader.locations->strings);
-		name_lock(&reader, wait);
-	}
-	return NULL;
+	for (size_t i = 0; i < look->threads.count; i++)
+		look->tasks.items[i].wait = read_wait(&reader, json_array_get(threads, i));
+	return read_tasks(&reader, document);
 }

@@ -15,10 +15,14 @@ struct frame_extras {
 
 struct stacks_view {
 	const struct look *look;
+	const struct task_set *chosen;     /* the threads and tasks to show; NULL for all */
 	bool each;                         /* no grouping and no folding */
 	struct module_store *sources;      /* to show source lines; else NULL */
 	const struct frame_extras *extras; /* may be NULL */
 };
+
+/* What the view shows. The caller frees the vector. */
+struct task_set stacks_view_tasks(const struct stacks_view *view);
 
 /* One line on the target and its threads, then the stacks. */
 void stacks_print_text(struct sink *sink, const struct stacks_view *view);
@@ -40,6 +44,13 @@ json_t *stacks_head_json(const char *format, const struct look *look);
 
 /* Writes the threads' entries, each with its pid and frames, with commas between. */
 void stacks_print_thread_entries(struct sink *sink, const struct stacks_view *view);
+
+/*
+ * Follows the last thread's entry: closes that array, and writes "tasks" and "task_stacks", the
+ * second of which it leaves open. Any threads among the tasks are passed over.
+ */
+void stacks_print_task_arrays(struct sink *sink, const struct stacks_view *view,
+			      const struct task_set *tasks);
 
 /* A line per thread, and a sonde.threads/1 document. */
 void threads_print_text(struct sink *sink, const struct stacks_view *view);

@@ -48,6 +48,8 @@ static void print_task_heading(struct sink *sink, const struct look *look, const
 	if (task->name)
 		sink_print(sink, STYLE_HEADING, " \"%s\"", task->name);
 	print_state(sink, look, task);
+	if (!task->thread && task->carrier)
+		sink_print(sink, STYLE_DIM, " [on thread %d]", task->carrier);
 	if (wait)
 		print_wait(sink, wait, task->wait.idle);
 	if (task->thread && task->thread->disturbed)
@@ -79,6 +81,27 @@ static void print_members(struct sink *sink, const struct stack_group *group)
 	sink_print(sink, STYLE_DIM, group->tasks.count > IDS_SHOWN ? " ...)" : ")");
 }
 
+/* Those of a group that wait for the same thing. */
+struct waiters {
+	const struct task *first;
+	size_t count;
+};
+
+static void count_waiters(struct map *waits, const struct task *task)
+{
+	const struct wait *wait = &task->wait;
+	/* A thread's words tell more than its object, such as each one's timeout. */
+	SCOPED(memory_drop) char *words = task->thread ? wait_describe(wait) : NULL;
+	uint64_t key[] = { wait->address, (uintptr_t)wait->object, (uint64_t)wait->descriptor,
+			   wait_owner(wait).number, wait->access };
+	struct waiters *waiters =
+		words ? map_obtain(waits, words, strlen(words), sizeof(*waiters), NULL)
+		      : map_obtain(waits, key, sizeof(key), sizeof(*waiters), NULL);
+
+	if (waiters->count++ == 0)
+		waiters->first = task;
+}
+
 static void print_group_heading(struct sink *sink, const struct stacks_view *view,
 				const struct stack_group *group)
 {
@@ -88,22 +111,22 @@ static void print_group_heading(struct sink *sink, const struct stacks_view *vie
 
 	print_members(sink, group);
 	print_state(sink, view->look, first);
-	vector_each(task, &group->tasks) {
-		SCOPED(memory_drop) char *wait = wait_describe(&(*task)->wait);
+	vector_each(task, &group->tasks)
+		if ((*task)->wait.kind != WAIT_NONE)
+			count_waiters(&waits, *task);
+	map_each(struct waiters, waiters, &waits) {
+		SCOPED(memory_drop) char *words = wait_describe(&waiters->first->wait);
 
-		tally(&waits, wait);
-	}
-	map_each(size_t, count, &waits) {
 		if (shown++ == WAITS_SHOWN) {
 			sink_print(sink, STYLE_DIM, "; and %zu more", left);
 			break;
 		}
 		if (map_count(&waits) > 1) {
 			sink_end_line(sink);
-			sink_print(sink, STYLE_PLAIN, "  %zu x", *count);
+			sink_print(sink, STYLE_PLAIN, "  %zu x", waiters->count);
 		}
-		print_wait(sink, map_key(count, NULL), first->wait.idle);
-		left -= *count;
+		print_wait(sink, words, first->wait.idle);
+		left -= waiters->count;
 	}
 	sink_end_line(sink);
 }
@@ -154,6 +177,23 @@ void stacks_print_tasks(struct sink *sink, const struct stacks_view *view,
 	}
 }
 
+/* ", 12 goroutines" for each kind of task that is no thread. */
+static void print_task_counts(struct sink *sink, const struct look *look)
+{
+	SCOPED(map_free) struct map kinds = { 0 };
+
+	vector_each(task, &look->tasks)
+		if (!task->thread)
+			++*(size_t *)map_obtain(&kinds, &task->id.kind, sizeof(task->id.kind),
+						sizeof(size_t), NULL);
+	map_each(size_t, count, &kinds) {
+		const struct task_kind *const *kind = map_key(count, NULL);
+
+		sink_print(sink, STYLE_PLAIN, ", %zu %s", *count,
+			   *count == 1 ? (*kind)->noun : (*kind)->plural);
+	}
+}
+
 /* One line on the target and its threads. */
 static void print_heading(struct sink *sink, const struct look *look)
 {
@@ -172,17 +212,16 @@ static void print_heading(struct sink *sink, const struct look *look)
 	if (paused)
 		sink_print(sink, STYLE_PLAIN, ", %zu paused for up to %s", paused,
 			   duration_format(longest_pause).text);
+	print_task_counts(sink, look);
 	sink_end_line(sink);
 }
 
 void stacks_print_text(struct sink *sink, const struct stacks_view *view)
 {
-	SCOPED(vector_drop) struct task_set shown = { 0 };
+	SCOPED(vector_drop) struct task_set shown = stacks_view_tasks(view);
 	SCOPED(vector_drop) struct task_set aside = { 0 };
 
-	vector_each(task, &view->look->tasks)
-		vector_push(&shown, task);
-	if (!view->each && !view->extras)
+	if (!view->each && !view->extras && !view->chosen)
 		housekeeping_set_aside(view->look, &shown, &aside);
 	print_heading(sink, view->look);
 	stacks_print_tasks(sink, view, &shown);
