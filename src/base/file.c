@@ -6,14 +6,59 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define READ_CHUNK 16384
 
+void file_check_shortage(int number)
+{
+	struct rlimit limit = { 0 };
+
+	if (number != EMFILE && number != ENFILE && number != ENOMEM)
+		return;
+	/* Never unlocked, so that only one thread says it. */
+	flockfile(stderr);
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (number == EMFILE)
+		fprintf(stderr,
+			"sonde: out of file descriptors, at the limit of %ju; raise `ulimit -n`\n",
+			(uintmax_t)limit.rlim_cur);
+	else if (number == ENFILE)
+		fputs("sonde: the whole system is out of file descriptors; raise fs.file-max\n",
+		      stderr);
+	else
+		fputs("sonde: out of memory, in opening a file; free some, or raise the cgroup's "
+		      "limit\n",
+		      stderr);
+	exit(EXIT_FAILURE);
+}
+
+int file_open(int dir, const char *path, int flags)
+{
+	int fd = openat(dir, path, flags | O_CLOEXEC);
+
+	if (fd < 0)
+		file_check_shortage(errno);
+	return fd;
+}
+
+DIR *file_open_directory(int dir, const char *path)
+{
+	int fd = file_open(dir, path, O_RDONLY | O_DIRECTORY);
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+
+	if (fd >= 0 && !directory) {
+		file_check_shortage(errno);
+		close(fd);
+	}
+	return directory;
+}
+
 int file_open_regular(int dir, const char *path)
 {
 	/* Merely opening a device can act on it. O_PATH pins the file without opening it. */
-	SCOPED(fd_drop) int pinned = openat(dir, path, O_PATH | O_CLOEXEC);
+	SCOPED(fd_drop) int pinned = file_open(dir, path, O_PATH);
 	struct stat status;
 	char again[32];
 
@@ -24,7 +69,7 @@ int file_open_regular(int dir, const char *path)
 		return -1;
 	}
 	snprintf(again, sizeof(again), "/proc/self/fd/%d", pinned);
-	return open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return file_open(AT_FDCWD, again, O_RDONLY | O_NONBLOCK);
 }
 
 char *file_read_all(int dir, const char *path, size_t limit, size_t *size)
@@ -53,7 +98,7 @@ char *file_read_all(int dir, const char *path, size_t limit, size_t *size)
 
 ssize_t file_read_short(int dir, const char *path, char *buffer, size_t capacity)
 {
-	SCOPED(fd_drop) int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	SCOPED(fd_drop) int fd = file_open(dir, path, O_RDONLY);
 	ssize_t length = fd < 0 ? -1 : read(fd, buffer, capacity - 1);
 
 	buffer[MAX(length, 0)] = '\0';

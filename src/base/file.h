@@ -3,9 +3,21 @@
 
 #include "base/error.h"
 
+#include <dirent.h>
 #include <stdio.h>
 #include <sys/types.h>
 #include <unistd.h>
+
+/*
+ * Ends the program, naming the cause, if that errno says that descriptors or the kernel's memory
+ * have run out. Callers take a file that won't open for a thread that has ended or a library that
+ * is missing, so to go on would be to tell untruths. All that open files here call it.
+ */
+void file_check_shortage(int number);
+
+/* openat with O_CLOEXEC, and opendir. */
+int file_open(int dir, const char *path, int flags);
+DIR *file_open_directory(int dir, const char *path);
 
 /*
  * Opens path, relative to dir or AT_FDCWD, for reading only if it is a regular file: a device or a

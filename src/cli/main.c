@@ -11,11 +11,29 @@
 #include <signal.h>
 #include <unistd.h>
 
+/* libdw asserts that some of its allocations succeed. Any other abort takes its course. */
+static void explain_abort(int signal_number)
+{
+	static const char message[] = "sonde: out of memory; free some, or raise `ulimit -v`\n";
+
+	if (errno != ENOMEM) {
+		raise(signal_number);
+		return;
+	}
+
+	UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+
+	_exit(EXIT_FAILED);
+}
+
 static void set_up_process(void)
 {
 	static char out_buffer[64 << 10], err_buffer[BUFSIZ];
 
 	interrupt_catch_signals();
+	sigaction(SIGABRT,
+		  &(struct sigaction){ .sa_handler = explain_abort, .sa_flags = SA_RESETHAND },
+		  NULL);
 	/* These turn into write errors, which are reported. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

@@ -1,6 +1,8 @@
 /* A thread's snapshot. */
 #include "targets/snapshot.h"
 
+#include "base/file.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -13,7 +15,7 @@ int run_token_open(int tasks, pid_t tid)
 	char path[32];
 
 	snprintf(path, sizeof(path), "%d/schedstat", tid);
-	return openat(tasks, path, O_RDONLY | O_CLOEXEC);
+	return file_open(tasks, path, O_RDONLY);
 }
 
 bool run_token_read(int fd, struct run_token *token)

@@ -121,7 +121,7 @@ static struct error *read_file(struct jit *jit, struct jit_file *file, int pinne
 static bool update_file(struct jit *jit, struct jit_file *file, const char *root, const char *name)
 {
 	SCOPED(memory_drop) char *path = xasprintf("%s%s", root, name);
-	SCOPED(fd_drop) int pinned = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	SCOPED(fd_drop) int pinned = file_open(AT_FDCWD, path, O_PATH | O_NOFOLLOW);
 
 	if (pinned < 0)
 		return false;

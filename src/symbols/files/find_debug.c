@@ -95,6 +95,7 @@ static struct elf_image *find_debug_file(struct module *module)
 	struct link link = { .module = module, .id = id };
 	struct elf_image *image = NULL;
 
+	image_lacked_memory();
 	if (module->is_main && store->search.exe && id->size)
 		image = image_open_matching(NULL, store->search.exe, id, image_has_dwarf);
 	if (!image)
@@ -109,7 +110,10 @@ static struct elf_image *find_debug_file(struct module *module)
 		image = debug_tree_find(module, id, has_names);
 	if (!image)
 		image = debug_tree_search(store, id, has_names);
-	if (!image && link.refused)
+	if (!image && image_lacked_memory())
+		module_warn(module, WARNING_MISSING_DEBUG_FILE,
+			    "the debug file of %s can't be read: " IMAGE_NO_MEMORY, module->path);
+	else if (!image && link.refused)
 		module_warn(
 			module, WARNING_DEBUG_FILE_MISMATCH,
 			"mismatch: %s is the debug file of another build of %s, so its names are "

@@ -213,7 +213,7 @@ static bool try_vdso(struct finder *finder)
 				  MODULE_VERIFIED))
 		return true;
 
-	SCOPED(fd_drop) int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+	SCOPED(fd_drop) int memory = file_open(AT_FDCWD, "/proc/self/mem", O_RDONLY);
 	SCOPED(image_drop)
 	struct elf_image *own = image_copy(read_own_memory, &memory, getauxval(AT_SYSINFO_EHDR));
 
@@ -238,7 +238,10 @@ static void explain_failure(struct finder *finder)
 							  : "no file has that build id";
 
 	module->status = finder->mismatch ? MODULE_MISMATCH : MODULE_MISSING;
-	if (finder->mismatch)
+	if (image_lacked_memory())
+		warnings_add(&module->problems, WARNING_MISSING_FILE,
+			     "%s can't be read: " IMAGE_NO_MEMORY, identity);
+	else if (finder->mismatch)
 		warnings_add(&module->problems, WARNING_FILE_MISMATCH,
 			     "mismatch: the target ran %s, but %s, so its names are not used; "
 			     "supply the file that ran with %s or --debuginfod",
@@ -277,6 +280,7 @@ void module_find_file(struct module *module, const struct module_origin *origin)
 	SCOPED(finder_drop) struct finder finder = { .module = module, .origin = origin };
 	const char *exe = origin->is_main ? module->store->search.exe : NULL;
 
+	image_lacked_memory();
 	if (strcmp(origin->path, "[vdso]") == 0 && try_vdso(&finder))
 		return;
 	if (!origin->build_id.size && origin->read)

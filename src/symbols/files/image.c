@@ -6,6 +6,26 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+/* A search tries many files, so errno would keep only the last one's failure. */
+static _Thread_local bool lacked_memory;
+
+bool image_lacked_memory(void)
+{
+	bool lacked = lacked_memory;
+
+	lacked_memory = false;
+	return lacked;
+}
+
+static uint8_t *map_privately(size_t size, int fd)
+{
+	void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			     MAP_PRIVATE | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+
+	lacked_memory |= mapping == MAP_FAILED && errno == ENOMEM;
+	return mapping == MAP_FAILED ? NULL : mapping;
+}
+
 static size_t read_bytes(void *context, uint64_t offset, void *buffer, size_t size)
 {
 	const struct elf_image *image = context;
@@ -69,10 +89,7 @@ static void find_build_id(struct elf_image *image)
 
 uint8_t *image_map_zeros(size_t size)
 {
-	void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	return mapping == MAP_FAILED ? NULL : mapping;
+	return map_privately(size, -1);
 }
 
 struct elf_image *image_adopt(uint8_t *mapping, size_t size)
@@ -106,9 +123,8 @@ struct elf_image *image_open(const char *root, const char *path)
 	}
 
 	size_t size = (size_t)status.st_size;
-	void *mapping =
-		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
-	struct elf_image *image = mapping == MAP_FAILED ? NULL : image_adopt(mapping, size);
+	uint8_t *mapping = map_privately(size, fd);
+	struct elf_image *image = mapping ? image_adopt(mapping, size) : NULL;
 
 	if (image) {
 		image->path = path_join(root, path);

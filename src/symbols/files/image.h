@@ -22,6 +22,10 @@ struct elf_image {
  */
 struct elf_image *image_open(const char *root, const char *path);
 
+/* Whether an image has failed for want of memory since this thread last asked. */
+bool image_lacked_memory(void);
+#define IMAGE_NO_MEMORY "out of memory; free some, or raise `ulimit -v`"
+
 /* A descriptor of the very file that was mapped, or -1. */
 int image_reopen(const struct elf_image *image);
 

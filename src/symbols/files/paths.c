@@ -35,7 +35,7 @@ int path_open_in_root(const char *root, const char *path)
 	if (!root)
 		return file_open_regular(AT_FDCWD, path);
 
-	SCOPED(fd_drop) int top = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	SCOPED(fd_drop) int top = file_open(AT_FDCWD, root, O_PATH | O_DIRECTORY);
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
 
 	if (top < 0)
@@ -46,8 +46,10 @@ int path_open_in_root(const char *root, const char *path)
 	/* Before Linux 5.6, and under some seccomp filters, absolute links lead out of the root. */
 	if (pinned < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
 		return file_open_regular(top, path + strspn(path, "/"));
-	if (pinned < 0)
+	if (pinned < 0) {
+		file_check_shortage(errno);
 		return -1;
+	}
 
 	SCOPED(memory_drop) char *again = xasprintf("/proc/self/fd/%d", pinned);
 

@@ -66,7 +66,7 @@ double family_start_time(pid_t pid)
 
 static void list_numbered(const char *path, struct tid_list *ids)
 {
-	DIR *dir = opendir(path);
+	DIR *dir = file_open_directory(AT_FDCWD, path);
 
 	if (!dir)
 		return;

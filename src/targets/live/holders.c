@@ -59,7 +59,7 @@ static const struct open_files *files_of(struct holders *holders, pid_t pid)
 	if (!added)
 		return files;
 	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
-	DIR *dir = opendir(path);
+	DIR *dir = file_open_directory(AT_FDCWD, path);
 
 	if (!dir)
 		return files;

@@ -6,6 +6,7 @@
 #include "base/file.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
@@ -70,6 +71,8 @@ static void read_ip_sockets(struct map *sockets, pid_t tid, const char *list)
 	snprintf(path, sizeof(path), "/proc/%d/net/%s", tid, list);
 	SCOPED(stream_drop) FILE *stream = fopen(path, "re");
 
+	if (!stream)
+		file_check_shortage(errno);
 	while (stream && fgets(line, sizeof(line), stream)) {
 		if (sscanf(line, "%*s %47s %47s %*s %*s %*s %*s %*s %*s %23s", local, remote,
 			   inode) != 3)
@@ -124,6 +127,8 @@ static void read_unix_sockets(struct map *sockets)
 	struct nlmsghdr reply[2048];
 	ssize_t size;
 
+	if (fd < 0)
+		file_check_shortage(errno);
 	if (fd < 0 || send(fd, &request, sizeof(request), 0) < 0)
 		return;
 	while ((size = recv(fd, reply, sizeof(reply), 0)) > 0) {
