@@ -52,6 +52,20 @@ LDADD = $(sonde_LDADD) $(CMOCKA_LIBS)
 check-local: all-am $(check_PROGRAMS)
 	$(srcdir)/tests/run $(abs_builddir) $(ONLY)
 
+# The same, but on a second build in sanitized/, with ASan and UBSan. gcc's shared libraries for
+# those two keep separate logs, of which only one can be sent to a file.
+sanitized_cflags = -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitized_ldflags = -static-libasan -static-libubsan
+
+sanitized/Makefile: config.status
+	$(AM_V_GEN)$(MKDIR_P) sanitized && cd sanitized && $(abs_srcdir)/configure --quiet \
+		CC='$(CC)' CFLAGS='$(sanitized_cflags)' LDFLAGS='$(sanitized_ldflags)'
+
+check-sanitized: all sanitized/Makefile
+	$(MAKE) -C sanitized all >/dev/null
+	$(MAKE) -C sanitized $(check_PROGRAMS) >/dev/null
+	SANITIZED_BUILD=$(abs_builddir)/sanitized $(srcdir)/tests/run $(abs_builddir) $(ONLY)
+
 # The tests of tests/versions, on the releases of each runtime that `make check` leaves out.
 check-versions: all-am
 	$(srcdir)/tests/versions/run $(abs_builddir) $(ONLY)
@@ -72,6 +86,6 @@ format:
 		! -name '*.pb-c.[ch]' -exec clang-format -i {} +
 
 clean-local:
-	rm -rf test-programs test-logs bench-work
+	rm -rf sanitized test-programs test-logs bench-work
 
-.PHONY: bench check-versions lint format
+.PHONY: bench check-sanitized check-versions lint format

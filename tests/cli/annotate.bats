@@ -84,7 +84,7 @@ shares() {
 	lacks "$(sonde annotate hot.rec crunch)" $'\e'
 	coloured=$(env -u NO_COLOR TERM=xterm script -qec "$SONDE annotate hot.rec crunch" /dev/null </dev/null)
 	[[ $(grep -m 1 '30.00%' <<<"$coloured") == $'\e['* ]]
-	[[ $(grep -m 1 ' ret' <<<"$coloured") != *$'\e['* ]]
+	lacks "$(grep -m 1 ' ret' <<<"$coloured")" $'\e['
 }
 
 @test "without debug info there are instructions alone" {

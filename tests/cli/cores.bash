@@ -18,7 +18,7 @@ edit_core() {
 # shellcheck disable=SC2154 # run sets these
 fails_with() {
 	run -1 --separate-stderr "${@:2}"
-	equal "$output" ""
+	empty "$output"
 	equal "${#stderr_lines[@]}" 1
 	contains "$stderr" "$1"
 	contains "$stderr" "; "

@@ -61,7 +61,7 @@ waits_for_main_threads_mutex() {
 	need gdb
 	gdb -q -nx -batch -ex 'break sort_ledger' -ex run -ex 'gcore paused' -ex continue \
 		-ex 'gcore faulted' "$(compile casualty.c)" >gdb.log 2>&1
-	sonde why --json paused | holds '.verdict != "crash"'
+	sonde why --json paused | holds '.verdict and .verdict != "crash"'
 	sonde why --json faulted | holds '.findings[0] | .signal == "SIGSEGV" and .cause == "null-pointer"'
 }
 
@@ -169,7 +169,7 @@ waits_for_main_threads_mutex() {
 		"$packer" <stored | TMPDIR=scratch sonde stacks --json --exe bare - | has_bare_stacks
 		sonde stacks --json --exe bare <("$packer" <stored) | has_bare_stacks
 	done
-	equal "$(ls -A scratch)" ""
+	empty "$(ls -A scratch)"
 }
 
 @test "a core that was packed in parts, or with any usual option, reads the same" {
@@ -214,7 +214,8 @@ waits_for_main_threads_mutex() {
 	truncate -s +64M roomy
 	zstd -q roomy
 	contains "$(script -qec "'$SONDE' --exe bare roomy.zst >/dev/null" /dev/null)" "MiB"
-	equal "$(sonde --exe bare roomy.zst 2>&1 >/dev/null)" ""
+	run -0 --separate-stderr sonde --exe bare roomy.zst
+	empty "$stderr"
 }
 
 @test "a temporary folder that can't be used is named, with the remedy" {

@@ -21,7 +21,7 @@ is() {
 }
 
 field() {
-	jq -r ".$1" crash.json
+	jq -r ".$1 | values" crash.json
 }
 
 @test "a null pointer, in the program or under it in libc" {

@@ -12,7 +12,7 @@ stripped_program() {
 is_fully_named() {
 	look "$@" "$PID"
 	has_main_stack out.json
-	equal "$(<err.txt)" ""
+	empty "$(<err.txt)"
 }
 
 is_nameless() {

@@ -37,6 +37,7 @@ in_gdb() {
 	equal "$(stat -c %a "herd.$PID.core")" 600
 	sonde stacks --json "herd.$PID.core" | holds '[.threads[].end] == [range(51) | "outermost"]'
 	reads_as_live "herd.$PID.core"
+	in_state S
 	all_asleep "$PID"
 }
 

@@ -15,7 +15,7 @@ frame_of() {
 	for frame in 0 3; do
 		sonde regs core.1 --frame $frame --json | jq -r '.registers | to_entries[] | select(.value) | "\(.key) \(.value)"' | sort >ours.$frame
 		gdb -q -nx -batch -ex "frame $frame" -ex 'info registers' "$PROGRAM" core.1 | awk '{ print $1, $2 }' | sort >theirs
-		equal "$(comm -23 ours.$frame theirs)" ''
+		empty "$(comm -23 ours.$frame theirs)"
 	done
 	equal "$(wc -l <ours.0)" 17
 	equal "$(cut -d ' ' -f 1 ours.3 | xargs)" 'r12 r13 r14 r15 rbp rbx rip rsp'
@@ -134,6 +134,7 @@ check_listing() {
 	views=(-c 'frame leaf' -c locals -c regs -c list -c disasm -c 'x/4gx $sp' -c modules)
 	sonde shell "$PID" "${views[@]}" >live.txt
 	sonde maps "$PID" --json | jq -c '.mappings[] | select(.path // "" | startswith("/")) | del(.permissions)' >maps.json
+	[[ -s live.txt && -s maps.json ]]
 	kernel_core core.1
 	sonde shell core.1 "${views[@]}" | diff live.txt -
 	sonde maps core.1 --json | jq -c '.mappings[] | select(.path // "" | startswith("/")) | del(.permissions)' | diff maps.json -

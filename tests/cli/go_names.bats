@@ -6,7 +6,6 @@ load names
 
 # is_named_however_linked GO
 is_named_however_linked() {
-	export GOCACHE=${GOCACHE:-$SONDE_BUILD/test-programs/go-cache}
 	for way in "exe bfd" "pie bfd" "pie lld"; do
 		CC=gcc CXX=g++ CGO_ENABLED=1 "$1" build "-buildmode=${way% *}" -o program \
 			-ldflags "-s -w -linkmode=external -extld=gcc -extldflags=-fuse-ld=${way#* }" \

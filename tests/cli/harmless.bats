@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Looking at a process does it no harm.
+# bats file_tags=long
 
 load helpers
 
@@ -114,6 +115,7 @@ short_writes_are_reported() {
 @test "each short write that a stop causes is reported" { short_writes_are_reported; }
 @test "so is each short writev" { short_writes_are_reported in-parts; }
 
+# bats test_tags=alone
 @test "killing sonde at any instant leaves no thread stopped" {
 	start_asleep "$(compile herd.c)" 200
 	for signal in KILL INT; do

@@ -9,14 +9,27 @@ PROGRAMS=$TESTS/programs
 SONDE_BUILD=${SONDE_BUILD:-$TESTS/../build}
 SONDE=${SONDE:-$SONDE_BUILD/sonde}
 RUNTIMES=${SONDE_RUNTIMES:-${XDG_CACHE_HOME:-$HOME/.cache}/sonde/runtimes}
+FIXTURES=$SONDE_BUILD/test-programs
+export GOCACHE=$FIXTURES/go
 unset DEBUGINFOD_URLS
+
+# shellcheck source=../sanitizers.bash
+source "$TESTS/sanitizers.bash"
+log_findings "${BATS_TEST_FILENAME##*/}-${BATS_TEST_NUMBER-0}-${BATS_RUN_TMPDIR##*-}"
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
 teardown() {
+	end_test
+}
+
+# A file with a teardown of its own calls this last.
+end_test() {
 	end_started
+	[[ -z ${USER_DIR-} ]] || rm -rf "$USER_DIR"
+	no_findings
 }
 
 sonde() {
@@ -35,20 +48,32 @@ need_root() {
 	((EUID == 0)) || skip "needs root"
 }
 
+# fixture KEY COMMAND...: prints the folder that the command has filled, which is named by OUT while it
+# runs. It runs once for all tests and runs with that KEY, and a test that comes meanwhile waits.
+fixture() {
+	local OUT
+	OUT=$(md5sum <<<"$1")
+	OUT=$FIXTURES/${OUT:0:12}
+	[[ -e $OUT.built ]] || (
+		mkdir -p "$OUT" && exec 9<"$OUT" && flock 9 || exit
+		[[ -e $OUT.built ]] || { "${@:2}" 9<&- && touch "$OUT.built"; }
+	) >&2 || return
+	echo "$OUT"
+}
+
 # compile SOURCE [FLAG...]: prints the path of that build of tests/programs/SOURCE, made once.
 # The default is -O2 -g -pthread with gcc or g++; COMPILER names another.
 compile() {
-	local source=$PROGRAMS/$1 compiler=gcc key out
+	local source=$PROGRAMS/$1 name=${1##*/} compiler=gcc folder
 	[[ $1 == *.cc ]] && compiler=g++
 	compiler=${COMPILER:-$compiler}
-	key=$(cat "$source" "$PROGRAMS"/*.h <(echo "$compiler $source $*") | cksum)
-	out=$SONDE_BUILD/test-programs/${key%% *}/$(basename "${1%.*}")
-	if [[ ! -e $out ]]; then
-		mkdir -p "${out%/*}"
-		"$compiler" -O2 -g -pthread "$source" "${@:2}" -o "$out.$$" >&2 || return
-		mv "$out.$$" "$out"
-	fi
-	echo "$out"
+	folder=$(fixture "$compiler $source $* $(cat "$source" "$PROGRAMS"/*.h)" \
+		compile_as "${name%.*}" "$compiler" -O2 -g -pthread "$source" "${@:2}") || return
+	echo "$folder/${name%.*}"
+}
+
+compile_as() {
+	"${@:2}" -o "$OUT/$1"
 }
 
 # line_of SOURCE TEXT: the number of the first line of tests/programs/SOURCE that holds TEXT.
@@ -77,7 +102,15 @@ spawn() {
 	) >"$LOG" 2>&1 </dev/null 3>&- &
 	PID=$!
 	disown "$PID" 2>/dev/null || true # it may have crashed already
-	echo "$PID" >>"$BATS_TEST_TMPDIR/started"
+	echo "$PID $(birth_of "$PID")" >>"$BATS_TEST_TMPDIR/started"
+}
+
+# birth_of PID: when it started, which tells it from a later process with that id. Nothing if it is gone.
+birth_of() {
+	local stat='' fields
+	read -rd '' stat 2>/dev/null <"/proc/$1/stat" || true
+	read -ra fields <<<"${stat##*) }"
+	echo "${fields[19]-}"
 }
 
 # start COMMAND...: spawn, then wait for the line "ready".
@@ -108,15 +141,16 @@ start_asleep() {
 	wait_until all_asleep "$PID"
 }
 
-# Ends what this test spawned, by process group, so that children go too.
+# Ends what this test spawned, by process group, so that children go too. Ids come round
+# within a minute, so the id of one that has ended may be another test's by now.
 end_started() {
-	local pid
+	local pid birth now
 	[[ -e $BATS_TEST_TMPDIR/started ]] || return 0
-	while read -r pid; do
-		kill -KILL -- "-$pid" 2>/dev/null || true
+	while read -r pid birth; do
+		now=$(birth_of "$pid")
+		[[ $now && $now != "$birth" ]] || kill -KILL -- "-$pid" 2>/dev/null || true
 	done <"$BATS_TEST_TMPDIR/started"
 	: >"$BATS_TEST_TMPDIR/started"
-	[[ -z ${USER_DIR-} ]] || rm -rf "$USER_DIR"
 }
 
 # tid_of NAME [PID]: the id of the first thread with that name.
@@ -176,15 +210,25 @@ functions() {
 		| [.frames[] | .function // "??"] | join(" ")'
 }
 
-# Assertions that say what they saw.
+# Assertions that say what they saw. A command that fails inside $(...) leaves only an empty string,
+# so none but `empty` accepts one.
 equal() {
+	given "$2" 'what is expected (to expect nothing, use `empty`)' || return
 	[[ $1 == "$2" ]] || {
 		printf 'expected: %s\n   found: %s\n' "$2" "$1" >&2
 		return 1
 	}
 }
 
+empty() {
+	[[ $# == 1 && -z $1 ]] || {
+		printf 'expected nothing, found: %s\n' "$*" >&2
+		return 1
+	}
+}
+
 contains() {
+	given "$2" 'what is looked for' || return
 	[[ $1 == *"$2"* ]] || {
 		printf 'expected to contain: %s\nfound: %s\n' "$2" "$1" >&2
 		return 1
@@ -192,25 +236,47 @@ contains() {
 }
 
 lacks() {
+	given "$1" "the text that should lack '$2'" || return
 	[[ $1 != *"$2"* ]] || {
 		printf 'expected not to contain: %s\nfound: %s\n' "$2" "$1" >&2
 		return 1
 	}
 }
 
+# given TEXT WHAT
+given() {
+	[[ $1 ]] || {
+		echo "this check can't fail, since $2 is empty" >&2
+		return 1
+	}
+}
+
+# is_true FILTER [JQ-OPTION...]: on stdin's JSON the filter gives a result, and none is false or null.
+# jq's own -e goes by the last result, and passes where there is no input.
+is_true() {
+	local results
+	results=$(jq -c "${@:2}" "$1" 2>&1) && [[ $results && ! $results =~ (^|$'\n')((false|null)($|$'\n')|jq:) ]] &&
+		return
+	printf 'does not hold: %s\ngives: %s\n' "$1" "${results:0:1000}" >&2
+	return 1
+}
+
 # holds FILTER [JQ-OPTION...]: the JSON on stdin makes the filter true.
 holds() {
 	local json
 	json=$(cat)
-	if [[ -z $json ]] || ! jq -e "${@:2}" "$1" <<<"$json" >/dev/null; then
-		printf 'does not hold: %s\nof: %s\n' "$1" "${json:0:6000}" >&2
+	given "$json" 'the JSON' || return
+	is_true "$@" <<<"$json" || {
+		printf 'of: %s\n' "${json:0:6000}" >&2
 		return 1
-	fi
+	}
 }
 
 # forbidding perf|ptrace|both COMMAND...: runs it with those system calls refused.
 forbidding() {
-	ASAN_OPTIONS=detect_leaks=0 "$(compile forbid.c -lseccomp)" "$@"
+	local options=${ASAN_OPTIONS-}
+	[[ $1 == perf ]] || options=detect_leaks=0 # the search for leaks uses ptrace
+	ASAN_OPTIONS=$options "$(compile forbid.c -lseccomp)" "$@"
 }
 
 need_perf_events() {

@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # Cores made to exhaust or mislead the reader, each under a cap on memory and CPU time.
+# Only the plain build can be held to the true cap.
+# bats file_tags=both
 
 load helpers
 load cores
@@ -100,7 +102,7 @@ capped() (
 		ASAN_OPTIONS=detect_leaks=0 strace -f -o calls -e trace=open,openat,openat2 -e status=successful -y \
 			"$SONDE" stacks --json hostile | holds '.modules[0].status == "missing"'
 		grep -qF hostile calls
-		equal "$(grep -E '= [0-9]+<(.*special-|/dev/null)' calls | grep -v O_PATH)" ""
+		empty "$(grep -E '= [0-9]+<(.*special-|/dev/null)' calls | grep -v O_PATH)"
 	done
 }
 

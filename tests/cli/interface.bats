@@ -11,7 +11,7 @@ tids() {
 # shellcheck disable=SC2154 # run sets stderr
 fails() {
 	run "-$1" --separate-stderr sonde "${@:3}"
-	equal "$output" ''
+	empty "$output"
 	equal "${#stderr_lines[@]}" 1
 	contains "$stderr" "$2"
 }

@@ -13,21 +13,18 @@ use_jdk() {
 
 # classes NAME: prints the folder of that JDK's build of tests/programs/NAME.java, made once.
 classes() {
-	local key out options=(-J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -encoding UTF-8)
-	key=$(cat "$PROGRAMS/$1.java" "$JDK/release" | cksum)
-	out=$SONDE_BUILD/test-programs/java-${key%% *}
-	if [[ ! -e $out ]]; then
-		mkdir -p "$out.$$"
-		cp "$PROGRAMS/$1.java" "$out.$$"
-		if ((VERSION == 21)); then
-			# The foreign-function API was a preview then, and had another name for this.
-			sed -i s/allocateFrom/allocateArray/ "$out.$$/$1.java"
-			options+=(--enable-preview --release 21)
-		fi
-		"$JDK/bin/javac" "${options[@]}" "$out.$$/$1.java" >&2 || return
-		mv -T "$out.$$" "$out"
+	fixture "$(cat "$PROGRAMS/$1.java" "$JDK/release")" compile_java "$1"
+}
+
+compile_java() {
+	local options=(-J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -encoding UTF-8)
+	cp "$PROGRAMS/$1.java" "$OUT" || return
+	if ((VERSION == 21)); then
+		# The foreign-function API was a preview then, and had another name for this.
+		sed -i s/allocateFrom/allocateArray/ "$OUT/$1.java"
+		options+=(--enable-preview --release 21)
 	fi
-	echo "$out"
+	"$JDK/bin/javac" "${options[@]}" "$OUT/$1.java"
 }
 
 # java_command [JVM-OPTION...] NAME [ARGUMENT...]: sets JAVA to the command for a small JVM.
@@ -51,6 +48,7 @@ start_java() {
 teardown() {
 	end_started
 	rm -f "$BATS_TEST_TMPDIR"/core* "/tmp/.java_pid${PID-}"
+	end_test
 }
 
 # jcmd_frames: "TID METHOD FILE:LINE" for each Java frame of $PID, as the JVM itself tells it.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Java frames, names and waits, against what the JVM itself says.
+# bats file_tags=long
 
 load helpers
 load java
@@ -94,7 +95,7 @@ with_options() {
 
 hot_loop_shows_its_inlined_method() {
 	sonde stacks --json --thread hot "$PID" >hot.json
-	jq -e '.threads[0].frames[0] | .function == "Monitors.hotInner" and .inlined' hot.json >/dev/null
+	holds '.threads[0].frames[0] | .function == "Monitors.hotInner" and .inlined' <hot.json 2>/dev/null
 }
 
 monitors() {
@@ -104,6 +105,7 @@ monitors() {
 	in_order "$(functions <hot.json)" Monitors.hotOuter Monitors.runHot java.lang.Thread.run call_stub
 	finds_deadlocks "$PID" '[["left", "right"]]'
 	jcmd_frames | grep -v "^$(tid_of hot) " >expected.txt
+	contains "$(<expected.txt)" Monitors.takeLeftFirst
 	sonde stacks --json "$PID" | sonde_frames | grep -v "^$(tid_of hot) " | diff expected.txt -
 	contains "$(sonde why --fail-on crash "$PID" | grep -m 1 '"left"')" Monitors.takeLeftFirst
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Stacks that cross between Java and native code, a JVM's crash, and JVMs that can't be read.
+# bats file_tags=long
 
 load helpers
 load java

@@ -27,7 +27,7 @@ number_of() {
 	lacks "$folded" libc
 	# The JVM's frames between Java's say how the one led to the other.
 	contains "$(stack_of initialiser)" InstanceKlass::
-	equal "$(stack_of "G1 Service")" ""
+	empty "$(stack_of "G1 Service")"
 	contains "$(sed -n "/of the JVM's own threads sleep/,\$p" <<<"$output" | grep '"G1 Service"')" G1ServiceThread::
 
 	run -0 sonde stacks --each "$PID"

@@ -7,8 +7,8 @@ load runtimes
 NAMED="rest jit inner jit_outer main"
 
 teardown() {
-	end_started
 	[[ -z ${MAP-} ]] || rm -f "$MAP"
+	end_test
 }
 
 start_jit() {

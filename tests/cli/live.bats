@@ -89,6 +89,7 @@ is_traced() {
 	run -1 has_ended "$PID"
 }
 
+# bats test_tags=both
 @test "a process that exits in mid-look gives its stacks or says so" {
 	for microseconds in {0..20000..500}; do
 		spawn "$(compile awkward.c)" exits_soon "$microseconds"
@@ -180,7 +181,7 @@ is_traced() {
 
 @test "a Go program" {
 	need go
-	GOCACHE=$SONDE_BUILD/test-programs/go go build -o threads "$PROGRAMS/threads.go"
+	go build -o threads "$PROGRAMS/threads.go"
 	start_asleep ./threads
 	sonde --json "$PID" >stacks.json
 	contains "$(functions <stacks.json)" 'main.inner main.outer main.main runtime.main runtime.goexit'

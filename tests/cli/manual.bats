@@ -85,7 +85,7 @@ set_the_scene() {
 	for field in $(jq -r 'del(.registers[]?) | .. | objects | keys[]' documents.json | sort -u); do
 		grep -qF "\`$field\`" "$DOC/scripting.md" || echo "$field"
 	done >undocumented.txt
-	equal "$(<undocumented.txt)" ''
+	empty "$(<undocumented.txt)"
 }
 
 @test "the reference's examples" {

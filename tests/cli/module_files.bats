@@ -43,7 +43,7 @@ is_fully_named() {
 	mv saved/main saved/any-name
 	look --exe saved/any-name app.core
 	is_fully_named
-	equal "$(<err.txt)" ""
+	empty "$(<err.txt)"
 }
 
 @test "--sysroot supplies every file, and an absolute link stays inside it" {
@@ -112,7 +112,6 @@ is_fully_named() {
 
 @test "a rebuilt Go program is a mismatch, though it has no build id and the same layout" {
 	need go
-	export GOCACHE=$SONDE_BUILD/test-programs/go-cache
 	cp "$PROGRAMS/names.go" .
 	go build -o names names.go
 	[[ -z $(build_id_of names) ]] || skip "this Go writes a build id"

@@ -136,7 +136,6 @@ go_sleeps() {
 
 @test "Go programs are named from compressed DWARF, and once stripped from Go's own table" {
 	need go
-	export GOCACHE=$SONDE_BUILD/test-programs/go-cache
 	go build -o whole "$PROGRAMS/names.go"
 	go build -ldflags '-s -w' -o stripped "$PROGRAMS/names.go"
 	for program in whole stripped; do

@@ -45,7 +45,7 @@ offers() {
 @test "the man page renders without a warning, and it and the .deb have the program's version" {
 	need man
 	run -0 --separate-stderr man --warnings --local-file "$SONDE_BUILD/sonde.1"
-	equal "${stderr-}" ''
+	empty "${stderr-}"
 	contains "${lines[-1]}" "$(sonde --version)"
 	equal "$(sed 's/ (\(.*\)).*/ \1/;q' "$TOP/debian/changelog")" "$(sonde --version)"
 }
@@ -71,7 +71,7 @@ offers() {
 	equal "$(offers why --fail-on crash,b | xargs)" 'crash,blocked crash,busy'
 	equal "$(offers --sysroot f)" folder
 	equal "$(offers dump -o fil)" 'file one'
-	equal "$(offers --timeout '')" ''
+	empty "$(offers --timeout '')"
 	contains "$(offers sample -- slee)" sleep
 	equal "$(offers sample -- cat --number fil)" 'file one'
 }
@@ -82,7 +82,7 @@ offers() {
 	equal "$(offers app)" app.core
 	equal "$(offers why 1 app)" app.core
 	equal "$(offers report app)" app.core
-	equal "$(offers print 1 app)" ''
+	empty "$(offers print 1 app)"
 	offers why "${PID%?}" | grep -qx "$PID"
 	offers -p '' | grep -qx "$PID"
 	equal "$(offers "$PID" --thread in)" ingest

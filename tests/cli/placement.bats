@@ -15,7 +15,7 @@ is_named() {
 	equal "$(places odd_mappings.c "" <out.json)" "$(promised odd_mappings.c serve main)"
 	holds '.threads[0] | .end == "outermost" and all(.frames[]; .guessed | not)' <out.json
 	holds '[.modules[].path | select(endswith("odd") or endswith("odd.so"))] | length == 2' <out.json
-	equal "$(<err.txt)" ""
+	empty "$(<err.txt)"
 }
 
 # is_named_everywhere ARGUMENT...: runs ./odd, and checks it live, in a dump and in the kernel's core.

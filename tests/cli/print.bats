@@ -264,7 +264,7 @@ check_classes() {
 	start_variables -O0
 	while IFS='|' read -r expression message; do
 		run -1 --separate-stderr sonde print "$PID" -- "$expression"
-		equal "$output" ''
+		empty "$output"
 		# shellcheck disable=SC2154 # set by run
 		contains "$stderr" "$message"
 		equal "$(wc -l <<<"$stderr")" 1
@@ -317,7 +317,7 @@ check_classes() {
 		theirs+=(-ex "$command")
 	done
 	plain() { grep -E '^0x[0-9a-f]+( <.*>)?:' | sed -E 's/ <[^>]*>//; s/\s+/ /g'; }
-	diff <(sonde shell core "${ours[@]}" | plain) <(gdb -q -nx -batch "$PROGRAM" core "${theirs[@]}" | plain)
+	equal "$(sonde shell core "${ours[@]}" | plain)" "$(gdb -q -nx -batch "$PROGRAM" core "${theirs[@]}" | plain)"
 }
 
 @test "x shows what it can read, and then says where that ended" {

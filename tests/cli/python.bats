@@ -119,7 +119,7 @@ check_python() {
 		kill "$PID"
 		sonde report --format folded busy.sonde >profile.txt
 		grep -q ';spin;step;.*;key;leaf' profile.txt
-		equal "$(grep -E ';(key|leaf)[; ]' profile.txt | grep -vE ';spin;step;(.*;)?key[; ]')" ""
+		empty "$(grep -E ';(key|leaf)[; ]' profile.txt | grep -vE ';spin;step;(.*;)?key[; ]')"
 	done
 }
 

@@ -11,7 +11,7 @@ teardown() {
 		kill -QUIT "$POSTMASTER"
 		wait_until has_ended "$POSTMASTER"
 	fi
-	end_started
+	end_test
 }
 
 start_postgres() {
@@ -124,7 +124,7 @@ while True:
 
 @test "Go: idle with a caveat, busy in its own function, and its panics" {
 	need go
-	GOCACHE=$SONDE_BUILD/test-programs/go go build -o moods "$PROGRAMS/moods.go"
+	go build -o moods "$PROGRAMS/moods.go"
 	strip moods -o stripped
 	for program in ./moods ./stripped; do
 		start "$program" idle

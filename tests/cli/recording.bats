@@ -58,8 +58,10 @@ server;main;serve;parse 30000"
 		head -n "$(wc -l <cut)" "$SAVED" >whole
 		run -0 --separate-stderr sonde report cut --format folded
 		contains "$stderr" "cut off"
-		[[ $(tail -c 1 cut) == "}" ]] || equal "$output" "$(sonde report whole --format folded)"
+		sonde report whole --format folded >expected
+		[[ $(tail -c 1 cut) == "}" || $output == "$(<expected)" ]]
 	done
+	contains "$output" "server;main;serve;parse"
 }
 
 @test "a damaged line is named, and what came before it is shown" {
@@ -121,7 +123,7 @@ awaits_more() {
 	rm program
 	run -0 --separate-stderr sonde report out --view on --format folded
 	contains "$output" ";main;burn;use_cpu "
-	lacks "$stderr" program
+	[[ $stderr != *program* ]]
 	holds 'any(.[].names[]?; .line == $line and (.file | endswith("sampled.c")))' -s \
 		--argjson line "$(line_of sampled.c 'the hot loop')" <out
 }

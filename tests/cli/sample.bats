@@ -45,18 +45,22 @@ shares_fall_in_their_views() {
 	holds ".backend == \"$1\"" < <(head -n 1 out)
 }
 
+# bats test_tags=alone
 @test "poll: an ordinary user gets each function's share, in its view" {
 	shares_fall_in_their_views poll
 }
 
+# bats test_tags=alone
 @test "perf: an ordinary user gets each function's share, in its view" {
 	shares_fall_in_their_views perf
 }
 
+# bats test_tags=alone
 @test "poll: the shares hold in code with frame pointers" {
 	shares_fall_in_their_views poll -O0
 }
 
+# bats test_tags=alone
 @test "perf: the shares hold in code with frame pointers" {
 	shares_fall_in_their_views perf -O0
 }
@@ -78,14 +82,17 @@ waiting_for_a_cpu_is_ready() {
 	at_least "$(time_in out ready '^spinner;.*;spin ')" 3000000
 }
 
+# bats test_tags=alone
 @test "poll: with more busy threads than cores, waiting for one is ready" {
 	waiting_for_a_cpu_is_ready poll
 }
 
+# bats test_tags=alone
 @test "perf: with more busy threads than cores, waiting for one is ready" {
 	waiting_for_a_cpu_is_ready perf
 }
 
+# bats test_tags=alone
 @test "a woken thread that waits for a CPU is ready in its sleep, and its CPU time is in its work" {
 	start taskset -c 0 "$(compile sampled.c)" serve
 	local backend
@@ -155,12 +162,13 @@ has_worked() {
 
 	sonde sample "$PID" --backend perf --duration 500ms -o out
 	at_least "$(time_in out wall '^spinner;.*;spin ')" 400000
-	run --separate-stderr sonde sample "$PID" --backend poll --stop never --duration 200ms -o out
+	run -0 --separate-stderr sonde sample "$PID" --backend poll --stop never --duration 200ms -o out
 	contains "$stderr" "no stacks for running threads"
 	at_least "$(time_in out wall '^spinner')" 190000
 	equal "$(grep ^voluntary "$status_file")" "$before"
 }
 
+# bats test_tags=alone
 @test "time in the kernel is on a CPU, under its caller, for an ordinary user" {
 	need_backend perf
 	as_user "$(compile sampled.c)" kernel
@@ -183,14 +191,17 @@ new_code_is_followed() {
 	between "$(time_in out on ';main;burn')" 180000 360000
 }
 
+# bats test_tags=alone,both
 @test "poll: a new thread, dlopen and exec are followed, until the process ends" {
 	new_code_is_followed poll
 }
 
+# bats test_tags=alone,both
 @test "perf: a new thread, dlopen and exec are followed, until the process ends" {
 	new_code_is_followed perf
 }
 
+# bats test_tags=alone,both
 @test "threads may come and go, and the main thread may have exited" {
 	start "$(compile sampled.c)" churn
 	local backend
@@ -238,6 +249,7 @@ new_code_is_followed() {
 	holds 'map(select(.type == "state" and .stack)) | length == 201' -s <out
 }
 
+# bats test_tags=alone,both
 @test "threads that perf has no locked memory for are still sampled" {
 	need_backend perf
 	as_user "$(compile sampled.c)" spin 40
@@ -269,7 +281,7 @@ new_code_is_followed() {
 	need_root
 	unshare -m true || skip "no mount namespaces"
 	start "$(compile shares.c)"
-	run --separate-stderr unshare -m sh -c 'mount --bind /dev/null /proc/$$/schedstat && exec "$@"' - \
+	run -0 --separate-stderr unshare -m sh -c 'mount --bind /dev/null /proc/$$/schedstat && exec "$@"' - \
 		"$SONDE" sample "$PID" --backend poll --duration 1s -o out
 	contains "$stderr" "no schedstat"
 	at_least "$(time_in out on '^server;.*;compute')" 50000

@@ -3,6 +3,7 @@
 load helpers
 load sampling
 
+# bats test_tags=alone
 @test "a command is sampled with its children, by either back end" {
 	local backend program
 	program=$(compile sampled.c)
@@ -14,6 +15,7 @@ load sampling
 	done
 }
 
+# bats test_tags=alone
 @test "short children on a crowded CPU are booked with the CPU time that they used" {
 	local backend program
 	program=$(compile sampled.c)
@@ -25,13 +27,14 @@ load sampling
 	done
 }
 
+# bats test_tags=alone
 @test "CPU time in children too brief to be seen is reported as missing" {
 	local program
 	program=$(compile sampled.c)
 	run -0 --separate-stderr sonde sample --rate 1 -o out -- sh -c "for i in \$(seq 60); do '$program' burn 5; done"
 	contains "$stderr" "of CPU time is missing"
 	run -0 --separate-stderr sonde sample -o out -- "$program" burn 600
-	lacks "$stderr" "is missing"
+	[[ $stderr != *"is missing"* ]]
 }
 
 @test "a child whose parent has gone is followed" {
@@ -53,7 +56,7 @@ load sampling
 	cd empty
 	TMPDIR=$PWD run -0 --separate-stderr sonde sample -- "$program" burn 200
 	contains "$output" burn
-	equal "$(ls -A)" ""
+	empty "$(ls -A)"
 	run -0 --separate-stderr sonde sample --view on --top 1 -- sh -c "'$program' burn 100; sleep 0.3"
 	contains "$output" use_cpu
 	lacks "$output" nanosleep
@@ -71,7 +74,7 @@ load sampling
 
 @test "a command that ends at once, or fails, still gives a recording" {
 	run -0 --separate-stderr sonde sample -o out -- true
-	equal "$stderr" ""
+	empty "$stderr"
 	sonde report out
 	run -0 --separate-stderr sonde sample -o out -- sh -c 'exit 7'
 	contains "$stderr" "sh exited with status 7"
@@ -123,7 +126,7 @@ find_unnamed() {
 	contains "$output" "sampling 4 threads"
 	contains "$output" "sonde report out"
 	run -0 sonde sample "$PID" --duration 300ms -o out
-	lacks "$output" sampling
+	[[ $output != *sampling* ]]
 }
 
 @test "-o - writes the recording to standard output" {

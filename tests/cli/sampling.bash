@@ -32,18 +32,20 @@ ticks_taken() {
 	((${ticks:-0} >= $2))
 }
 
-# time_in FILE VIEW PATTERN: the microseconds of the folded stacks that match.
+# time_in FILE VIEW PATTERN: the microseconds of the folded stacks that match. Where the report
+# fails, or the file has no stacks in any view, it prints no number.
 time_in() {
-	sonde report "$1" --view "$2" --format folded 2>/dev/null |
-		awk -v pattern="$3" '$0 ~ pattern { sum += $NF } END { printf "%d\n", sum }'
+	local stacks
+	stacks=$(sonde report "$1" --view "$2" --format folded 2>/dev/null) &&
+		[[ $stacks || $(sonde report "$1" --format folded 2>/dev/null) ]] || return
+	awk -v pattern="$3" '$0 ~ pattern { sum += $NF } END { printf "%d\n", sum }' <<<"$stacks"
 }
 
 # between VALUE LOW HIGH
 between() {
-	(($1 >= $2 && $1 <= $3)) || {
-		printf 'expected from %s to %s, found %s\n' "$2" "$3" "$1" >&2
-		return 1
-	}
+	[[ "$1 $2 $3" =~ ^-?[0-9]+(\ -?[0-9]+){2}$ ]] && (($1 >= $2 && $1 <= $3)) && return
+	printf 'expected from %s to %s, found %s\n' "$2" "$3" "$1" >&2
+	return 1
 }
 
 at_least() {

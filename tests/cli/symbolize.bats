@@ -20,7 +20,8 @@ names_as_on_the_spot() {
 			"$(sonde stacks --symbols $level --json "$1" | timeless)"
 	done
 	for flag in --each --source; do
-		contains "$(sonde stacks $flag "$1")" "$(sonde symbolize $flag saved.json | tail -n +2)"
+		run -0 --separate-stderr sonde symbolize $flag saved.json
+		contains "$(sonde stacks $flag "$1")" "$(tail -n +2 <<<"$output")"
 	done
 }
 

@@ -10,7 +10,7 @@ tm() {
 
 teardown() {
 	tm kill-server 2>/dev/null || true
-	end_started
+	end_test
 }
 
 screen() {

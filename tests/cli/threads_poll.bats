@@ -57,7 +57,7 @@ ended_cleanly() {
 	for every in 1ms 1h; do
 		sonde threads "$TARGET" --every $every --json 2>errors | head -n 1 >first
 		equal "${PIPESTATUS[0]}" 0
-		equal "$(<errors)" ""
+		empty "$(<errors)"
 		holds '.threads | length == 4' <first
 	done
 }

@@ -4,20 +4,17 @@
 
 # variables_program [FLAG...]: prints the path of that build, made once. The libraries lie beside it.
 variables_program() {
-	local from=$PROGRAMS/variables cc=${COMPILER:-gcc} key out
-	key=$(cat "$from"/*.c <(echo "$cc $from $*") | cksum)
-	out=$SONDE_BUILD/test-programs/${key%% *}
-	if [[ ! -e $out/variables ]]; then
-		mkdir -p "$out"
-		(
-			cd "$out" &&
-				"$cc" -g "$@" -shared -fPIC "$from/library.c" -o libhelper.so &&
-				"$cc" -g "$@" -shared -fPIC -DLATE "$from/library.c" -o liblate.so &&
-				"$cc" -g "$@" -pthread "$from"/{main,other}.c -L. -lhelper -ldl -Wl,-rpath,"$out" -o "variables.$$" &&
-				mv "variables.$$" variables
-		) >&2 || return
-	fi
-	echo "$out/variables"
+	local from=$PROGRAMS/variables cc=${COMPILER:-gcc} folder
+	folder=$(fixture "$cc $from $* $(cat "$from"/*.c)" compile_variables "$cc" -g "$@") || return
+	echo "$folder/variables"
+}
+
+compile_variables() {
+	local from=$PROGRAMS/variables
+	cd "$OUT" &&
+		"$@" -shared -fPIC "$from/library.c" -o libhelper.so &&
+		"$@" -shared -fPIC -DLATE "$from/library.c" -o liblate.so &&
+		"$@" -pthread "$from"/{main,other}.c -L. -lhelper -ldl -Wl,-rpath,"$OUT" -o variables
 }
 
 # start_variables [FLAG...]: starts that build, which sleeps. Sets PROGRAM, and WORKER to its

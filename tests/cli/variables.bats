@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `locals` and `stacks --locals`. Expected values come from tests/programs/variables and from gdb.
+# bats file_tags=long
 
 load helpers
 load variables

@@ -16,8 +16,8 @@ JQ_THREADS='. as $all
 # shows FILE FILTER [JQ-OPTION...]: the JSON in FILE makes the filter true. On failure it is shown
 # without its frames.
 shows() {
-	if ! jq -e "${@:3}" "$JQ_THREADS $2" "$1" >/dev/null || [[ ! -s $1 ]]; then
-		printf 'does not hold: %s\nof: ' "$2" >&2
+	if ! is_true "$JQ_THREADS $2" "${@:3}" <"$1" || [[ ! -s $1 ]]; then
+		printf 'of: ' >&2
 		jq -c 'del(.modules, .threads[].frames)' "$1" | cut -c -6000 >&2
 		return 1
 	fi

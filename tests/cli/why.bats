@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The verdict on one process that hangs, spins or idles: live, and on its cores.
+# bats file_tags=long
 
 load helpers
 load why
@@ -260,10 +261,12 @@ is reading socket 127.0.0.1:$(printed port)"
 	lacks "$(<"$LOG")" disturbed
 }
 
+# bats test_tags=alone
 @test "a healthy, heavily contended program gets no deadlock verdict in 500 runs" {
 	start "$(compile contended.c)"
-	seq 500 | xargs -P 6 -I{} sh -c '"$0" why --json --symbols none "$1" >{}.json; [ $? -le 3 ]' \
+	seq 500 | xargs -P 6 -I{} sh -c '"$0" why --json --symbols none "$1" >{}.json || [ $? = 3 ]' \
 		"$SONDE" "$PID"
 	jq -s 'map({verdict, summary, owned: any(.threads[]; .wait.kind == "mutex" and .wait.owner_tid)})' \
-		./*.json | holds 'length == 500 and any(.owned) and map(select(.verdict == "deadlock")) == []'
+		./*.json | holds 'length == 500 and any(.owned)
+			and map(select(.verdict | IN("blocked", "busy", "idle") | not)) == []'
 }
