@@ -26,7 +26,8 @@ void location_to_json(const struct location *location, enum frame_style style, j
 	bool always = style == FRAME_IN_LOOK;
 
 	put(object, "function", json_text(location->function), always);
-	put(object, "file", json_text(location->file), always);
+	if (always || location->file)
+		json_set_path(object, "file", location->file);
 	put(object, "line", json_known(location->line), always);
 	if (always)
 		put(object, "inlined", json_boolean(location->caller), true);
@@ -47,11 +48,10 @@ void frame_flags_to_json(const struct frame *frame, enum frame_style style, json
 json_t *frame_json(const struct frame *frame, const struct location *location)
 {
 	struct frame shown = *frame;
-	json_t *object =
-		json_pack("{s:o, s:o, s:o}", "pc", json_address(frame->pc), "module",
-			  json_text(frame->module ? module_path(frame->module) : NULL), "offset",
-			  frame->module ? json_address(frame->offset) : json_null());
+	json_t *object = json_pack("{s:o}", "pc", json_address(frame->pc));
 
+	json_set_path(object, "module", frame->module ? module_path(frame->module) : NULL);
+	put(object, "offset", frame->module ? json_address(frame->offset) : json_null(), true);
 	/* A language says as much. */
 	shown.named_by_runtime &= !(location && location->language);
 	location_to_json(location ?: &(struct location){ 0 }, FRAME_IN_LOOK, object);
@@ -60,13 +60,13 @@ json_t *frame_json(const struct frame *frame, const struct location *location)
 	return object;
 }
 
-struct location location_from_json(const json_t *object)
+struct location location_from_json(const json_t *object, struct map *strings)
 {
 	int64_t line = member_integer(object, "line");
 
 	return (struct location){
 		.function = member_text(object, "function"),
-		.file = member_text(object, "file"),
+		.file = member_path(object, "file", strings),
 		.line = line > 0 && line <= UINT32_MAX ? (uint32_t)line : 0,
 		.language = language_named(member_text(object, "language")),
 		.generated = member_flag(object, "generated"),

@@ -18,7 +18,7 @@ void location_to_json(const struct location *location, enum frame_style style, j
 void frame_flags_to_json(const struct frame *frame, enum frame_style style, json_t *object);
 
 /* It has no caller yet, and its strings are the object's. */
-struct location location_from_json(const json_t *object);
+struct location location_from_json(const json_t *object, struct map *strings);
 
 /* The frame's location is set already. */
 void frame_flags_from_json(struct frame *frame, enum frame_style style, const json_t *object);

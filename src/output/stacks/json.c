@@ -32,12 +32,12 @@ static json_t *modules_json(const struct look *look)
 
 	vector_each(loaded, &look->modules) {
 		const struct build_id *id = module_build_id(loaded->module);
-		json_t *entry = json_pack("{s:o, s:s?, s:o, s:s}", "path",
-					  json_text(module_path(loaded->module)), "build_id",
+		json_t *entry = json_pack("{s:n, s:s?, s:o, s:s}", "path", "build_id",
 					  id->size ? build_id_format(id).text : NULL, "base",
 					  json_address(loaded->base), "status",
 					  module_status_names[module_status(loaded->module)]);
 
+		json_set_path(entry, "path", module_path(loaded->module));
 		set_if(entry, "main", loaded->is_main);
 		json_array_append_new(list, entry);
 	}

@@ -84,7 +84,7 @@ static struct error *read_module(struct reader *reader, const json_t *object)
 {
 	const char *id = member_text(object, "build_id");
 	struct module_origin origin = {
-		.path = member_text(object, "path"),
+		.path = member_path(object, "path", &reader->locations->strings),
 		.is_main = member_flag(object, "main"),
 		/* The file at that path was not the one that ran, and there may be no id to tell.
 		 */
@@ -147,7 +147,8 @@ static const struct location *read_chain(const struct reader *reader, const json
 	const struct location *chain = NULL;
 
 	for (size_t i = last + 1; i-- > first;) {
-		struct location location = location_from_json(json_array_get(frames, i));
+		struct location location =
+			location_from_json(json_array_get(frames, i), &reader->locations->strings);
 
 		location.caller = chain;
 		if (location.function || location.file || location.language || first != last)
@@ -173,7 +174,7 @@ static void name_frame(struct frame *frame, enum symbol_level level)
 static struct error *read_frame(const struct reader *reader, const json_t *object,
 				struct frame *frame)
 {
-	const char *path = member_text(object, "module");
+	const char *path = member_path(object, "module", &reader->locations->strings);
 	int walker = walker_named(member_text(object, "walker"));
 
 	frame->walker = walker < 0 ? WALKER_SCAN : walker;
@@ -277,7 +278,8 @@ static struct error *read_task_stack(struct reader *reader, const json_t *object
 
 	if (!err && json_is_object(creator)) {
 		trace.created_by.location =
-			location_intern(reader->locations, location_from_json(creator));
+			location_intern(reader->locations,
+					location_from_json(creator, &reader->locations->strings));
 		err = error_wrap(read_frame(reader, creator, &trace.created_by), "created_by");
 		name_frame(&trace.created_by, reader->reading->symbols);
 	}

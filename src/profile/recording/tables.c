@@ -49,7 +49,8 @@ static const struct location *read_names(const struct recording_tables *tables,
 	const struct location *chain = NULL;
 
 	for (size_t i = MIN(json_array_size(names), INLINE_DEPTH_MAX); i-- > 0;) {
-		struct location location = location_from_json(json_array_get(names, i));
+		struct location location =
+			location_from_json(json_array_get(names, i), &pool(tables)->strings);
 
 		location.caller = chain;
 		chain = location_intern(pool(tables), location);
@@ -69,7 +70,7 @@ bool recording_define_source(struct recording_tables *tables, const json_t *reco
 bool recording_define_module(struct recording_tables *tables, const json_t *record)
 {
 	struct module_origin origin = {
-		.path = member_text(record, "path"),
+		.path = member_path(record, "path", &pool(tables)->strings),
 		.is_main = member_flag(record, "main"),
 	};
 	const char *build_id = member_text(record, "build_id");

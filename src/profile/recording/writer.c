@@ -151,12 +151,12 @@ static uint32_t module_id(struct recording_writer *writer, const struct module *
 
 	if (module && assign_id(&writer->modules, &module, sizeof(module), &id)) {
 		struct build_id_text build_id = build_id_format(module_build_id(module));
+		json_t *record = json_pack("{s:s, s:I, s:n, s:s*, s:o*}", "type", "module", "id",
+					   (json_int_t)id, "path", "build_id",
+					   build_id.text[0] ? build_id.text : NULL, "main",
+					   true_if(is_main));
 
-		write_record(writer,
-			     json_pack("{s:s, s:I, s:o, s:s*, s:o*}", "type", "module", "id",
-				       (json_int_t)id, "path", json_text(module_path(module)),
-				       "build_id", build_id.text[0] ? build_id.text : NULL, "main",
-				       true_if(is_main)));
+		write_record(writer, json_set_path(record, "path", module_path(module)));
 	}
 	return id;
 }
