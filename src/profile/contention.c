@@ -1,6 +1,13 @@
 /* Laying the waits for each lock over the timelines of its holders. */
 #include "profile/contention.h"
 
+#include "targets/live/family.h"
+
+/* Two monitors that are both waited for in this many slices of the time can't be one that moved. */
+#define SLICES 1024
+#define SLICES_SHARED_MIN 8
+#define WORD_BITS 64
+
 struct lock_key {
 	uint64_t pid, address;
 	const char *object;
@@ -16,49 +23,167 @@ struct edge {
 struct lock_work {
 	struct contended_lock lock;
 	VECTOR(struct edge) edges;
+	uint64_t slices[SLICES / WORD_BITS]; /* a bit for each in which it was waited for */
+	struct lock_work *moved_from;        /* the same monitor at an earlier address, or NULL */
+};
+
+struct work_list {
+	struct lock_work **items;
+	size_t count, capacity;
+};
+
+struct search {
+	struct view *view;
+	struct map locks;        /* struct lock_work, by struct lock_key */
+	struct map only_threads; /* by pid: its thread, or NULL if it has several */
 };
 
 /* NULL unless the view counts cost, and it is a wait for a lock that can be told from others. */
-static struct lock_work *lock_of(const struct view *view, struct map *locks,
-				 const struct cost *cost)
+static struct lock_work *lock_of(struct search *search, const struct cost *cost, bool make)
 {
 	const struct wait *wait = cost->wait;
 
 	if (!wait || !wait_is_lock(wait) || !(wait->address || wait->object) ||
 	    cost->activity == ACTIVITY_ON_CPU || cost->activity == ACTIVITY_READY ||
-	    !(view_activities(view->kind) & (1U << cost->activity)))
+	    !(view_activities(search->view->kind) & (1U << cost->activity)))
 		return NULL;
 	/* A file is one lock whichever process waits for it. */
 	struct lock_key key = { wait->kind == WAIT_FILE_LOCK ? 0 : (uint32_t)cost->thread->pid,
 				wait->address, wait->address ? NULL : wait->object };
-	struct lock_work *work = map_obtain(locks, &key, sizeof(key), sizeof(*work), NULL);
+	struct lock_work *work =
+		make ? map_obtain(&search->locks, &key, sizeof(key), sizeof(*work), NULL)
+		     : map_find(&search->locks, &key, sizeof(key));
 
-	if (!work->lock.wait || (wait->object && !work->lock.wait->object)) {
-		work->lock.pid = cost->thread->pid;
-		work->lock.wait = wait;
-	}
-	return work;
+	return work && work->moved_from ? work->moved_from : work;
 }
 
-static void collect_edges(const struct view *view, struct map *locks,
-			  const struct profile_thread *waiter)
+static void add_waiter(struct search *search, const struct share *share)
+{
+	const struct cost *cost = share->cost;
+	struct lock_work *work = lock_of(search, cost, true);
+
+	if (!work)
+		return;
+	if (!work->lock.wait || (cost->wait->object && !work->lock.wait->object)) {
+		work->lock.pid = cost->thread->pid;
+		work->lock.wait = cost->wait;
+	}
+	work->lock.lost += share->weight;
+	vector_push(&work->lock.waiters, *share);
+}
+
+/* A file's lock names only a process, which tells the thread if that has just one. */
+static const struct profile_thread *holder_of(const struct search *search, const struct cost *cost)
+{
+	const struct wait *wait = cost->wait;
+
+	if (wait->owner_tid)
+		return map_find_u64(
+			&search->view->profile->threads,
+			thread_key(wait->owner_pid ?: cost->thread->pid, wait->owner_tid));
+	const struct profile_thread **only =
+		map_find_u64(&search->only_threads, (uint64_t)wait->owner_pid);
+
+	return only ? *only : NULL;
+}
+
+static void mark_slices(const struct profile *profile, struct lock_work *work,
+			const struct moment *span)
+{
+	uint64_t width = profile_duration(profile) / SLICES + 1;
+	uint64_t start = span->start - profile->options.from;
+
+	for (uint64_t i = start / width; i <= (start + span->amount) / width && i < SLICES; i++)
+		work->slices[i / WORD_BITS] |= UINT64_C(1) << i % WORD_BITS;
+}
+
+static void collect_edges(struct search *search, const struct profile_thread *waiter)
 {
 	vector_each(span, &waiter->spans) {
-		struct lock_work *work = lock_of(view, locks, span->cost);
+		struct lock_work *work = lock_of(search, span->cost, false);
 
 		if (!work)
 			continue;
-		const struct wait *wait = span->cost->wait;
-		const struct profile_thread *holder = map_find_u64(
-			&view->profile->threads, thread_key(wait->owner_pid ?: waiter->pid,
-							    wait->owner_tid ?: wait->owner_pid));
+		const struct profile_thread *holder = holder_of(search, span->cost);
 
+		mark_slices(search->view->profile, work, span);
 		if (holder) {
 			vector_push(&work->edges, (struct edge){ holder, span->start, 1 });
 			vector_push(&work->edges,
 				    (struct edge){ holder, span->start + span->amount, -1 });
 		}
 	}
+}
+
+static bool are_contended_together(const struct lock_work *a, const struct lock_work *b)
+{
+	int in_a = 0, in_b = 0, in_both = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(a->slices); i++) {
+		in_a += __builtin_popcountll(a->slices[i]);
+		in_b += __builtin_popcountll(b->slices[i]);
+		in_both += __builtin_popcountll(a->slices[i] & b->slices[i]);
+	}
+	return in_both >= SLICES_SHARED_MIN && 2 * in_both > MIN(in_a, in_b);
+}
+
+static void merge(struct lock_work *into, struct lock_work *work)
+{
+	into->lock.lost += work->lock.lost;
+	vector_each(share, &work->lock.waiters)
+		vector_push(&into->lock.waiters, *share);
+	vector_each(edge, &work->edges)
+		vector_push(&into->edges, *edge);
+	for (size_t i = 0; i < ARRAY_SIZE(into->slices); i++)
+		into->slices[i] |= work->slices[i];
+	vector_free(&work->lock.waiters);
+	vector_free(&work->edges);
+	work->moved_from = into;
+}
+
+/* The monitors of the share's class that its function has waited for. */
+static struct work_list *monitors_like(struct search *search, struct map *known,
+				       const struct share *share)
+{
+	const struct cost *cost = share->cost;
+	const uintptr_t key[] = { (uintptr_t)cost->thread->pid, (uintptr_t)cost->wait->object,
+				  (uintptr_t)own_function(search->view, cost->stack) };
+
+	return map_obtain(known, key, sizeof(key), sizeof(struct work_list), NULL);
+}
+
+/*
+ * A collector moves a monitor's object, and leaves no trace of where it was. So objects of one
+ * class that one function waits for are taken to be one, unless they are waited for at the same
+ * time.
+ */
+static void merge_moved_monitors(struct search *search)
+{
+	SCOPED(map_free) struct map known = { 0 };
+
+	map_each(struct lock_work, work, &search->locks) {
+		struct lock_work *same = NULL;
+
+		if (work->lock.wait->kind != WAIT_MONITOR || !work->lock.wait->object)
+			continue;
+		vector_each(share, &work->lock.waiters) {
+			const struct work_list *likes = monitors_like(search, &known, share);
+
+			for (size_t i = 0; i < likes->count && !same; i++)
+				if (!are_contended_together(likes->items[i], work))
+					same = likes->items[i];
+		}
+		vector_each(share, &work->lock.waiters) {
+			struct work_list *likes = monitors_like(search, &known, share);
+
+			if (!likes->count || *vector_last(likes) != (same ?: work))
+				vector_push(likes, same ?: work);
+		}
+		if (same)
+			merge(same, work);
+	}
+	map_each(struct work_list, likes, &known)
+		vector_free(likes);
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -69,9 +194,9 @@ static int compare_edges(const void *left, const void *right)
 }
 
 /* Charges what the holder did from edge until end to each of the threads that waited. */
-static void charge_holder(struct map *charges, const struct edge *edge, uint64_t end,
-			  uint64_t waiters)
+static void charge_holder(struct map *charges, const struct edge *edge, uint64_t waiters)
 {
+	uint64_t end = edge[1].time;
 	const struct profile_thread *holder = edge->holder;
 	const struct moment *floor = vector_floor(&holder->spans, start, edge->time);
 
@@ -91,8 +216,14 @@ static void charge_holder(struct map *charges, const struct edge *edge, uint64_t
 	}
 }
 
+/* A thread that waits for a lock has let go of it, unless it waits for itself. */
+static bool disowns(struct search *search, const struct lock_work *work, const struct cost *cost)
+{
+	return lock_of(search, cost, false) == work && cost->wait->owner_tid != cost->thread->tid;
+}
+
 /* One sweep, so that a thousand waiters cost no more than one for each of the holder's spans. */
-static void find_holders(struct lock_work *work)
+static void find_holders(struct search *search, struct lock_work *work)
 {
 	SCOPED(map_free) struct map charges = { 0 };
 	struct contended_lock *lock = &work->lock;
@@ -104,12 +235,21 @@ static void find_holders(struct lock_work *work)
 
 		waiters += edge->change;
 		if (waiters > 0)
-			charge_holder(&charges, edge, edge[1].time, (uint64_t)waiters);
+			charge_holder(&charges, edge, (uint64_t)waiters);
 	}
 	lock->unexplained = lock->lost;
 	map_each(struct share, share, &charges) {
+		if (disowns(search, work, share->cost))
+			continue;
 		vector_push(&lock->holders, *share);
 		lock->unexplained -= MIN(share->weight, lock->unexplained);
+	}
+	vector_each(share, &lock->waiters) {
+		pid_t pid = share->cost->wait->owner_pid;
+
+		if (pid && !holder_of(search, share->cost) &&
+		    !tid_list_has(&lock->holder_pids, pid))
+			vector_push(&lock->holder_pids, pid);
 	}
 }
 
@@ -131,29 +271,35 @@ static int compare_locks(const void *left, const void *right)
 
 struct contention contention_find(struct view *view)
 {
-	SCOPED(map_free) struct map locks = { 0 };
+	struct search search = { .view = view };
 	struct contention found = { 0 };
 
-	vector_each(share, &view->shares) {
-		struct lock_work *work = lock_of(view, &locks, share->cost);
+	map_each(const struct profile_thread, thread, &view->profile->threads) {
+		bool added;
+		const struct profile_thread **only = map_obtain_u64(
+			&search.only_threads, (uint64_t)thread->pid, sizeof(*only), &added);
 
-		if (work) {
-			work->lock.lost += share->weight;
-			vector_push(&work->lock.waiters, *share);
-		}
+		*only = added ? thread : NULL;
 	}
+	vector_each(share, &view->shares)
+		add_waiter(&search, share);
 	vector_each(row, &view->threads)
-		collect_edges(view, &locks, row->thread);
-	map_each(struct lock_work, work, &locks) {
+		collect_edges(&search, row->thread);
+	merge_moved_monitors(&search);
+	map_each(struct lock_work, work, &search.locks) {
 		struct contended_lock *lock = &work->lock;
 
-		find_holders(work);
+		if (work->moved_from)
+			continue;
+		find_holders(&search, work);
 		vector_free(&work->edges);
 		lock->waiter_count = count_waiters(lock);
 		lock->waiting = rank_stacks(&view->paths, lock->waiters.items, lock->waiters.count);
 		lock->holding = rank_stacks(&view->paths, lock->holders.items, lock->holders.count);
 		vector_push(&found, *lock);
 	}
+	map_free(&search.locks);
+	map_free(&search.only_threads);
 	vector_sort(&found, compare_locks);
 	return found;
 }
@@ -165,6 +311,7 @@ void contention_release(struct contention *locks)
 		vector_free(&lock->holding);
 		vector_free(&lock->waiters);
 		vector_free(&lock->holders);
+		vector_free(&lock->holder_pids);
 	}
 	vector_free(locks);
 }

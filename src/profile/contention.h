@@ -8,7 +8,8 @@ struct contended_lock {
 	const struct wait *wait; /* one of the waits for it */
 	uint64_t lost;           /* summed over the waiting threads */
 	size_t waiter_count;
-	uint64_t unexplained; /* the part of lost with no holder known, or none recorded */
+	uint64_t unexplained;        /* the part of lost with no holder known, or none recorded */
+	struct tid_list holder_pids; /* the processes that held it in a thread that is not known */
 	/* Where it was waited for, and the holders' stacks, each weighing the waiting that it cost.
 	 */
 	struct stack_ranking waiting, holding;

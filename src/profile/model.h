@@ -55,10 +55,9 @@ struct event_total {
 
 struct profile_thread {
 	pid_t pid, tid;
-	const char *name; /* never NULL once the profile is finished */
-	uint32_t index;   /* counts the threads from 0 */
-	bool selected;    /* by --thread */
-	bool has_polled;
+	const char *name;                  /* never NULL once the profile is finished */
+	uint32_t index;                    /* counts the threads from 0 */
+	bool selected;                     /* by --thread */
 	VECTOR(struct event_total) events; /* by event, as far as it has any */
 	VECTOR(struct moment) spans, samples;
 };

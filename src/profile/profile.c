@@ -1,5 +1,6 @@
 /* Summing spans, samples and branches as a reader gives them. */
 #include "base/duration.h"
+#include "base/names.h"
 #include "profile/model.h"
 #include "profile/sleeps.h"
 
@@ -87,22 +88,37 @@ void profile_name_thread(struct profile *profile, struct profile_thread *thread,
 		thread->name = profile_text(profile, name);
 }
 
-static const struct wait *intern_wait(struct profile *profile, const struct wait *wait)
+char *wait_lasting_text(const struct wait *wait)
 {
-	struct wait key;
+	static const char *const passing[] = { "timeout_us", "age_us",  "fd", "unread",
+					       "unsent",     "backlog", NULL };
+	json_auto_t *object = wait_json(wait);
+	const char *key;
+	json_t *value;
+	void *next;
 
-	if (!wait || wait->kind == WAIT_NONE)
-		return NULL;
-	memset(&key, 0, sizeof(key)); /* the padding too */
-	key.kind = wait->kind;
-	key.syscall = profile_text(profile, wait->syscall);
-	key.access = wait->access;
-	key.held_by_readers = wait->held_by_readers;
-	key.address = wait->address;
-	key.object = profile_text(profile, wait->object);
-	key.owner_pid = wait->owner_pid;
-	key.owner_tid = wait->owner_tid;
-	return map_key(map_obtain(&profile->waits, &key, sizeof(key), 0, NULL), NULL);
+	json_object_foreach_safe(object, next, key, value)
+	{
+		if (json_is_null(value) || json_is_false(value) || names_find(passing, key) >= 0)
+			json_object_del(object, key);
+	}
+	return json_is_object(object) ? json_dumps(object, JSON_COMPACT) : NULL;
+}
+
+const struct wait *profile_wait(struct profile *profile, const struct wait *wait)
+{
+	SCOPED(memory_drop) char *text = wait_lasting_text(wait);
+	bool added = false;
+	struct wait *copy =
+		text ? map_obtain(&profile->waits, text, strlen(text), sizeof(*copy), &added)
+		     : NULL;
+
+	if (added) {
+		json_auto_t *object = json_loads(text, 0, NULL);
+
+		*copy = wait_from_json(object, &profile->texts);
+	}
+	return copy;
 }
 
 static struct cost *add_cost(struct profile *profile, const struct cost *more)
@@ -143,9 +159,6 @@ void profile_add_span(struct profile *profile, const struct profile_span *span)
 		wait = sleep_from_stack(profile, span->stack);
 		activity = wait->idle ? ACTIVITY_IDLE : ACTIVITY_BLOCKED;
 	}
-	/* Before the time filter, so that a part of a recording is judged as the whole is. */
-	if (wait && wait->kind == WAIT_POLL)
-		span->thread->has_polled = true;
 	profile->facts.duration = MAX(profile->facts.duration, end);
 	end = MIN(end, options->to);
 	if (start >= end)
@@ -153,7 +166,7 @@ void profile_add_span(struct profile *profile, const struct profile_span *span)
 	const struct cost *cost = add_cost(profile, &(struct cost){
 							    .thread = span->thread,
 							    .stack = span->stack,
-							    .wait = intern_wait(profile, wait),
+							    .wait = wait,
 							    .event = NO_EVENT,
 							    .activity = activity,
 							    .amount = end - start,

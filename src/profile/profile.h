@@ -85,6 +85,15 @@ struct stack_frames {
 const struct profile_stack *profile_stack(struct profile *profile,
 					  const struct stack_frames *frames);
 
+/*
+ * What stays the same of a wait for as long as it lasts, as a JSON object on one line, which the
+ * caller frees. NULL for WAIT_NONE.
+ */
+char *wait_lasting_text(const struct wait *wait);
+
+/* The profile's one copy of that part of a wait; NULL for WAIT_NONE. */
+const struct wait *profile_wait(struct profile *profile, const struct wait *wait);
+
 /* A stretch of one thread's time. A thread's spans come in order and do not overlap. */
 struct profile_span {
 	struct profile_thread *thread;
@@ -92,15 +101,10 @@ struct profile_span {
 	enum activity activity;
 	/* NULL if unknown. On-CPU time without a stack is explained by the thread's samples. */
 	const struct profile_stack *stack;
-	/* May be NULL. Its strings are copied; its timeout and descriptor are left out.
-	 */
-	const struct wait *wait;
+	const struct wait *wait; /* from profile_wait, or NULL */
 };
 
-/*
- * Give the activity as one look would judge it: the profile applies the event-loop rule, --idle
- * and --blocked.
- */
+/* Give the activity as a look judged it: the profile applies --idle and --blocked. */
 void profile_add_span(struct profile *profile, const struct profile_span *span);
 
 /*

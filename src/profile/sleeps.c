@@ -4,7 +4,8 @@
 const struct wait *sleep_from_stack(struct profile *profile, const struct profile_stack *stack)
 {
 	bool added;
-	struct wait *wait = map_obtain_u64(&profile->sleeps, stack->index, sizeof(*wait), &added);
+	const struct wait **wait =
+		map_obtain_u64(&profile->sleeps, stack->index, sizeof(*wait), &added);
 
 	if (added) {
 		SCOPED(trace_release) struct trace trace = { 0 };
@@ -12,9 +13,11 @@ const struct wait *sleep_from_stack(struct profile *profile, const struct profil
 		profile_stack_trace(stack, &trace);
 		if (profile->options.symbols == SYMBOLS_NONE)
 			trace_name(&trace, SYMBOLS_BASIC);
-		*wait = wait_from_trace(&trace);
+		struct wait told = wait_from_trace(&trace);
+
+		*wait = profile_wait(profile, &told);
 	}
-	return wait;
+	return *wait;
 }
 
 static bool site_has_function(const struct profile_site *site, const char *pattern)
@@ -55,9 +58,6 @@ void sleeps_settle(struct profile *profile)
 	map_each(struct cost, cost, &profile->costs) {
 		if (cost->activity == ACTIVITY_ON_CPU || cost->activity == ACTIVITY_READY)
 			continue;
-		/* A thread that polls is an event loop, and any other wait of its own stalls it. */
-		if (cost->thread->has_polled && cost->wait && cost->wait->kind != WAIT_POLL)
-			cost->activity = ACTIVITY_BLOCKED;
 		/* The innermost function that the user has named decides. */
 		for (const struct profile_stack *at = cost->stack; at; at = at->caller)
 			if (marks[at->site->index]) {

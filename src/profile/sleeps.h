@@ -6,5 +6,5 @@
 /* What a thread that sleeps in stack waits for, going by its frames alone. Never NULL. */
 const struct wait *sleep_from_stack(struct profile *profile, const struct profile_stack *stack);
 
-/* Applies the event-loop rule, and then --idle and --blocked, to every cost. */
+/* Applies --idle and --blocked to every cost. */
 void sleeps_settle(struct profile *profile);

@@ -1,10 +1,10 @@
-/* What one thread does over time, as the changes that have yet to be recorded. */
+/* What one thread does over time, as the changes that have yet to go to a sink. */
 #pragma once
 
 #include "base/vector.h"
 #include "profile/profile.h"
 
-/* Stacks and waits go by their ids in the recording, and 0 is none. */
+/* Stacks and waits go by the ids that the sink gave them, and 0 is none. */
 struct state {
 	enum activity activity;
 	uint32_t stack, wait;

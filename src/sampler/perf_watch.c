@@ -29,10 +29,9 @@ struct perf_watches {
 	struct sampling *sampling;
 	/* The kernel's first event takes tens of milliseconds to open, unless this one is held. */
 	struct perf_event probe;
-	VECTOR(struct sampled_thread *) threads;
+	struct thread_list threads;
 	VECTOR(struct pollfd) fds;
 	bool full;
-	uint64_t wanted_at; /* when a thread last went without */
 	struct perf_buffer buffer;
 	struct look_thread sample;
 	uint64_t lost, cpu_ns, kernel_ns;
@@ -104,16 +103,39 @@ static int start_event(const struct perf_watches *watches, const struct sampled_
 	return failure;
 }
 
+bool perf_watch_is_resting(const struct sampled_thread *thread)
+{
+	const struct perf_watch *watch = thread->watch;
+
+	return watch->ledger.open.kind == SWITCH_ASLEEP && watch->ledger.open.seen &&
+	       watch->heard_at + RESTING_NS < thread->process->sampling->now;
+}
+
+static void take_back_rings(struct perf_watches *watches)
+{
+	for (size_t i = watches->threads.count; i-- > 0;) {
+		struct sampled_thread *thread = watches->threads.items[i];
+
+		if (!thread->has_run && perf_watch_is_resting(thread)) {
+			thread->ledger.seen = thread->watch->ledger.open.state;
+			perf_watch_close(thread);
+		}
+	}
+}
+
 void perf_watch_open(struct sampled_thread *thread)
 {
 	struct sampling *sampling = thread->process->sampling;
 	struct perf_watches *watches = sampling->watches;
 	struct perf_event event;
+
+	if (watches->full)
+		take_back_rings(watches);
+
 	int failure = watches->full ? ENOMEM : start_event(watches, thread, &event);
 
 	if (failure == ENOMEM || failure == EMFILE) {
 		watches->full = true;
-		watches->wanted_at = sampling->now;
 	} else if (failure) {
 		thread->perf_refused = true;
 	} else {
@@ -146,28 +168,12 @@ void perf_watch_close(struct sampled_thread *thread)
 
 	if (!watch)
 		return;
-	vector_each(listed, &watches->threads)
-		if (*listed == thread)
-			*listed = watches->threads.items[--watches->threads.count];
+	thread_list_remove(&watches->threads, thread);
 	watches->cpu_ns += watch->ledger.cpu_ns;
 	watches->kernel_ns += watch->ledger.kernel_ns;
 	watches->full = false;
 	perf_event_close(&watch->event);
 	switch_ledger_release(&watch->ledger);
-}
-
-static bool is_resting(const struct sampling *sampling, const struct perf_watch *watch)
-{
-	return watch->ledger.open.kind == SWITCH_ASLEEP && watch->ledger.open.seen &&
-	       watch->heard_at + RESTING_NS < sampling->now;
-}
-
-bool perf_watch_should_yield(const struct sampled_thread *thread)
-{
-	const struct sampling *sampling = thread->process->sampling;
-
-	return sampling->watches->wanted_at >= sampling->previous_tick &&
-	       is_resting(sampling, thread->watch);
 }
 
 /* The thread ran on while the frames beyond the copy were read, so they may have changed. */
@@ -209,7 +215,7 @@ static uint32_t sample_stack(struct sampled_thread *thread, const struct perf_sa
 	if (wants.more_stack)
 		doubt_frames_beyond(trace, &snapshot->stack);
 	thread->runtime_name = runtimes_thread_name(runtimes, snapshot) ?: thread->runtime_name;
-	return recording_stack_id(sampling->writer, trace, process->main_module);
+	return sampling->sink->stack(sampling->sink, trace, process->main_module);
 }
 
 static void take_sample(struct sampled_thread *thread, const struct perf_record *record)
@@ -224,6 +230,15 @@ static void take_sample(struct sampled_thread *thread, const struct perf_record 
 	watch->sampled = true;
 	watch->heard_at = sample.time;
 	switch_ledger_sample(&watch->ledger, sample.time, sample_stack(thread, &sample));
+}
+
+static void take_fork(const struct sampled_thread *thread, struct cursor body)
+{
+	struct sampling *sampling = thread->process->sampling;
+	pid_t pid = (pid_t)cursor_u32(&body);
+
+	if (sampling->options.children && pid > 0 && pid != thread->process->pid)
+		vector_push(&sampling->forks, pid);
 }
 
 /* Gives whether the record tells of new code. */
@@ -243,6 +258,9 @@ static bool take_side_record(struct sampled_thread *thread, const struct perf_re
 	case PERF_RECORD_COMM:
 		thread->name_due = 0;
 		thread->process->has_execed |= record->misc & PERF_RECORD_MISC_COMM_EXEC;
+		break;
+	case PERF_RECORD_FORK:
+		take_fork(thread, record->body);
 		break;
 	case PERF_RECORD_EXIT:
 		watch->exited_at = trailer.time;
@@ -275,12 +293,14 @@ bool perf_watch_drain(struct sampled_thread *thread)
 }
 
 /* A runtime's frames are in memory that a sample doesn't copy, so samples are best taken fresh. */
-void perf_watches_wait(struct perf_watches *watches, uint64_t instant)
+void perf_watches_wait(struct sampling *sampling, uint64_t instant)
 {
+	struct perf_watches *watches = sampling->watches;
+
 	watches->fds.count = 0;
 	vector_each(thread, &watches->threads) {
 		const struct perf_watch *watch = (*thread)->watch;
-		bool active = watch->begun && !is_resting(watches->sampling, watch);
+		bool active = watch->begun && !perf_watch_is_resting(*thread);
 
 		vector_push(&watches->fds, (struct pollfd){ .fd = active ? watch->event.fd : -1,
 							    .events = POLLIN });

@@ -27,7 +27,7 @@ struct error *perf_watches_new(struct sampling *sampling, struct perf_watches **
 void perf_watches_free(struct perf_watches *watches);
 
 /* Sleeps until that instant or a signal, taking in samples as they arrive. */
-void perf_watches_wait(struct perf_watches *watches, uint64_t instant);
+void perf_watches_wait(struct sampling *sampling, uint64_t instant);
 
 /* Warns of what perf could not see, once every watch has been closed. */
 void perf_watches_warn(const struct perf_watches *watches);
@@ -42,5 +42,5 @@ void perf_watch_close(struct sampled_thread *thread);
 /* Feeds the ledger. False if nothing had arrived. */
 bool perf_watch_drain(struct sampled_thread *thread);
 
-/* Whether the thread has slept long, while another lacks a ring. */
-bool perf_watch_should_yield(const struct sampled_thread *thread);
+/* Whether the thread, which has a watch, has slept so long that another may take its ring. */
+bool perf_watch_is_resting(const struct sampled_thread *thread);

@@ -1,6 +1,6 @@
 /* One process under the sampler: following its threads, children and execs, and taking its ticks.
  */
-#include "sampler/sampled.h"
+#include "sampler/backend.h"
 
 #include "base/duration.h"
 #include "base/file.h"
@@ -13,14 +13,11 @@
 
 /* Catches a library that was unloaded and another put in its place. */
 #define REFRESH_EVERY_NS NS_PER_S
+/* Each thread has mappings, which make a refresh slower, and so rarer. */
+#define REFRESH_DELAY_PER_THREAD_NS (2 * NS_PER_MS)
 
 /* A folder's link count includes its own two names. */
 #define FOLDER_OWN_LINKS 2
-
-struct thread_list {
-	struct sampled_thread **items;
-	size_t count, capacity;
-};
 
 /* Some of the random bytes that the kernel gives each program that it starts, or 0. */
 static uint64_t program_mark(struct target *t)
@@ -64,6 +61,9 @@ void sampled_process_close(struct sampled_process *process)
 	map_each(struct sampled_thread, thread, &process->threads)
 		sampled_thread_release(thread);
 	map_free(&process->threads);
+	vector_free(&process->active);
+	vector_free(&process->resting);
+	vector_free(&process->wired);
 	wait_decoder_free(TAKE(process->decoder));
 	inspector_free(TAKE(process->inspector));
 	target_close(TAKE(process->target));
@@ -75,7 +75,7 @@ void sampled_process_refresh(struct sampled_process *process)
 	/* An exit shows in the threads. */
 	error_free(target_refresh(process->target));
 	process->refreshed_at = process->sampling->now;
-	process->has_new_code = false;
+	process->has_new_code = process->ran_unwatched = false;
 }
 
 static void finish_threads(struct sampled_process *process, uint64_t end, bool exited)
@@ -114,54 +114,72 @@ static bool open_again(struct sampled_process *process)
 	if (err && err->code != ERROR_NOT_FOUND && !process->refused)
 		warnings_add(process->sampling->context.warnings, WARNING_PROCESS_NOT_SAMPLED,
 			     "process %d is left out: %s", process->pid, err->message);
+	if (err && err->code == ERROR_NOT_FOUND)
+		return false;
 	process->refused = err != NULL;
-	return !err || err->code != ERROR_NOT_FOUND;
+	return true;
 }
 
-/* Reads every thread's counters and drops those that are gone. Gives one that has run, or 0. */
-static pid_t read_counters(struct sampled_process *process)
+/* Drops the threads that are gone. Gives one that has run, or 0. */
+static pid_t sift_active(struct sampled_process *process)
 {
 	struct sampling *sampling = process->sampling;
-	struct sampled_thread *next = map_first(&process->threads);
-	pid_t active = 0;
+	size_t kept = 0;
+	pid_t ran = 0;
 
-	while (next) {
-		struct sampled_thread *thread = next;
+	vector_each(listed, &process->active) {
+		struct sampled_thread *thread = *listed;
 
-		next = map_next(thread);
-		if (!sampled_thread_read_counters(thread)) {
+		if (thread->is_gone) {
 			sampled_thread_finish(thread, sampling_midpoint(sampling), true);
 			sampled_thread_release(thread);
 			map_remove(&process->threads, thread);
-		} else if (thread->has_run && !thread->has_ended) {
-			active = sampled_thread_id(thread);
+			continue;
+		}
+		process->active.items[kept++] = thread;
+		if (thread->has_run && !thread->has_ended) {
+			ran = sampled_thread_id(thread);
+			thread->ran_at = sampling->now;
+			/* The first ticks follow a refresh closely, and give out the watches. */
+			process->ran_unwatched |= !thread->watch && process->ticks_seen > 4;
 		}
 	}
-	return active;
+	process->active.count = kept;
+	return ran;
 }
 
 static void add_new_threads(struct sampled_process *process)
 {
+	struct sampling *sampling = process->sampling;
 	SCOPED(vector_drop) struct tid_list tids = { 0 };
+	uint64_t accounted = process->cpu_accounted;
+	bool are_first = map_count(&process->threads) == 0;
 	struct stat status;
 
 	/* The count is far cheaper than the list. */
 	if (fstat(process->tasks, &status) == 0 &&
 	    status.st_nlink == FOLDER_OWN_LINKS + map_count(&process->threads))
 		return;
-	if (map_count(&process->threads) == 0)
-		recording_write_process(process->sampling->writer, &process->target->info);
+	if (are_first && sampling->sink->process)
+		sampling->sink->process(sampling->sink, &process->target->info);
 	error_free(target_list_threads(process->target, &tids));
 	vector_each(tid, &tids) {
 		bool added;
 		struct sampled_thread *thread =
 			map_obtain_u64(&process->threads, (uint64_t)*tid, sizeof(*thread), &added);
 
-		if (added) {
-			sampled_thread_init(thread, process, *tid);
-			sampled_thread_read_counters(thread);
-		}
+		if (!added)
+			continue;
+		sampled_thread_init(thread, process, *tid);
+		if (are_first && process->is_chosen)
+			tripwire_open(thread);
+		else
+			thread->ran_at = sampling->now;
+		sampled_thread_read_counters(thread);
+		vector_push(&process->active, thread);
 	}
+	if (process->accounted_at == sampling->now)
+		process->cpu_accounted = accounted; /* the clock included them */
 }
 
 static void look_at(struct sampled_process *process, const struct thread_list *threads,
@@ -170,7 +188,7 @@ static void look_at(struct sampled_process *process, const struct thread_list *t
 	const struct sampler_options *options = &process->sampling->options;
 	SCOPED(vector_drop) VECTOR(struct look_thread *) looks = { 0 };
 	struct look_options look_options = {
-		.symbols = SYMBOLS_NONE, /* the writer names each frame, once */
+		.symbols = SYMBOLS_NONE, /* the sink names each frame, once */
 		.stop = options->stop == STOP_NEVER ? STOP_NEVER : STOP_AUTO,
 		.unwind = options->unwind,
 		.deadline = DEADLINE_NEVER,
@@ -188,11 +206,11 @@ static void look_at_threads(struct sampled_process *process)
 	SCOPED(vector_drop) struct thread_list stoppable = { 0 };
 	SCOPED(vector_drop) struct thread_list others = { 0 };
 
-	map_each(struct sampled_thread, thread, &process->threads) {
-		enum look_need need = sampled_thread_prepare(thread);
+	vector_each(thread, &process->active) {
+		enum look_need need = sampled_thread_prepare(*thread);
 
 		if (need != LOOK_NONE)
-			vector_push(need == LOOK_WITH_STOP ? &stoppable : &others, thread);
+			vector_push(need == LOOK_WITH_STOP ? &stoppable : &others, *thread);
 	}
 	look_at(process, &stoppable, RUNNING_STOP);
 	look_at(process, &others, RUNNING_LEAVE);
@@ -204,51 +222,47 @@ static void look_at_threads(struct sampled_process *process)
 		sampled_thread_see(*thread);
 }
 
-/* A lock can change hands while one of its waiters sleeps on. Each lock is read once. */
-static void follow_owners(struct sampled_process *process)
-{
-	SCOPED(map_free) struct map owners = { 0 };
-
-	map_each(struct sampled_thread, thread, &process->threads) {
-		const struct wait *wait = &thread->wait;
-		bool added;
-
-		if (thread->has_run || (wait->kind != WAIT_MUTEX && wait->kind != WAIT_RWLOCK))
-			continue;
-
-		pid_t *owner = map_obtain_u64(&owners, wait->address, sizeof(*owner), &added);
-
-		if (added) {
-			struct wait now = sampled_thread_read_wait(thread);
-
-			*owner = now.owner_pid == process->pid ? now.owner_tid : 0;
-		}
-		if (*owner && *owner != wait->owner_tid)
-			sampled_thread_set_owner(thread, *owner);
-	}
-}
-
-/* False if no thread is left alive. */
+/* Lets those that sleep rest. False if no thread is left alive. */
 static bool record_threads(struct sampled_process *process)
 {
 	struct sampling *sampling = process->sampling;
-	bool alive = false;
+	size_t kept = 0, ended = 0;
 
-	map_each(struct sampled_thread, thread, &process->threads) {
+	vector_each(listed, &process->active) {
+		struct sampled_thread *thread = *listed;
+
 		sampled_thread_record(thread);
-		alive |= !thread->has_ended;
+		ended += thread->has_ended;
 		if (sampling->options.children && thread->has_run && !thread->has_ended)
 			family_children_of_thread(sampled_thread_id(thread), &sampling->children);
+		if (sampled_thread_is_settled(thread) && sampling->backend->rest(thread))
+			thread->has_run = false;
+		else
+			process->active.items[kept++] = thread;
 	}
-	return alive;
+	process->active.count = kept;
+	return ended < map_count(&process->threads);
+}
+
+static bool needs_refresh(const struct sampled_process *process)
+{
+	uint64_t pause =
+		MAX(REFRESH_EVERY_NS, map_count(&process->threads) * REFRESH_DELAY_PER_THREAD_NS);
+
+	return (process->ran_unwatched || process->has_new_code) &&
+	       process->refreshed_at + pause < process->sampling->now;
 }
 
 bool sampled_process_tick(struct sampled_process *process)
 {
 	const struct sampling *sampling = process->sampling;
-	pid_t active = read_counters(process);
 
-	if (process->has_execed || (active && has_execed(process, active))) {
+	sampling->backend->find_changed(process);
+
+	bool may_have_grown = process->active.count || map_count(&process->threads) == 0;
+	pid_t ran = sift_active(process);
+
+	if (process->has_execed || (ran && has_execed(process, ran))) {
 		finish_threads(process, sampling_midpoint(sampling), true);
 		sampled_process_close(process);
 	}
@@ -256,15 +270,16 @@ bool sampled_process_tick(struct sampled_process *process)
 		return false;
 	if (!process->target)
 		return true;
-	if (active && process->refreshed_at + REFRESH_EVERY_NS < sampling->now)
+	if (ran && needs_refresh(process))
 		sampled_process_refresh(process);
 	wait_decoder_begin(process->decoder);
-	add_new_threads(process);
+	if (may_have_grown)
+		add_new_threads(process);
 	look_at_threads(process);
-	if (active)
-		follow_owners(process);
+	owners_follow(process, ran);
 	if (record_threads(process)) {
 		process->empty_ticks = 0;
+		process->ticks_seen++;
 		return true;
 	}
 

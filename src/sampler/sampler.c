@@ -3,6 +3,7 @@
 
 #include "base/duration.h"
 #include "base/file.h"
+#include "sampler/backend.h"
 #include "sampler/perf_watch.h"
 #include "sampler/ticker.h"
 #include "targets/live/family.h"
@@ -11,19 +12,19 @@
 #include <limits.h>
 #include <sys/resource.h>
 
-/* A recording that is cut off loses about this much. */
-#define CHECKPOINT_EVERY_NS (100 * NS_PER_MS)
 #define DESCRIPTORS_SPARED_MIN 48
 #define MISSED_WARNING_PERCENT 5
+#define FEW_PROCESSES 8
 
 const char *const backend_names[] = { "auto", "poll", "perf", NULL };
 
 struct sampler {
 	struct sampling sampling;
-	struct map processes; /* struct sampled_process, by id */
-	pid_t first_pid;
+	struct map processes;    /* struct sampled_process, by id */
+	size_t chosen;           /* how many of them are */
+	size_t unseen, glimpsed; /* the children that no tick saw, and that just one did */
 	struct ticker ticker;
-	uint64_t start, end, checkpoint_due;
+	uint64_t start, end;
 	struct error *failure;
 };
 
@@ -59,6 +60,7 @@ struct error *sampler_new(const struct sampler_options *options,
 	*sampling = (struct sampling){
 		.options = *options,
 		.context = *context,
+		.backend = &poll_backend,
 		.interval_ns = NS_PER_S / options->rate_hz,
 		.has_counters = kernel_has_counters(),
 		.descriptor_ceiling = descriptor_ceiling(),
@@ -73,6 +75,10 @@ struct error *sampler_new(const struct sampler_options *options,
 				err, "use --backend poll, or set kernel.perf_event_paranoid to 2");
 		error_free(err);
 	}
+	if (sampling->watches) {
+		sampling->backend = &perf_backend;
+		sampling->tripwires_left = tripwires_allowed();
+	}
 	*out = TAKE(sampler);
 	return NULL;
 }
@@ -85,7 +91,8 @@ void sampler_free(struct sampler *sampler)
 		sampled_process_close(process);
 	map_free(&sampler->processes);
 	perf_watches_free(sampler->sampling.watches);
-	recording_writer_free(sampler->sampling.writer);
+	peer_finder_release(&sampler->sampling.peers);
+	vector_free(&sampler->sampling.forks);
 	vector_free(&sampler->sampling.children);
 	error_free(sampler->failure);
 	free(sampler);
@@ -105,14 +112,22 @@ struct error *sampler_open(struct sampler *sampler, pid_t pid)
 {
 	struct sampled_process opened = { .sampling = &sampler->sampling, .pid = pid };
 	/* A program that has just been started may be too new to open, or already over. */
-	struct error *err =
-		sampler->sampling.options.launched ? NULL : sampled_process_open(&opened);
+	bool opens = !sampler->sampling.options.launched &&
+		     !map_find_u64(&sampler->processes, (uint64_t)pid);
+	struct error *err = opens ? sampled_process_open(&opened) : NULL;
 
-	if (!err) {
-		*follow(sampler, opened.pid) = opened;
-		sampler->first_pid = opened.pid;
-	}
-	return err;
+	if (err)
+		return err;
+
+	struct sampled_process *process = follow(sampler, opened.pid);
+
+	if (opens && !process->target)
+		*process = opened;
+	else
+		sampled_process_close(&opened);
+	sampler->chosen += !process->is_chosen;
+	process->is_chosen = true;
+	return NULL;
 }
 
 static enum backend backend_in_use(const struct sampler *sampler)
@@ -136,7 +151,7 @@ static void warm_up(struct sampled_process *process)
 	error_free(inspector_look(process->inspector, &options, &look));
 }
 
-void sampler_start(struct sampler *sampler, FILE *file)
+void sampler_start(struct sampler *sampler, struct span_sink *sink)
 {
 	struct sampling *sampling = &sampler->sampling;
 	const struct sampler_options *options = &sampling->options;
@@ -154,19 +169,15 @@ void sampler_start(struct sampler *sampler, FILE *file)
 	sampler->end = sampler->start + MIN(options->duration, UINT64_MAX - sampler->start);
 	sampler->ticker = ticker_start(options->rate_hz, sampler->start);
 
-	struct recording_header header = {
-		.start = sampler->start,
-		.rate_hz = options->rate_hz,
-		.backend = backend_names[backend_in_use(sampler)],
-	};
-
-	sampling->writer =
-		recording_writer_new(file, &header, options->symbols, sampling->context.warnings);
+	sampling->sink = sink;
+	if (sink->begin)
+		sink->begin(sink, sampler->start, options->rate_hz,
+			    backend_names[backend_in_use(sampler)]);
 }
 
-static struct recording_totals totals(const struct sampler *sampler)
+static struct sampling_totals totals(const struct sampler *sampler)
 {
-	return (struct recording_totals){
+	return (struct sampling_totals){
 		.now = sampler->sampling.now,
 		.ticks = sampler->ticker.taken,
 		.missed_ticks = sampler->ticker.missed,
@@ -177,16 +188,32 @@ static struct recording_totals totals(const struct sampler *sampler)
 /* Joins the end of the list, where this tick will still reach them. */
 static void follow_children(struct sampler *sampler)
 {
-	vector_each(child, &sampler->sampling.children)
+	struct sampling *sampling = &sampler->sampling;
+
+	vector_each(child, &sampling->forks)
+		follow(sampler, *child)->was_announced = true;
+	vector_each(child, &sampling->children)
 		if (*child != getpid())
 			follow(sampler, *child);
-	sampler->sampling.children.count = 0;
+	sampling->children.count = sampling->forks.count = 0;
+}
+
+static void forget(struct sampler *sampler, struct sampled_process *process)
+{
+	sampler->chosen -= process->is_chosen;
+	if (!process->is_chosen && !process->refused) {
+		sampler->unseen += process->was_announced && process->ticks_seen == 0;
+		sampler->glimpsed += process->ticks_seen == 1;
+	}
+	sampled_process_close(process);
+	map_remove(&sampler->processes, process);
 }
 
 static void tick_processes(struct sampler *sampler)
 {
 	struct sampled_process *next = map_first(&sampler->processes);
 
+	sampler->sampling.has_few_processes = map_count(&sampler->processes) <= FEW_PROCESSES;
 	if (sampler->sampling.options.launched)
 		family_children_of_thread(getpid(), &sampler->sampling.children);
 	while (next) {
@@ -195,10 +222,8 @@ static void tick_processes(struct sampler *sampler)
 
 		follow_children(sampler);
 		next = map_next(process);
-		if (!alive) {
-			sampled_process_close(process);
-			map_remove(&sampler->processes, process);
-		}
+		if (!alive)
+			forget(sampler, process);
 	}
 }
 
@@ -206,36 +231,54 @@ bool sampler_step(struct sampler *sampler)
 {
 	struct sampling *sampling = &sampler->sampling;
 	uint64_t due = MIN(sampler->ticker.due, sampler->end);
+	bool is_first = sampler->ticker.taken == 0;
 
-	while (clock_now() < due && !interrupted) {
-		if (sampling->watches)
-			perf_watches_wait(sampling->watches, due);
-		else
-			clock_sleep_until(due);
-	}
+	while (clock_now() < due && !interrupted)
+		sampling->backend->wait(sampling, due);
 	sampling->previous_tick = sampling->now;
 	sampling->now = clock_now();
 	if (interrupted)
 		return false;
-	if (sampler->ticker.taken == 0)
+	if (is_first)
 		sampling->now = sampler->start;
 	ticker_advance(&sampler->ticker, sampling->now);
 	tick_processes(sampler);
+	/* The first tick reads every thread, and the schedule starts when it is done. */
+	if (is_first)
+		sampler->ticker.due = MAX(sampler->ticker.due, clock_now());
 
-	if (sampling->now >= sampler->checkpoint_due) {
-		struct recording_totals so_far = totals(sampler);
+	struct sampling_totals so_far = totals(sampler);
 
-		sampler->failure = recording_checkpoint(sampling->writer, &so_far, false);
-		sampler->checkpoint_due = sampling->now + CHECKPOINT_EVERY_NS;
-	}
+	if (sampling->sink->tick)
+		sampler->failure = sampling->sink->tick(sampling->sink, &so_far);
 	return !sampler->failure && sampling->now < sampler->end &&
-	       map_find_u64(&sampler->processes, (uint64_t)sampler->first_pid);
+	       (sampler->chosen || sampling->options.outlasts);
 }
 
-void sampler_stop(struct sampler *sampler)
+/* perf tells of each birth. Without it, those that were barely caught stand for those that were
+ * not. */
+static void warn_of_brief_children(const struct sampler *sampler)
+{
+	const struct sampling *sampling = &sampler->sampling;
+	size_t unseen = sampler->unseen + sampling->forks.count;
+
+	if (unseen)
+		warnings_add(
+			sampling->context.warnings, WARNING_UNSEEN_WORK,
+			"at least %zu of the child processes began and ended between two ticks, "
+			"and went unrecorded; a higher --rate sees more",
+			unseen);
+	else if (sampler->glimpsed > 1)
+		warnings_add(sampling->context.warnings, WARNING_UNSEEN_WORK,
+			     "%zu child processes lived for just one tick, so others as brief have "
+			     "probably gone unrecorded; a higher --rate sees more",
+			     sampler->glimpsed);
+}
+
+struct error *sampler_stop(struct sampler *sampler)
 {
 	struct sampling *sampling = &sampler->sampling;
-	struct recording_totals all = totals(sampler);
+	struct sampling_totals all = totals(sampler);
 	uint64_t planned = all.ticks + all.missed_ticks;
 
 	ticker_ask_punctuality(false);
@@ -243,18 +286,13 @@ void sampler_stop(struct sampler *sampler)
 		sampled_process_finish(process);
 	if (sampling->watches)
 		perf_watches_warn(sampling->watches);
+	warn_of_brief_children(sampler);
 	if (100 * all.missed_ticks > MISSED_WARNING_PERCENT * planned)
 		warnings_add(sampling->context.warnings, WARNING_MISSED_TICKS,
 			     "%ju of %ju ticks were missed, so the others stand for more time "
 			     "each; a lower --rate would miss fewer",
 			     (uintmax_t)all.missed_ticks, (uintmax_t)planned);
-}
-
-struct error *sampler_finish(struct sampler *sampler)
-{
-	struct recording_totals all = totals(sampler);
-
-	return TAKE(sampler->failure) ?: recording_checkpoint(sampler->sampling.writer, &all, true);
+	return TAKE(sampler->failure);
 }
 
 struct sampler_progress sampler_progress(const struct sampler *sampler)

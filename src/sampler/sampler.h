@@ -1,8 +1,8 @@
-/* The sampling loop: at each tick, what every thread of some processes is doing, to a recording. */
+/* The sampling loop: what every thread of some processes is doing, as spans for a sink. */
 #pragma once
 
 #include "inspect/inspector.h"
-#include "profile/recording/writer.h"
+#include "profile/span_sink.h"
 
 enum backend { BACKEND_AUTO, BACKEND_POLL, BACKEND_PERF };
 extern const char *const backend_names[];
@@ -16,15 +16,16 @@ struct sampler_options {
 	enum symbol_level symbols;
 	enum stop_policy stop;
 	struct unwind_options unwind;
-	bool children; /* follow the process's descendants too */
+	bool children; /* follow the processes' descendants too */
 	bool launched; /* the caller started the process, and adopts the orphans among them */
+	bool outlasts; /* go on when all the processes have ended, as more may be added */
 };
 
 struct sampler_progress {
 	uint64_t elapsed;
 	uint64_t cpu_ns; /* all that was booked, once the sampler has stopped */
 	size_t threads;
-	struct recording_totals totals;
+	struct sampling_totals totals;
 	enum backend backend; /* never BACKEND_AUTO */
 };
 
@@ -40,23 +41,20 @@ static inline void sampler_drop(struct sampler **sampler)
 	sampler_free(*sampler);
 }
 
-/* Opens the process to be sampled. Nothing is written yet. */
+/* Adds a process, before the start or between steps. One that is there already is left as it is. */
 struct error *sampler_open(struct sampler *sampler, pid_t pid);
 
-/* Starts the recording in file, which is borrowed. */
-void sampler_start(struct sampler *sampler, FILE *file);
+/* The sink is borrowed until sampler_stop. */
+void sampler_start(struct sampler *sampler, struct span_sink *sink);
 
 /*
  * Waits for the next tick and takes it. False once the time is up, the user has interrupted, the
- * process has ended or the recording can't be written.
+ * sink has failed, or the processes that were opened have all ended.
  */
 bool sampler_step(struct sampler *sampler);
 
-/* Books the time up to the last tick, and lets go of the processes. */
-void sampler_stop(struct sampler *sampler);
-
-/* Then ends the recording. An error is one of writing: the file then holds what came before. */
-struct error *sampler_finish(struct sampler *sampler);
+/* Books the time up to the last tick, and lets go of the processes. Gives the sink's failure. */
+struct error *sampler_stop(struct sampler *sampler);
 
 struct sampler_progress sampler_progress(const struct sampler *sampler);
 

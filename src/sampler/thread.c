@@ -1,6 +1,8 @@
 /* One thread under the sampler: whether a tick must look at it, and booking what the look shows. */
 #include "base/duration.h"
 #include "base/file.h"
+#include "inspect/waits/site.h"
+#include "sampler/backend.h"
 #include "sampler/perf_watch.h"
 
 #include <fcntl.h>
@@ -11,9 +13,9 @@
 #define QUEUED_MIN_NS (200 * NS_PER_US)
 #define NAME_CHECK_MAX_NS (30 * NS_PER_S)
 
-static int open_counters(const struct sampled_thread *thread)
+static struct task_id task_of(const struct sampled_thread *thread)
 {
-	return run_token_open(thread->process->tasks, sampled_thread_id(thread));
+	return thread_id(thread->process->pid, sampled_thread_id(thread));
 }
 
 void sampled_thread_init(struct sampled_thread *thread, struct sampled_process *process, pid_t tid)
@@ -25,44 +27,66 @@ void sampled_thread_init(struct sampled_thread *thread, struct sampled_process *
 		.look.snapshot.tid = tid,
 		.ledger.interval_ns = sampling->interval_ns,
 		.found_at = sampling->now,
+		.counters_fd = -1,
 		.is_new = true,
 	};
-	thread->counters_fd = open_counters(thread);
-	if (thread->counters_fd >= sampling->descriptor_ceiling) {
-		close(thread->counters_fd);
-		thread->counters_fd = -1;
-	}
 }
 
 void sampled_thread_release(struct sampled_thread *thread)
 {
 	perf_watch_close(thread);
-	fd_drop(&thread->counters_fd);
+	tripwire_close(thread);
+	owners_set_wait(thread, (struct wait){ 0 });
+	sampled_thread_close_counters(thread);
 	look_thread_release(&thread->look);
 	vector_free(&thread->timeline.unwritten);
 }
 
-bool sampled_thread_read_counters(struct sampled_thread *thread)
+void sampled_thread_close_counters(struct sampled_thread *thread)
 {
-	struct run_token *counters = &thread->counters;
+	fd_drop(&thread->counters_fd);
+	thread->counters_fd = -1;
+}
 
-	if (!thread->process->sampling->has_counters) {
-		thread->has_run = true;
-		return !thread->has_ended;
-	}
+static void set_counters(struct sampled_thread *thread, struct run_token counters)
+{
+	thread->process->cpu_accounted += counters.cpu_ns - thread->counters.cpu_ns;
+	thread->counters = counters;
+}
 
-	SCOPED(fd_drop) int brief = thread->counters_fd < 0 ? open_counters(thread) : -1;
-
-	if (!run_token_read(MAX(brief, thread->counters_fd), counters))
-		return false;
-
-	/* A runnable thread's counters can stand still for milliseconds. */
+/* A runnable thread's counters can stand still for milliseconds, so they alone don't tell. */
+static bool sleeps_on(const struct sampled_thread *thread)
+{
 	bool asleep = thread->watch ? thread->watch->ledger.open.kind == SWITCH_ASLEEP
 				    : state_is_asleep(thread->ledger.seen);
 
-	thread->has_run =
-		!asleep || memcmp(counters, &thread->booked_counters, sizeof(*counters)) != 0;
-	return true;
+	return asleep && thread->process->sampling->has_counters &&
+	       memcmp(&thread->counters, &thread->booked_counters, sizeof(thread->counters)) == 0;
+}
+
+void sampled_thread_read_counters(struct sampled_thread *thread)
+{
+	const struct sampled_process *process = thread->process;
+	struct run_token counters = thread->counters;
+
+	if (!process->sampling->has_counters) {
+		thread->has_run = true;
+		thread->is_gone = thread->has_ended;
+		return;
+	}
+	if (thread->counters_fd < 0)
+		thread->counters_fd = run_token_open(process->tasks, sampled_thread_id(thread));
+	thread->is_gone = !run_token_read(thread->counters_fd, &counters);
+	if (thread->counters_fd >= process->sampling->descriptor_ceiling)
+		sampled_thread_close_counters(thread);
+	set_counters(thread, counters);
+	thread->has_run = thread->is_gone || !sleeps_on(thread);
+}
+
+bool sampled_thread_is_settled(const struct sampled_thread *thread)
+{
+	return !thread->is_new && !thread->has_ended && !thread->stopped_asleep &&
+	       sleeps_on(thread);
 }
 
 static uint64_t growth(uint64_t before, uint64_t after)
@@ -100,8 +124,8 @@ static void book_sighting(struct sampled_thread *thread, struct state state, uin
 	if (!thread->is_new)
 		tick_ledger_book(&thread->ledger, &sighting, &thread->timeline);
 	else
-		tick_ledger_begin(&thread->ledger, &sighting,
-				  sampling->previous_tick < sampling->now, &thread->timeline);
+		tick_ledger_begin(&thread->ledger, &sighting, !sampling_is_first_tick(sampling),
+				  &thread->timeline);
 	thread->booked_counters = thread->counters;
 }
 
@@ -127,7 +151,7 @@ static void take_sleep(struct sampled_thread *thread, const struct thread_snapsh
 static void update_counters(struct sampled_thread *thread, const struct thread_snapshot *snapshot)
 {
 	if (snapshot->source == SOURCE_ASLEEP)
-		thread->counters = snapshot->token;
+		set_counters(thread, snapshot->token);
 	else
 		sampled_thread_read_counters(thread);
 }
@@ -229,6 +253,13 @@ static bool has_queued_since_stop(const struct sampled_thread *thread)
 	       !state_is_asleep(thread->ledger.seen);
 }
 
+/* Where rings are plenty, a thread gets one before it has shown whether it runs. */
+static bool has_few_rivals(const struct sampled_process *process)
+{
+	return map_count(&process->threads) <= FEW_THREADS &&
+	       (process->sampling->has_few_processes || !process->is_chosen);
+}
+
 enum look_need sampled_thread_prepare(struct sampled_thread *thread)
 {
 	const struct sampled_process *process = thread->process;
@@ -242,7 +273,7 @@ enum look_need sampled_thread_prepare(struct sampled_thread *thread)
 		return LOOK_NONE;
 	}
 	if (process->sampling->watches && !thread->watch && !thread->perf_refused &&
-	    (!thread->is_new || map_count(&process->threads) <= FEW_THREADS))
+	    (!thread->is_new || has_few_rivals(process)))
 		perf_watch_open(thread);
 	/* Under perf a new thread gets its watch at the next tick, if it turns out to be busy. */
 	if (process->sampling->watches && thread->is_new)
@@ -252,10 +283,11 @@ enum look_need sampled_thread_prepare(struct sampled_thread *thread)
 
 static void set_name(struct sampled_thread *thread, const char *name)
 {
+	struct span_sink *sink = thread->process->sampling->sink;
+
 	if (thread->is_new || strncmp(thread->name, name, sizeof(thread->name) - 1) != 0) {
 		snprintf(thread->name, sizeof(thread->name), "%s", name);
-		recording_write_thread(thread->process->sampling->writer, thread->process->pid,
-				       sampled_thread_id(thread), name);
+		sink->task(sink, task_of(thread), name);
 	}
 }
 
@@ -294,21 +326,22 @@ static void note_harm(struct sampled_thread *thread)
 }
 
 /* The place of the sleep with that stack, or else the last place. */
-static size_t find_recent_sleep(const struct sampled_thread *thread, uint32_t stack)
+static size_t find_recent_sleep(const struct sampled_thread *thread, uint64_t key)
 {
 	size_t i = 0;
 
-	while (i < RECENT_SLEEPS - 1 && thread->recent_sleeps[i].stack != stack)
+	while (i < RECENT_SLEEPS - 1 && thread->recent_sleeps[i].key != key)
 		i++;
 	return i;
 }
 
 static void remember_sleep(struct sampled_thread *thread, struct state sleep)
 {
-	struct state *recent = thread->recent_sleeps;
+	struct recent_sleep *recent = thread->recent_sleeps;
+	uint64_t key = wait_site_key(&thread->look.trace);
 
-	memmove(recent + 1, recent, find_recent_sleep(thread, sleep.stack) * sizeof(*recent));
-	recent[0] = sleep;
+	memmove(recent + 1, recent, find_recent_sleep(thread, key) * sizeof(*recent));
+	recent[0] = (struct recent_sleep){ key, sleep };
 }
 
 /*
@@ -317,35 +350,28 @@ static void remember_sleep(struct sampled_thread *thread, struct state sleep)
  */
 static struct state unless_just_woken(const struct sampled_thread *thread, struct state running)
 {
-	struct state sleep = thread->recent_sleeps[find_recent_sleep(thread, running.stack)];
+	uint64_t key = wait_site_key(&thread->look.trace);
+	const struct recent_sleep *sleep = &thread->recent_sleeps[find_recent_sleep(thread, key)];
 
-	return running.stack && sleep.stack == running.stack && time_queued(thread) ? sleep
-										    : running;
-}
-
-struct wait sampled_thread_read_wait(const struct sampled_thread *thread)
-{
-	struct task task = look_thread_task(thread->process->pid, &thread->look);
-
-	return wait_decode(thread->process->decoder, &task);
+	return key && sleep->key == key && time_queued(thread) ? sleep->state : running;
 }
 
 static struct state state_from_look(struct sampled_thread *thread)
 {
 	struct sampled_process *process = thread->process;
-	struct recording_writer *writer = process->sampling->writer;
+	struct span_sink *sink = process->sampling->sink;
 	struct state state =
-		state_on_cpu(recording_stack_id(writer, &thread->look.trace, process->main_module));
+		state_on_cpu(sink->stack(sink, &thread->look.trace, process->main_module));
 
-	thread->wait = (struct wait){ 0 };
 	if (thread->look.snapshot.state == THREAD_RUNNING) {
+		owners_set_wait(thread, (struct wait){ 0 });
 		if (!state.stack && !thread->watch && !thread->is_new)
 			warn_of_missing_stack(thread);
 		return unless_just_woken(thread, state);
 	}
-	thread->wait = sampled_thread_read_wait(thread);
+	owners_set_wait(thread, owners_read_wait(thread));
 	state.activity = thread->wait.idle ? ACTIVITY_IDLE : ACTIVITY_BLOCKED;
-	state.wait = recording_wait_id(writer, &thread->wait);
+	state.wait = sink->wait(sink, &thread->wait);
 	remember_sleep(thread, state);
 	return state;
 }
@@ -374,16 +400,15 @@ void sampled_thread_see(struct sampled_thread *thread)
 		switch_ledger_expect_stop(&watch->ledger);
 }
 
-void sampled_thread_set_owner(struct sampled_thread *thread, pid_t owner_tid)
+void sampled_thread_amend_wait(struct sampled_thread *thread, const struct wait *wait)
 {
 	const struct sampling *sampling = thread->process->sampling;
 	struct switch_ledger *ledger = thread->watch ? &thread->watch->ledger : NULL;
 
 	if (ledger && !(ledger->open.seen && state_equal(ledger->open.state, thread->ledger.seen)))
 		return;
-	thread->wait.owner_pid = thread->process->pid;
-	thread->wait.owner_tid = owner_tid;
-	thread->ledger.seen.wait = recording_wait_id(sampling->writer, &thread->wait);
+	thread->wait = *wait;
+	thread->ledger.seen.wait = sampling->sink->wait(sampling->sink, wait);
 	if (ledger) {
 		switch_ledger_switch(ledger, sampling_midpoint(sampling), SWITCH_ASLEEP);
 		switch_ledger_see(ledger, thread->ledger.seen);
@@ -391,6 +416,7 @@ void sampled_thread_set_owner(struct sampled_thread *thread, pid_t owner_tid)
 		timeline_change(&thread->timeline, sampling_midpoint(sampling),
 				thread->ledger.seen);
 	}
+	sampled_thread_record(thread);
 }
 
 /* Another thread can rename a sleeper, and most often does so just after starting it. */
@@ -418,6 +444,15 @@ static void settle_watch(struct sampled_thread *thread, uint64_t now, bool last)
 	thread->booked_counters = thread->counters;
 }
 
+static void send_spans(struct sampled_thread *thread)
+{
+	struct span_sink *sink = thread->process->sampling->sink;
+
+	vector_each(change, &thread->timeline.unwritten)
+		sink->span(sink, task_of(thread), change->at, change->state);
+	thread->timeline.unwritten.count = 0;
+}
+
 void sampled_thread_record(struct sampled_thread *thread)
 {
 	const struct sampling *sampling = thread->process->sampling;
@@ -428,23 +463,16 @@ void sampled_thread_record(struct sampled_thread *thread)
 		sampled_thread_finish(thread, sampling->now, true);
 		return;
 	}
-	if (thread->watch && thread->watch->begun) {
+	if (thread->watch && thread->watch->begun)
 		settle_watch(thread, sampling->now, false);
-		if (perf_watch_should_yield(thread)) {
-			thread->ledger.seen = thread->watch->ledger.open.state;
-			perf_watch_close(thread);
-		}
-	}
-	if (sampling->now >= thread->name_due)
+	if (sampling->now >= thread->name_due && thread->ran_at)
 		check_name(thread);
-	if (thread->timeline.unwritten.count)
-		recording_write_changes(sampling->writer, sampled_thread_id(thread),
-					&thread->timeline);
+	send_spans(thread);
 }
 
 void sampled_thread_finish(struct sampled_thread *thread, uint64_t end, bool exited)
 {
-	struct recording_writer *writer = thread->process->sampling->writer;
+	struct span_sink *sink = thread->process->sampling->sink;
 
 	if (!thread->has_ended && !thread->is_new) {
 		if (thread->watch && thread->watch->begun) {
@@ -454,17 +482,17 @@ void sampled_thread_finish(struct sampled_thread *thread, uint64_t end, bool exi
 		} else {
 			tick_ledger_close(&thread->ledger, end, &thread->timeline);
 		}
-		recording_write_changes(writer, sampled_thread_id(thread), &thread->timeline);
+		send_spans(thread);
 		end = MAX(end, thread->timeline.last.at);
 		thread->process->sampling->cpu_ns += timeline_cpu_until(&thread->timeline, end);
 		if (sampled_thread_id(thread) == thread->process->pid)
 			thread->process->last_exit_at = end;
 		if (exited)
-			recording_write_exit(writer, sampled_thread_id(thread), end);
+			sink->exit(sink, task_of(thread), end);
 		else
 			check_name(thread);
 	}
 	thread->has_ended = true;
-	thread->wait = (struct wait){ 0 };
+	owners_set_wait(thread, (struct wait){ 0 });
 	perf_watch_close(thread);
 }

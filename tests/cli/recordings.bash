@@ -36,7 +36,7 @@ SHOP='
 			[400, "ready", ["main", "await_order", "epoll_wait"]],
 			[450, "on", ["main", "price", "walk", "walk", "walk"]],
 			[600, "blocked", ["main", "reserve", "lock"], $lock],
-			[900, "idle", ["main", "back_off", "nanosleep"], {kind: "sleep"}]]},
+			[900, "blocked", ["main", "back_off", "nanosleep"], {kind: "sleep", event_loop: "libuv"}]]},
 		{tid: 12, name: "saver", states: [
 			[0, "idle", ["run", "await_job", "cond_wait"], {kind: "condvar"}],
 			[500, "blocked", ["run", "save", "fsync"], {kind: "file", object: "/srv/stock"}],

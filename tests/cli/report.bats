@@ -15,7 +15,7 @@ total_ms() {
 	sonde report --format folded "$@" | awk '{ total += $NF } END { print total / 1000 }'
 }
 
-@test "a thread's time is split by state, and a sleep inside an event loop is blocked" {
+@test "a thread's time is split by state" {
 	shop_recording
 	sonde report shop.rec --format json >report.json
 	holds '.format == "sonde.report/1" and .duration_us == 1000000' <report.json
@@ -38,7 +38,7 @@ total_ms() {
 		| $f.walk == [150000, 150000] and $f.save == [0, 500000] and $f.main == [0, 1000000]'
 }
 
-@test "--from and --to clip spans, and leave the event-loop rule to the whole file" {
+@test "--from and --to clip spans" {
 	shop_recording
 	sonde report shop.rec --json --from 550ms --to 0.95s >report.json
 	holds '.duration_us == 400000' <report.json

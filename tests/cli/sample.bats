@@ -39,7 +39,7 @@ shares_fall_in_their_views() {
 		between "$(time_in out wall "^server;.*;${function}[; ]")" $((truth - 240000)) $((truth + 240000))
 		at_least "$(time_in out "${pair%:*}" "^server;.*;${function}[; ]")" $((truth / 8))
 	done
-	equal "$(time_in out idle '^server;.*(take_lock|read_reply|compute)')" 0
+	equal "$(time_in out idle '^server;.*(take_lock;.*mutex|read_reply|compute)')" 0
 	equal "$(time_in out blocked '^server;.*(wait_for_request|compute)')" 0
 	holds 'last | .type == "end" and .disturbed == 0' -s <out
 	holds ".backend == \"$1\"" < <(head -n 1 out)
@@ -228,16 +228,43 @@ new_code_is_followed() {
 	done
 }
 
-@test "a thread that stands still costs one read a tick, and nothing in the recording" {
+@test "a thread that stands still costs no system call at a tick, and nothing in the recording" {
 	need strace
 	start_asleep "$(compile herd.c)" 100
-	ASAN_OPTIONS=detect_leaks=0 strace -f -c -o counts "$SONDE" sample "$PID" --backend poll \
-		--rate 50 --duration 2s -o out
-	holds '(map(select(.type == "state")) | length) == 101
-		and (map(select(.type == "stack")) | length == (map(.frames) | unique | length))' -s <out
-	local ticks
-	ticks=$(tail -n 1 out | jq .ticks)
-	between "$(awk '$NF == "total" { print $4 }' counts)" $((ticks * 101)) $((ticks * 110 + 8000))
+	local backend
+	for backend in poll auto; do
+		ASAN_OPTIONS=detect_leaks=0 strace -o calls "$SONDE" sample "$PID" --backend $backend \
+			--rate 50 --duration 1500ms -o out
+		holds '(map(select(.type == "state")) | length) == 101
+			and (map(select(.type == "stack")) | length == (map(.frames) | unique | length))' -s <out
+		# The calls from one flush of the recording to the next, which is about five ticks.
+		between "$(awk '/^write.*clock/ { print NR - last; last = NR }' calls | jq -s 'sort[length / 2 | floor]')" 2 60
+	done
+}
+
+sleepers_are_caught_as_they_wake() {
+	need_backend "$1"
+	as_user "$(compile sampled.c)" wakers 100
+	local target=$PID
+	spawn prlimit "--memlock=$2" "${AS_USER[@]}" ./sonde sample "$target" --backend "$1" -o out
+	SAMPLER=$PID PID=$target
+	wait_until ticks_taken out 5
+	kill -USR1 "$PID"
+	wait_until has_stacks_of_all_wakers
+	stop_recording out
+}
+
+has_stacks_of_all_wakers() {
+	sleep 0.2
+	(($(sonde report out --format folded 2>/dev/null | grep -c '^waker-.*;sleep_again') == 100))
+}
+
+@test "each of many sleepers is caught as it wakes, beside a busy thread" {
+	sleepers_are_caught_as_they_wake poll 8388608
+}
+
+@test "perf catches them too, where it has locked memory for only some" {
+	sleepers_are_caught_as_they_wake perf 400000
 }
 
 @test "it works past the limit on descriptors" {

@@ -37,6 +37,17 @@ load sampling
 	[[ $stderr != *"is missing"* ]]
 }
 
+@test "children that live for less than a tick are not lost in silence" {
+	local backend
+	for backend in poll auto; do
+		run -0 --separate-stderr sonde sample --backend $backend --rate 20 -o out -- \
+			sh -c 'sleep 0.2; for i in $(seq 40); do sleep 0.01; done'
+		[[ $stderr =~ child\ processes.*unrecorded ]]
+		run -0 --separate-stderr sonde sample --backend $backend -o out -- sh -c 'sleep 0.3; sleep 0.3; echo done'
+		lacks "$output$stderr" unrecorded
+	done
+}
+
 @test "a child whose parent has gone is followed" {
 	sonde sample -o out -- sh -c "('$(compile sampled.c)' burn 200 &) | cat"
 	at_least "$(time_in out on ';main;burn')" 100000

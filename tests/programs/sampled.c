@@ -9,7 +9,8 @@
  *	pipe         large writes to a pipe, printing "disturbed" for any that is cut short
  *	kernel       a thread that spends its time inside system calls
  *	churn        threads that come and go, after the main thread has exited
- *	burn MS      uses that much CPU time, and exits
+ *	wakers N     N sleepers beside a busy thread; after SIGUSR1 each wakes once, and sleeps
+ *elsewhere burn MS      uses that much CPU time, and exits
  *
  * With -DPLUGIN -shared it is the plugin.
  */
@@ -213,6 +214,44 @@ FRAME static void churn(void)
 		pthread_join(start_thread("brief", live_briefly), NULL);
 }
 
+FRAME static void sleep_again(void)
+{
+	for (;;)
+		pause();
+}
+
+FRAME static void wake_once(void)
+{
+	sem_wait(&prize_taken);
+	sleep_again();
+	NO_TAIL_CALL();
+}
+
+static void keep_busy(void)
+{
+	for (;; usleep(3000))
+		use_cpu(0.001);
+}
+
+static void run_wakers(void)
+{
+	int count = atoi(arguments[2]);
+
+	sem_init(&prize_taken, 0, 0);
+	for (int i = 0; i < count; i++) {
+		char *name;
+
+		if (asprintf(&name, "waker-%d", i) > 0)
+			start_thread(name, wake_once);
+	}
+	await_sleepers();
+	start_thread("busy", keep_busy);
+	say_ready();
+	await_go();
+	for (int i = 0; i < count; i++, usleep(3000))
+		sem_post(&prize_taken);
+}
+
 static int mode_is(const char *name)
 {
 	return strcmp(arguments[1], name) == 0;
@@ -241,6 +280,8 @@ int main(int count, char **words)
 		start_thread("late", in_new_thread);
 	} else if (mode_is("handover")) {
 		run_handover();
+	} else if (mode_is("wakers")) {
+		run_wakers();
 	} else if (mode_is("pipe")) {
 		start_thread("writer", write_much);
 		start_thread("reader", read_much);

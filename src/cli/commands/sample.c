@@ -4,8 +4,9 @@
 #include "cli/commands/destination.h"
 #include "cli/commands/launch.h"
 #include "cli/commands/report.h"
-#include "sampler/sampler.h"
+#include "profile/recording/writer.h"
 #include "profile/view.h"
+#include "sampler/sampler.h"
 
 #include <fcntl.h>
 
@@ -114,16 +115,19 @@ static struct error *record(struct session *session, const struct sampler_option
 			    struct sampler *sampler, struct launch *launch, FILE *file)
 {
 	SCOPED(vector_drop) struct tid_list family = { 0 };
+	struct span_sink *writer = recording_writer_new(file, options->symbols, &session->warnings);
 
-	sampler_start(sampler, file);
+	sampler_start(sampler, writer);
 	take_ticks(session, options, sampler, launch);
 	sampler_list_processes(sampler, &family);
-	sampler_stop(sampler);
+	error_free(sampler_stop(sampler)); /* the writer gives it again */
+
+	struct sampler_progress done = sampler_progress(sampler);
+
 	if (launch->pid && launch_end(launch, &family, &session->warnings))
-		warn_of_unseen_work(&session->warnings, launch->cpu_ns,
-				    sampler_progress(sampler).cpu_ns);
+		warn_of_unseen_work(&session->warnings, launch->cpu_ns, done.cpu_ns);
 	module_store_set_deadline(session->modules, clock_now() + NAMING_PATIENCE_NS);
-	return sampler_finish(sampler);
+	return recording_writer_finish(writer, &done.totals);
 }
 
 static struct error *open_process(struct session *session, const struct arguments *args,

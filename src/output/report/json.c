@@ -108,9 +108,12 @@ static json_t *locks_json(struct view *view)
 
 	vector_each(lock, &locks) {
 		const struct wait *wait = lock->wait;
+		json_t *pids = json_array();
 
+		vector_each(pid, &lock->holder_pids)
+			json_array_append_new(pids, json_integer(*pid));
 		json_array_append_new(
-			list, json_pack("{ss si so so so so so so so}", "kind",
+			list, json_pack("{ss si so so so so so so so so}", "kind",
 					wait_kinds[wait->kind].name, "pid", lock->pid, "address",
 					wait->address ? json_address(wait->address) : json_null(),
 					"object", json_text(wait->object), "lost_us",
@@ -118,7 +121,7 @@ static json_t *locks_json(struct view *view)
 					count_json(lock->waiter_count), "holder_unknown_us",
 					microseconds(lock->unexplained), "waiters",
 					stacks_json(&lock->waiting), "holders",
-					stacks_json(&lock->holding)));
+					stacks_json(&lock->holding), "holder_pids", pids));
 	}
 	return list;
 }

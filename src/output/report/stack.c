@@ -69,10 +69,10 @@ static struct wait common_wait(const struct ranked_stack *stack)
 			common = *wait;
 		if (wait->kind != common.kind)
 			return (struct wait){ 0 };
-		if (wait->object != common.object || wait->address != common.address) {
+		if (wait->object != common.object)
 			common.object = NULL;
+		if (wait->address != common.address)
 			common.address = 0;
-		}
 		if (wait->owner_tid != common.owner_tid || wait->owner_pid != common.owner_pid)
 			common.owner_pid = common.owner_tid = 0;
 	}

@@ -250,17 +250,20 @@ static void print_lock(const struct report *report, const struct contended_lock 
 		  lock->waiter_count, plural(lock->waiter_count));
 	sink_line(sink, STYLE_DIM, "    waited for in:");
 	print_stack_list(report, &lock->waiting, lock->lost, report->limits.lock_stacks, 4);
-	if (lock->holding.count == 0) {
-		sink_line(sink, STYLE_DIM, "    its holder is not known, or was not recorded");
-		return;
+	if (lock->holding.count) {
+		sink_line(sink, STYLE_DIM, "    meanwhile its holder was in:");
+		print_stack_list(report, &lock->holding, lock->lost, report->limits.lock_stacks, 4);
 	}
-	sink_line(sink, STYLE_DIM, "    meanwhile its holder was in:");
-	print_stack_list(report, &lock->holding, lock->lost, report->limits.lock_stacks, 4);
-	if (percent_of(lock->unexplained, lock->lost) >= 0.05) {
+	if (lock->holding.count && percent_of(lock->unexplained, lock->lost) >= 0.05) {
 		sink_pad(sink, 4);
 		print_weight(report, lock->unexplained, lock->lost);
-		sink_line(sink, STYLE_DIM, "  with no holder known");
+		sink_line(sink, STYLE_DIM, "  with no holder's stack known");
 	}
+
+	SCOPED(memory_drop) char *others = lock_describe_other_holders(lock);
+
+	if (others)
+		sink_line(sink, STYLE_DIM, "    %s", others);
 }
 
 static void print_locks(const struct report *report)

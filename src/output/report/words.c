@@ -6,6 +6,8 @@
 
 #include <inttypes.h>
 
+#define HOLDERS_NAMED 5
+
 const char *const activity_titles[] = { "on CPU", "ready", "idle", "blocked", "asleep", NULL };
 
 struct duration_text time_format(uint64_t ns)
@@ -71,6 +73,22 @@ char *view_describe_source(const struct view *view)
 	}
 	if (facts->backend)
 		text_add(&text, " (%s back end)", facts->backend);
+	return text_take(&text);
+}
+
+char *lock_describe_other_holders(const struct contended_lock *lock)
+{
+	size_t count = lock->holder_pids.count;
+	struct text text = { 0 };
+
+	if (count == 0)
+		return lock->holding.count ? NULL : xstrdup("its holder is not known");
+	text_add(&text, "it was held by process%s", count > 1 ? "es" : "");
+	for (size_t i = 0; i < MIN(count, HOLDERS_NAMED); i++)
+		text_add(&text, "%s %d", i ? "," : "", lock->holder_pids.items[i]);
+	if (count > HOLDERS_NAMED)
+		text_add(&text, " and %zu more", count - HOLDERS_NAMED);
+	text_add(&text, ", in a thread that is not known or was not recorded");
 	return text_take(&text);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/duration.h"
-#include "profile/view.h"
+#include "profile/contention.h"
 
 /* As a person reads them: "on CPU". */
 extern const char *const activity_titles[];
@@ -21,6 +21,9 @@ char *view_describe_measure(const struct view *view);
 
 /* "10s of 4 threads, sampled at 200 Hz by polling", which the caller frees. */
 char *view_describe_source(const struct view *view);
+
+/* What there is to say of the holders that have no stacks, which the caller frees; or NULL. */
+char *lock_describe_other_holders(const struct contended_lock *lock);
 
 struct note_list {
 	char **items;

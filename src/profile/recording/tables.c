@@ -154,11 +154,12 @@ bool recording_define_stack(struct recording_tables *tables, const json_t *recor
 
 bool recording_define_wait(struct recording_tables *tables, const json_t *record)
 {
-	struct wait *wait = define(&tables->waits, record, sizeof(*wait));
+	const struct wait **kept = define(&tables->waits, record, sizeof(*kept));
+	struct wait wait = wait_from_json(record, &pool(tables)->strings);
 
-	if (wait)
-		*wait = wait_from_json(record, &pool(tables)->strings);
-	return wait;
+	if (kept)
+		*kept = profile_wait(tables->profile, &wait);
+	return kept;
 }
 
 static const struct profile_stack *make_stack(const struct recording_tables *tables,
@@ -189,10 +190,11 @@ bool recording_resolve(struct recording_tables *tables, const json_t *record,
 	struct recorded_stack none = { 0 };
 	struct recorded_stack *stack = stack_id ? map_find_u64(&tables->stacks, stack_id) : &none;
 	bool in_kernel = member_flag(record, "kernel");
+	const struct wait **wait = wait_id ? map_find_u64(&tables->waits, wait_id) : NULL;
 
-	span->wait = map_find_u64(&tables->waits, wait_id);
-	if (!stack || (wait_id && !span->wait))
+	if (!stack || (wait_id && !wait))
 		return false;
+	span->wait = wait ? *wait : NULL;
 	if (!stack->made[in_kernel])
 		stack->made[in_kernel] = make_stack(tables, stack, in_kernel);
 	span->stack = stack->made[in_kernel];

@@ -12,6 +12,8 @@
 /* Past this much memory a table starts afresh, and what comes again is written again. */
 #define TABLE_BYTES_MAX (32U << 20)
 #define TABLE_ENTRY_BYTES 96
+/* A recording that is cut off loses about this much. */
+#define CHECKPOINT_EVERY_NS (100 * NS_PER_MS)
 
 /* The ids of what has been written. */
 struct id_table {
@@ -28,15 +30,21 @@ struct frame_key {
 };
 
 struct recording_writer {
+	struct span_sink sink;
 	FILE *file;
 	int failure; /* the first errno value */
 	enum symbol_level symbols;
-	uint64_t start;
+	uint64_t start, checkpoint_due;
 	const struct warnings *warnings;
 	size_t warnings_written;
 	struct id_table modules, frames, stacks, waits;
 	VECTOR(uint32_t) frame_ids; /* of the stack in hand */
 };
+
+static struct recording_writer *writer_of(struct span_sink *sink)
+{
+	return (struct recording_writer *)sink;
+}
 
 /* A line that followed a lost one would leave a hole in the file, so a failure is final. */
 PRINTF(2, 3) static void write_text(struct recording_writer *writer, const char *fmt, ...)
@@ -86,11 +94,6 @@ static void empty_if_full(struct id_table *table)
 }
 
 /* For json_pack's "o*", which leaves out a member that is NULL. */
-static json_t *text_if_any(const char *text)
-{
-	return text ? json_text(text) : NULL;
-}
-
 static json_t *number_if_any(int64_t number)
 {
 	return number ? json_integer(number) : NULL;
@@ -101,47 +104,30 @@ static json_t *true_if(bool condition)
 	return condition ? json_true() : NULL;
 }
 
-struct recording_writer *recording_writer_new(FILE *file, const struct recording_header *header,
-					      enum symbol_level symbols,
-					      const struct warnings *warnings)
+static void write_header(struct span_sink *sink, uint64_t start, unsigned rate_hz,
+			 const char *backend)
 {
-	struct recording_writer *writer = xmalloc(sizeof(*writer));
+	struct recording_writer *writer = writer_of(sink);
 
-	*writer = (struct recording_writer){
-		.file = file,
-		.symbols = symbols,
-		.start = header->start,
-		.warnings = warnings,
-	};
+	writer->start = start;
 	write_record(writer,
 		     json_pack("{s:s, s:f, s:i, s:s, s:s}", "format", RECORDING_FORMAT, "time",
-			       clock_wall_seconds(), "rate", (int)header->rate_hz, "backend",
-			       header->backend, "symbols", symbol_level_names[symbols]));
-	return writer;
+			       clock_wall_seconds(), "rate", (int)rate_hz, "backend", backend,
+			       "symbols", symbol_level_names[writer->symbols]));
 }
 
-void recording_writer_free(struct recording_writer *writer)
+static void write_process(struct span_sink *sink, const struct target_info *info)
 {
-	if (!writer)
-		return;
-	map_free(&writer->modules.ids);
-	map_free(&writer->frames.ids);
-	map_free(&writer->stacks.ids);
-	map_free(&writer->waits.ids);
-	vector_free(&writer->frame_ids);
-	free(writer);
+	write_record(writer_of(sink),
+		     json_pack("{s:s, s:i, s:o, s:s}", "type", "process", "pid", info->pid, "name",
+			       json_text(info->name), "arch", info->arch->name));
 }
 
-void recording_write_process(struct recording_writer *writer, const struct target_info *info)
+static void write_task(struct span_sink *sink, struct task_id id, const char *name)
 {
-	write_record(writer, json_pack("{s:s, s:i, s:o, s:s}", "type", "process", "pid", info->pid,
-				       "name", json_text(info->name), "arch", info->arch->name));
-}
-
-void recording_write_thread(struct recording_writer *writer, pid_t pid, pid_t tid, const char *name)
-{
-	write_record(writer, json_pack("{s:s, s:i, s:i, s:o}", "type", "thread", "pid", pid, "tid",
-				       tid, "name", json_text(name)));
+	write_record(writer_of(sink),
+		     json_pack("{s:s, s:i, s:I, s:o}", "type", "thread", "pid", (int)id.pid, "tid",
+			       (json_int_t)id.number, "name", json_text(name)));
 }
 
 static uint32_t module_id(struct recording_writer *writer, const struct module *module,
@@ -228,9 +214,10 @@ static void write_sources(struct recording_writer *writer)
 	}
 }
 
-uint32_t recording_stack_id(struct recording_writer *writer, const struct trace *trace,
-			    const struct module *main_module)
+static uint32_t stack_id(struct span_sink *sink, const struct trace *trace,
+			 const struct module *main_module)
 {
+	struct recording_writer *writer = writer_of(sink);
 	size_t depth = trace->frames.count;
 	uint32_t id;
 
@@ -255,49 +242,37 @@ uint32_t recording_stack_id(struct recording_writer *writer, const struct trace 
 	return id;
 }
 
-uint32_t recording_wait_id(struct recording_writer *writer, const struct wait *wait)
+static uint32_t wait_id(struct span_sink *sink, const struct wait *wait)
 {
-	const uint64_t key[] = {
-		wait->kind,    (uintptr_t)wait->syscall,  (uintptr_t)wait->object,
-		wait->address, (uint64_t)wait->owner_pid, (uint64_t)wait->owner_tid,
-	};
+	struct recording_writer *writer = writer_of(sink);
+	SCOPED(memory_drop) char *text = wait_lasting_text(wait);
 	uint32_t id = 0;
 
 	empty_if_full(&writer->waits);
-	if (wait->kind != WAIT_NONE && assign_id(&writer->waits, key, sizeof(key), &id))
-		write_record(writer, json_pack("{s:s, s:I, s:s, s:o*, s:o*, s:o*, s:o*, s:o*}",
-					       "type", "wait", "id", (json_int_t)id, "kind",
-					       wait_kinds[wait->kind].name, "syscall",
-					       text_if_any(wait->syscall), "address",
-					       wait->address ? json_address(wait->address) : NULL,
-					       "object", text_if_any(wait->object), "owner_pid",
-					       number_if_any(wait->owner_pid), "owner_tid",
-					       number_if_any(wait->owner_tid)));
+	if (text && assign_id(&writer->waits, text, strlen(text), &id))
+		write_text(writer, "{\"type\":\"wait\",\"id\":%" PRIu32 ",%s\n", id, text + 1);
 	return id;
 }
 
-void recording_write_changes(struct recording_writer *writer, pid_t tid, struct timeline *timeline)
+static void write_span(struct span_sink *sink, struct task_id id, uint64_t start,
+		       struct state state)
 {
-	vector_each(change, &timeline->unwritten) {
-		const struct state *state = &change->state;
+	struct recording_writer *writer = writer_of(sink);
 
-		write_text(writer,
-			   "{\"type\":\"state\",\"t\":%" PRIu64 ",\"tid\":%d,\"state\":\"%s\"",
-			   microseconds(writer, change->at), tid,
-			   recording_state_names[state->activity]);
-		if (state->stack)
-			write_text(writer, ",\"stack\":%" PRIu32, state->stack);
-		if (state->wait)
-			write_text(writer, ",\"wait\":%" PRIu32, state->wait);
-		write_text(writer, "%s}\n", state->in_kernel ? ",\"kernel\":true" : "");
-	}
-	timeline->unwritten.count = 0;
+	write_text(writer,
+		   "{\"type\":\"state\",\"t\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"state\":\"%s\"",
+		   microseconds(writer, start), id.number, recording_state_names[state.activity]);
+	if (state.stack)
+		write_text(writer, ",\"stack\":%" PRIu32, state.stack);
+	if (state.wait)
+		write_text(writer, ",\"wait\":%" PRIu32, state.wait);
+	write_text(writer, "%s}\n", state.in_kernel ? ",\"kernel\":true" : "");
 }
 
-void recording_write_exit(struct recording_writer *writer, pid_t tid, uint64_t at)
+static void write_exit(struct span_sink *sink, struct task_id id, uint64_t at)
 {
-	write_text(writer, "{\"type\":\"exit\",\"t\":%" PRIu64 ",\"tid\":%d}\n",
-		   microseconds(writer, at), tid);
+	write_text(writer_of(sink), "{\"type\":\"exit\",\"t\":%" PRIu64 ",\"tid\":%" PRIu64 "}\n",
+		   microseconds(writer_of(sink), at), id.number);
 }
 
 static void write_warnings(struct recording_writer *writer)
@@ -312,7 +287,7 @@ static void write_warnings(struct recording_writer *writer)
 }
 
 static void write_totals(struct recording_writer *writer, const char *type,
-			 const struct recording_totals *totals)
+			 const struct sampling_totals *totals)
 {
 	write_warnings(writer);
 	write_text(writer,
@@ -324,13 +299,56 @@ static void write_totals(struct recording_writer *writer, const char *type,
 		writer->failure = errno;
 }
 
-struct error *recording_checkpoint(struct recording_writer *writer,
-				   const struct recording_totals *totals, bool last)
+static struct error *failure(const struct recording_writer *writer)
 {
+	return writer->failure ? error_from_errno(writer->failure, "writing the recording") : NULL;
+}
+
+static struct error *checkpoint(struct span_sink *sink, const struct sampling_totals *totals)
+{
+	struct recording_writer *writer = writer_of(sink);
+
+	if (totals->now < writer->checkpoint_due)
+		return NULL;
+	writer->checkpoint_due = totals->now + CHECKPOINT_EVERY_NS;
 	write_totals(writer, "clock", totals);
-	if (last && !writer->failure) {
+	return failure(writer);
+}
+
+struct span_sink *recording_writer_new(FILE *file, enum symbol_level symbols,
+				       const struct warnings *warnings)
+{
+	struct recording_writer *writer = xmalloc(sizeof(*writer));
+
+	*writer = (struct recording_writer){
+		.sink = { .begin = write_header,
+			  .process = write_process,
+			  .tick = checkpoint,
+			  .task = write_task,
+			  .stack = stack_id,
+			  .wait = wait_id,
+			  .span = write_span,
+			  .exit = write_exit },
+		.file = file,
+		.symbols = symbols,
+		.warnings = warnings,
+	};
+	return &writer->sink;
+}
+
+struct error *recording_writer_finish(struct span_sink *sink, const struct sampling_totals *totals)
+{
+	SCOPED(memory_drop) struct recording_writer *writer = writer_of(sink);
+
+	write_totals(writer, "clock", totals);
+	if (!writer->failure) {
 		write_sources(writer);
 		write_totals(writer, "end", totals);
 	}
-	return writer->failure ? error_from_errno(writer->failure, "writing the recording") : NULL;
+	map_free(&writer->modules.ids);
+	map_free(&writer->frames.ids);
+	map_free(&writer->stacks.ids);
+	map_free(&writer->waits.ids);
+	vector_free(&writer->frame_ids);
+	return failure(writer);
 }
