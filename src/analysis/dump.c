@@ -125,6 +125,21 @@ static bool has_moved(struct target *live, const struct thread_snapshot *thread,
 	}
 }
 
+/* A dump has no second look, so it keeps only the backlogs that outlast a moment. */
+static struct surroundings read_surroundings(const struct target *live)
+{
+	SCOPED(networks_release) struct networks networks = { 0 };
+	struct surroundings found = { .handlers = target_handlers(live) };
+
+	target_listeners(live, &networks, &found.listeners);
+	if (listeners_find_backlog(&found.listeners)) {
+		clock_sleep_until(clock_now() + BACKLOG_PATIENCE_NS);
+		networks_release(&networks);
+		listeners_keep_stalled(&networks, live->info.pid, &found.listeners);
+	}
+	return found;
+}
+
 static void freeze(struct page_log *log, const struct look *look)
 {
 	uint64_t patience = clock_now() + SETTLING_NS;
@@ -183,11 +198,13 @@ struct error *dump_gather(struct page_log *log, const struct look_options *optio
 	how.symbols = SYMBOLS_BASIC;
 	how.unwind = (struct unwind_options){ .method = how.unwind.method, .keep_registers = true };
 	how.want_all_registers = true;
+	how.ages = AGES_ALL;
 	struct error *err = look_afresh(&log->target, &how, &look);
 
 	if (err)
 		return err;
 	freeze(log, look);
+	log->target.saved = read_surroundings(log->live);
 	err = replay(&log->target, how);
 	if (err)
 		return err;

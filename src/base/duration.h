@@ -9,14 +9,14 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S UINT64_C(1000000000)
 
-/* Reads "250ms", "1.5s" or "2m"; also ns, us and h. A bare number is seconds. */
+/* Reads "250ms", "1.5s" or "2m30s"; also ns, us and h. A bare number is seconds. */
 bool duration_parse(const char *text, uint64_t *ns);
 
 struct duration_text {
 	char text[24];
 };
 
-/* Three significant digits in the unit that suits: "12.5ms". */
+/* Three significant digits in the unit that suits, as in "12.5ms"; from a minute on, "16m39s". */
 struct duration_text duration_format(uint64_t ns);
 
 /* CLOCK_MONOTONIC. */

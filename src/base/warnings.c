@@ -32,6 +32,11 @@ void warnings_add(struct warnings *warnings, enum warning_code code, const char 
 	warnings_repeat(warnings, (struct warning){ codes[code].name, message });
 }
 
+const char *warning_code_name(enum warning_code code)
+{
+	return codes[code].name;
+}
+
 bool warning_is(const struct warning *warning, enum warning_code code)
 {
 	return strcmp(warning->code, codes[code].name) == 0;

@@ -22,6 +22,7 @@ void warnings_add(struct warnings *warnings, enum warning_code code, const char 
 /* Adds one that was made elsewhere. A later release may have stored a code that this one lacks. */
 void warnings_repeat(struct warnings *warnings, struct warning warning);
 
+const char *warning_code_name(enum warning_code code);
 bool warning_is(const struct warning *warning, enum warning_code code);
 
 /* Whether it says that a module's files are missing or unfit on the host that gave it. */

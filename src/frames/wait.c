@@ -23,6 +23,7 @@ const struct wait_kind_row wait_kinds[] = {
 	[WAIT_SLEEP] = { "sleep", "sleep", .is_for_work = true },
 	[WAIT_SIGNAL] = { "signal", "signal", .is_for_work = true },
 	[WAIT_CHILD] = { .name = "child", .noun = "child" },
+	[WAIT_CHANNEL] = { "channel", "channel", .is_for_work = true, .is_in_memory = true },
 	[WAIT_OTHER] = { .name = "other", .noun = "" },
 };
 
@@ -40,9 +41,10 @@ bool wait_owner_is_unknown(const struct wait *wait)
 
 bool waits_share_object(const struct wait *a, const struct wait *b)
 {
-	return a->kind == b->kind && a->address == b->address && a->object == b->object &&
-	       a->owner_tid == b->owner_tid && a->owner_pid == b->owner_pid &&
-	       a->owner_task.number == b->owner_task.number && a->descriptor == b->descriptor;
+	return a->kind == b->kind && a->what == b->what && a->address == b->address &&
+	       a->object == b->object && a->owner_tid == b->owner_tid &&
+	       a->owner_pid == b->owner_pid && a->owner_task.number == b->owner_task.number &&
+	       a->descriptor == b->descriptor;
 }
 
 const struct wakers *wakers_intern(struct map *strings, const struct task_id *ids, size_t count,

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "frames/task_id.h"
+#include "targets/live/sockets.h"
 
 #include <jansson.h>
 
@@ -25,6 +26,7 @@ enum wait_kind {
 	WAIT_SLEEP,
 	WAIT_SIGNAL,
 	WAIT_CHILD,
+	WAIT_CHANNEL,
 	WAIT_OTHER, /* the last */
 };
 
@@ -59,12 +61,16 @@ struct wait {
 	bool idle; /* waiting for work, rather than with work held up */
 	bool timed;
 	uint64_t timeout_ns; /* 0 if unknown */
+	uint64_t age_ns;     /* it has lasted at least this long; 0 if unknown */
 	const char *syscall; /* NULL if unknown */
+	const char *what;    /* the programmer's word, such as "Future.get"; or NULL */
 	uint64_t address;    /* 0 if none */
 	const char *object;  /* NULL if unknown */
 	enum wait_access access;
 	bool has_descriptor;
 	int descriptor;
+	enum socket_role socket_role;
+	struct socket_queues queues;
 
 	pid_t owner_pid, owner_tid; /* 0 if unknown */
 	struct task_id owner_task;  /* of an owner that is no thread; else its kind is NULL */
@@ -72,16 +78,25 @@ struct wait {
 	enum evidence evidence;
 	const struct wakers *wakers; /* NULL if they are unknown, or are just the owner */
 	bool is_open;                /* something else than those may end it too */
+	bool is_private; /* only a thread of its own process can end it: no signal, no other process
+			  */
+	bool is_retried; /* the thread wakes by a timer of its own, only to wait again */
 	bool held_by_readers;
 
+	/* These two override what the kind says of being a lock. */
+	bool acts_as_lock, is_for_result;
+	bool is_libc_lock;        /* one that the C library keeps for itself */
+	bool is_classified;       /* a runtime has settled `idle`, whichever function it is in */
 	bool needs_registers;     /* the object could be told if all of the thread's were known */
 	const char *stalled_loop; /* the event loop whose callback is waiting, or NULL */
 	const char *purpose; /* "a DNS reply": what the callers' names say it is for, or NULL */
+	const char *amid;    /* "in the middle of a pool's job": why it holds work up, or NULL */
 };
 
 static inline bool wait_is_lock(const struct wait *wait)
 {
-	return wait_kinds[wait->kind].is_lock && !wait->idle;
+	return !wait->idle &&
+	       (wait->acts_as_lock || (wait_kinds[wait->kind].is_lock && !wait->is_for_result));
 }
 
 /* Whether there is work to do, which the wait holds up. */

@@ -7,7 +7,29 @@
 #include "base/names.h"
 
 static const char *const fate_names[] = { "present", "exited", "lost-in-fork", NULL };
+static const char *const evidence_names[] = { "recorded", "inferred", NULL };
 static const char *const access_names[] = { "none", "read", "write", "connect", "open", NULL };
+
+static void put_details(json_t *object, const struct wait *wait)
+{
+	if (wait->what)
+		json_object_set_new(object, "what", json_text(wait->what));
+	if (wait->amid)
+		json_object_set_new(object, "amid", json_text(wait->amid));
+	if (wait->age_ns)
+		json_object_set_new(object, "age_us",
+				    json_integer((json_int_t)(wait->age_ns / NS_PER_US)));
+	if (wait->owner_pid || wait_owner(wait).number)
+		json_object_set_new(object, "evidence", json_text(evidence_names[wait->evidence]));
+	if (wait->acts_as_lock || (wait->is_for_result && wait_kinds[wait->kind].is_lock))
+		json_object_set_new(object, "lock", json_boolean(wait->acts_as_lock));
+	if (wait->socket_role == SOCKET_ACCEPTED || wait->socket_role == SOCKET_CLIENT) {
+		json_object_set_new(object, "unread", json_integer(wait->queues.unread));
+		json_object_set_new(object, "unsent", json_integer(wait->queues.unsent));
+	}
+	if (wait->socket_role == SOCKET_LISTENING || wait->queues.backlog)
+		json_object_set_new(object, "backlog", json_integer(wait->queues.backlog));
+}
 
 json_t *wait_json(const struct wait *wait)
 {
@@ -38,6 +60,7 @@ json_t *wait_json(const struct wait *wait)
 		json_object_set_new(object, "event_loop", json_text(wait->stalled_loop));
 	if (wait->purpose)
 		json_object_set_new(object, "purpose", json_text(wait->purpose));
+	put_details(object, wait);
 	return object;
 }
 
@@ -53,6 +76,7 @@ static enum wait_kind kind_named(const char *name)
 struct wait wait_from_json(const json_t *object, struct map *strings)
 {
 	int fate = names_find(fate_names, member_text(object, "owner_fate"));
+	int evidence = names_find(evidence_names, member_text(object, "evidence"));
 	int access = names_find(access_names, member_text(object, "access"));
 
 	if (!json_is_object(object))
@@ -74,5 +98,17 @@ struct wait wait_from_json(const json_t *object, struct map *strings)
 		.held_by_readers = member_flag(object, "held_by_readers"),
 		.stalled_loop = map_intern(strings, member_text(object, "event_loop")),
 		.purpose = map_intern(strings, member_text(object, "purpose")),
+		.what = map_intern(strings, member_text(object, "what")),
+		.amid = map_intern(strings, member_text(object, "amid")),
+		.age_ns = (uint64_t)member_integer(object, "age_us") * NS_PER_US,
+		.evidence = (enum evidence)MAX(evidence, 0),
+		.acts_as_lock = member_flag(object, "lock"),
+		.is_for_result = json_is_false(json_object_get(object, "lock")),
+		.socket_role = json_object_get(object, "unread")    ? SOCKET_CLIENT
+			       : json_object_get(object, "backlog") ? SOCKET_LISTENING
+								    : SOCKET_OTHER,
+		.queues = { (uint32_t)member_integer(object, "unread"),
+			    (uint32_t)member_integer(object, "unsent"),
+			    (uint32_t)member_integer(object, "backlog") },
 	};
 }

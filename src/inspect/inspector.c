@@ -2,6 +2,8 @@
 #include "base/duration.h"
 #include "inspect/capture.h"
 #include "inspect/waits/peers.h"
+#include "inspect/waits/sections.h"
+#include "targets/live/ages.h"
 
 /* How often to capture a thread that keeps moving, or whose process keeps changing. */
 #define CAPTURES_MAX 4
@@ -9,6 +11,8 @@
 /* A core's threads can all claim one deep stack. Past this many frames, each gets only its top. */
 #define LOOK_FRAMES_MAX 10000000
 #define TOP_FRAMES 16
+
+#define AGES_SOME_MAX 64
 
 /* Its snapshot, its stack and its frames. */
 #define THREAD_BYTES_TYPICAL 8192
@@ -153,7 +157,7 @@ static void peek(struct inspector *inspector, const struct look_options *options
 		 const struct thread_set *threads)
 {
 	vector_each(thread, threads) {
-		(*thread)->paused_ns = 0;
+		(*thread)->paused_ns = (*thread)->asleep_ns = 0;
 		(*thread)->disturbed = (*thread)->restarted = false;
 	}
 	capture_in_way(inspector->target, options, CAPTURE_PEEK, STACK_COPY_USUAL, threads);
@@ -289,6 +293,7 @@ static void decode_waits(struct inspector *inspector, struct look *look)
 
 	vector_each(task, &look->tasks)
 		task->wait = wait_decode(decoder, task);
+	sections_find_holders(decoder, &look->tasks);
 }
 
 void inspector_read_waits(struct inspector *inspector, struct look *look)
@@ -296,6 +301,27 @@ void inspector_read_waits(struct inspector *inspector, struct look *look)
 	runtimes_begin(inspector->runtimes);
 	look_update_tasks(look);
 	decode_waits(inspector, look);
+}
+
+static bool wants_ages(const struct target *t, const struct look_options *options)
+{
+	return target_is_live(t) && options->ages != AGES_NONE && options->running != RUNNING_LEAVE;
+}
+
+static void age_held_up(struct look *look)
+{
+	size_t left = AGES_SOME_MAX;
+
+	for (size_t i = 0; i < look->threads.count && left; i++) {
+		struct wait *wait = &look->tasks.items[i].wait;
+		struct thread_snapshot *thread = &look->threads.items[i].snapshot;
+
+		if (!wait_holds_work_up(wait) || thread->asleep_ns)
+			continue;
+		ages_read(look->info.pid, &thread, 1);
+		wait->age_ns = MAX(wait->age_ns, thread->asleep_ns);
+		left--;
+	}
 }
 
 static void list_tasks(struct inspector *inspector, const struct look_options *options,
@@ -312,8 +338,11 @@ static void list_tasks(struct inspector *inspector, const struct look_options *o
 		warnings_add(inspector->target->warnings, WARNING_TASK_LIMIT,
 			     "process %d has over %d tasks, and the rest are left out",
 			     look->info.pid, TASKS_MAX);
-	look->unseen_tasks = runtimes_unseen_tasks(inspector->runtimes);
+	look->unseen_tasks = runtimes_unseen_tasks(inspector->runtimes, &look->tasks);
 	decode_waits(inspector, look);
+	look->blind_spot = inspector->target->blind_spot;
+	if (wants_ages(inspector->target, options))
+		age_held_up(look);
 	for (size_t i = 0; i < look->tasks.count && !options->leave_peers; i++)
 		wait_find_peers(&finder, inspector->target, &look->tasks.items[i]);
 }
@@ -365,6 +394,9 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 		ask_runtime_names(inspector, &set);
 		gather(look, options, &set);
 	}
+	/* A stop would start them afresh. */
+	if (wants_ages(t, options) && (options->ages == AGES_ALL || set.count <= AGES_SOME_MAX))
+		ages_read(t->info.pid, set.items, set.count);
 	capture_all(inspector, options, look, &set);
 	runtimes_begin(inspector->runtimes);
 	ask_runtime_names(inspector, &set);

@@ -14,10 +14,18 @@ enum running_policy {
 	RUNNING_LEAVE,  /* not at all */
 };
 
+/* Whose waits get an age. Each costs about as much as capturing the thread. */
+enum age_policy {
+	AGES_SOME, /* all in a small process, else the first of those that hold work up */
+	AGES_ALL,
+	AGES_NONE,
+};
+
 struct look_options {
 	enum symbol_level symbols;
 	enum stop_policy stop;
 	enum running_policy running;
+	enum age_policy ages;
 	struct unwind_options unwind;
 	uint64_t deadline;
 	const char *const *threads; /* --thread selectors, ending with NULL; NULL for all */

@@ -2,6 +2,7 @@
 #include "output/wait.h"
 
 #include "base/duration.h"
+#include "output/sink.h"
 
 #include <inttypes.h>
 
@@ -14,6 +15,18 @@ static char *name_child(const struct wait *wait)
 	return xasprintf("child %d (%s)", wait->owner_pid, wait->object);
 }
 
+/* A type's name may have the object's after it: "threading.Lock 0x7f30". A phrase stands alone. */
+static char *name_in_programmers_words(const struct wait *wait)
+{
+	bool is_phrase = strchr(wait->what, ' ') && wait->kind != WAIT_CHANNEL;
+
+	if (!is_phrase && wait->object && (wait_is_lock(wait) || wait->kind == WAIT_CHANNEL))
+		return xasprintf("%s %s", wait->what, wait->object);
+	if (!is_phrase && wait->address && wait_is_lock(wait))
+		return xasprintf("%s 0x%" PRIx64, wait->what, wait->address);
+	return xstrdup(wait->what);
+}
+
 char *wait_name_object(const struct wait *wait)
 {
 	const char *noun = wait_kinds[wait->kind].noun;
@@ -22,6 +35,8 @@ char *wait_name_object(const struct wait *wait)
 
 	if (wait->kind == WAIT_CHILD)
 		return name_child(wait);
+	if (wait->what && wait->kind != WAIT_JOIN && wait_kinds[wait->kind].is_in_memory)
+		return name_in_programmers_words(wait);
 	if (wait->kind == WAIT_JOIN && wait->owner_task.kind)
 		return xasprintf("%s %" PRIu64, wait->owner_task.kind->noun,
 				 wait->owner_task.number);
@@ -54,6 +69,12 @@ static void add_action(struct text *out, const struct wait *wait)
 		text_add(out, "waits for %s", wait->purpose);
 	else if (wait->kind == WAIT_SLEEP)
 		text_add(out, "sleeps");
+	else if (wait->what && wait->kind != WAIT_JOIN && wait_kinds[wait->kind].is_in_memory)
+		text_add(out, "waits %s %s",
+			 wait_is_lock(wait) || (strchr(object, ' ') && wait->kind != WAIT_CHANNEL)
+				 ? "for"
+				 : "in",
+			 object);
 	else if (wait->kind == WAIT_FUTEX && wait->idle)
 		text_add(out, "is parked on %s", object);
 	else if (wait->kind == WAIT_POLL && object[0])
@@ -78,6 +99,8 @@ static void add_action(struct text *out, const struct wait *wait)
 
 static void add_lock_owner(struct text *out, const struct wait *wait)
 {
+	const char *doubt = wait->evidence == EVIDENCE_INFERRED ? "probably " : "";
+
 	if (wait->owner_fate == OWNER_LOST_IN_FORK)
 		text_add(out, ", held by %d of the parent process when it forked", wait->owner_tid);
 	else if (wait->owner_fate == OWNER_EXITED && wait->owner_tid)
@@ -85,11 +108,10 @@ static void add_lock_owner(struct text *out, const struct wait *wait)
 	else if (wait->owner_fate == OWNER_EXITED)
 		text_add(out, ", held by a thread that is gone");
 	else if (wait->owner_task.kind)
-		text_add(out, ", %sheld by %s %" PRIu64,
-			 wait->evidence == EVIDENCE_INFERRED ? "probably " : "",
-			 wait->owner_task.kind->noun, wait->owner_task.number);
+		text_add(out, ", %sheld by %s %" PRIu64, doubt, wait->owner_task.kind->noun,
+			 wait->owner_task.number);
 	else if (wait->owner_tid)
-		text_add(out, ", held by %d", wait->owner_tid);
+		text_add(out, ", %sheld by %d", doubt, wait->owner_tid);
 	else if (wait->held_by_readers)
 		text_add(out, ", held for reading, owner unknown");
 	else
@@ -106,6 +128,21 @@ static void add_owner(struct text *out, const struct wait *wait)
 		text_add(out, ", with process %d at the other end", wait->owner_pid);
 	else if (wait_is_lock(wait))
 		add_lock_owner(out, wait);
+}
+
+void wait_add_queues(struct text *text, const struct wait *wait)
+{
+	const struct socket_queues *queues = &wait->queues;
+
+	if (wait->kind != WAIT_SOCKET || wait->idle)
+		return;
+	if (queues->backlog)
+		text_add(text, ", which has not accepted the connection");
+	else if (queues->unread)
+		text_add(text, ", which has %u byte%s unread", queues->unread,
+			 plural(queues->unread));
+	if (queues->unsent)
+		text_add(text, ", with %u byte%s unsent", queues->unsent, plural(queues->unsent));
 }
 
 char *wait_describe_action(const struct wait *wait)
@@ -128,12 +165,24 @@ char *wait_describe(const struct wait *wait)
 	if (wait->purpose && wait->kind == WAIT_SOCKET)
 		text_add(&text, " for %s", wait->purpose);
 	add_owner(&text, wait);
+	wait_add_queues(&text, wait);
 	if (wait->timeout_ns)
 		text_add(&text, wait->kind == WAIT_SLEEP ? " for %s" : " (timeout %s)",
 			 duration_format(wait->timeout_ns).text);
 	else if (wait->timed && wait->kind != WAIT_SLEEP)
 		text_add(&text, " (with a timeout)");
+	if (wait->amid)
+		text_add(&text, ", %s", wait->amid);
 	if (wait->stalled_loop)
 		text_add(&text, ", holding up the %s event loop", wait->stalled_loop);
 	return text_take(&text);
+}
+
+char *wait_describe_with_age(const struct wait *wait)
+{
+	char *words = wait_describe(wait);
+
+	if (!words || wait->age_ns < AGE_WORTH_TELLING_NS)
+		return words;
+	return reconcat(words, words, ", ", duration_format(wait->age_ns).text, " so far", NULL);
 }

@@ -118,31 +118,31 @@ static const struct landmark *landmark_by_address(struct landmarks *landmarks,
 	return range && offset < range->end ? range->landmark : NULL;
 }
 
-static const struct landmark *landmark_by_name(const struct location *location)
+const struct landmark *landmark_of_call(struct landmarks *landmarks, const struct frame *frame,
+					const struct location *location)
 {
-	for (; location; location = location->caller) {
-		const struct landmark *landmark =
-			landmark_named(location->language, location->function);
+	if (!location || !location->function)
+		return landmarks && frame->module ? landmark_by_address(landmarks, frame) : NULL;
+	if (!landmarks)
+		return landmark_named(location->language, location->function);
+	bool added;
+	const struct landmark **known =
+		map_obtain_u64(&landmarks->frames, (uintptr_t)location, sizeof(*known), &added);
 
-		if (landmark)
-			return landmark;
-	}
-	return NULL;
+	if (added)
+		*known = landmark_named(location->language, location->function);
+	return *known;
 }
 
 const struct landmark *landmark_at(struct landmarks *landmarks, const struct frame *frame)
 {
-	if (!landmarks)
-		return landmark_by_name(frame->location);
-	if (!frame_function(frame))
-		return frame->module ? landmark_by_address(landmarks, frame) : NULL;
-	bool added;
-	const struct landmark **known = map_obtain_u64(
-		&landmarks->frames, (uintptr_t)frame->location, sizeof(*known), &added);
+	const struct location *location = frame->location;
+	const struct landmark *landmark;
 
-	if (added)
-		*known = landmark_by_name(frame->location);
-	return *known;
+	do
+		landmark = landmark_of_call(landmarks, frame, location);
+	while (!landmark && location && (location = location->caller));
+	return landmark;
 }
 
 void landmarks_release(struct landmarks *landmarks)

@@ -6,12 +6,25 @@
 
 enum landmark_role {
 	LANDMARK_WAIT,         /* waits in the way that `kind` names */
+	LANDMARK_GUARD,        /* waits while another thread initialises a static of its caller */
 	LANDMARK_PRIVATE_LOCK, /* takes a lock of that `kind` which records no owner */
 	LANDMARK_PARK,         /* a runtime's way to put a thread with no work to sleep */
 	LANDMARK_GATEWAY,      /* makes whichever system call it is told to */
 	LANDMARK_LOOP,         /* an event loop, which both polls and runs callbacks */
 	LANDMARK_DISPATCH,     /* the part of a loop that only runs callbacks */
-	LANDMARK_ERRAND,  /* polls, but for an answer that its work needs and not for new work */
+	LANDMARK_ERRAND, /* polls, but for an answer that its work needs and not for new work */
+	/* Calls that wait. The outermost under the program's own code decides, and gives `what`. */
+	LANDMARK_RESULT, /* for something that its work needs: a future, a permit, room in a queue
+			  */
+	LANDMARK_LATCH, /* the same, unless it is timed or keeps a server's main function waiting */
+	LANDMARK_WORK,  /* for work: a queue's get, or a pool's own plumbing */
+	LANDMARK_NAME,  /* says neither */
+	/* What a whole stack is in the middle of. The innermost decides, and `what` says it. */
+	LANDMARK_JOB,     /* runs one job of a pool */
+	LANDMARK_EXIT,    /* ends the process */
+	LANDMARK_LINGER,  /* the same, once other threads have ended, which a server's never do */
+	LANDMARK_POOL,    /* a loop of its own, whose waits are idle though a job runs it */
+	LANDMARK_SECTION, /* takes the C library's lock that `what` names */
 	LANDMARK_REQUEST, /* by which a program asks its runtime to wait */
 	LANDMARK_RAISE,
 	LANDMARK_ABORT,
@@ -27,6 +40,8 @@ struct landmark {
 	const char *library; /* of a loop */
 	const char *prefix;  /* of the names of a loop's own functions */
 	const char *purpose; /* of an errand; may be NULL */
+	bool polls_again;    /* of an errand: its timeout only starts another poll */
+	const char *what;    /* may be NULL */
 };
 
 /* clang-format off */
@@ -38,6 +53,14 @@ struct landmark {
 #define DISPATCH(name, owner) { .pattern = (name), .role = LANDMARK_DISPATCH, .library = (owner) }
 #define ERRAND(name, words) { .pattern = (name), .role = LANDMARK_ERRAND, .purpose = (words) }
 #define PARK(name) { .pattern = (name), .role = LANDMARK_PARK, .kind = WAIT_FUTEX }
+#define SAYS(name, its_role, words) { .pattern = (name), .role = (its_role), .what = (words) }
+#define RESULT(name, words) SAYS(name, LANDMARK_RESULT, words)
+#define LATCH(name, words) SAYS(name, LANDMARK_LATCH, words)
+#define WORK(name, words) SAYS(name, LANDMARK_WORK, words)
+#define CALLED(name, words) SAYS(name, LANDMARK_NAME, words)
+#define JOB(name) SAYS(name, LANDMARK_JOB, "in the middle of a pool's job")
+#define EXITS(name) SAYS(name, LANDMARK_EXIT, "while the process exits")
+#define LINGERS(name) SAYS(name, LANDMARK_LINGER, "while the process exits")
 #define PLAIN(name, its_role) { .pattern = (name), .role = (its_role) }
 /* clang-format on */
 
@@ -59,6 +82,10 @@ void landmarks_release(struct landmarks *landmarks);
  * NULL for landmarks, only the frame's names are tried.
  */
 const struct landmark *landmark_at(struct landmarks *landmarks, const struct frame *frame);
+
+/* The same for each call of a frame in turn. location is a link of its chain, or NULL. */
+const struct landmark *landmark_of_call(struct landmarks *landmarks, const struct frame *frame,
+					const struct location *location);
 
 /* Which C library the module is. A static program is none, though it holds one. */
 enum libc_flavour libc_flavour(const struct module *module);

@@ -10,6 +10,9 @@
 	ROW(python_runtime)  \
 	ROW(jit_runtime)     \
 	ROW(go_runtime)      \
+	ROW(openmp_runtime)  \
+	ROW(tokio_runtime)   \
+	ROW(unread_runtime)  \
 	ROW(native_runtime)
 
 #define DECLARATION(row) extern const struct runtime row;

@@ -47,6 +47,8 @@ struct runtime {
 
 	bool reads_heap;          /* which a perf.data lacks */
 	const char *unseen_tasks; /* "goroutines": what it runs that it can't list */
+	const char
+		*worker_name; /* how its threads' names start, where that alone shows it is there */
 	/*
 	 * The state for one target, or NULL if the runtime is not in it; it is asked again when the
 	 * set of images changes. Every look pays for this, so a refusal must be quick.

@@ -1,6 +1,8 @@
 /* Opening a target's runtimes, and putting questions to them in turn. */
 #include "runtimes/runtimes.h"
 
+#include "base/names.h"
+
 static void close_all(struct runtimes *runtimes)
 {
 	vector_each(open, &runtimes->open)
@@ -120,11 +122,16 @@ char *runtimes_fatal_message(struct runtimes *runtimes)
 	return message;
 }
 
-const char *runtimes_unseen_tasks(struct runtimes *runtimes)
+const char *runtimes_unseen_tasks(struct runtimes *runtimes, const struct task_list *tasks)
 {
 	update(runtimes);
 	vector_each(open, &runtimes->open)
 		if (open->runtime->unseen_tasks)
 			return open->runtime->unseen_tasks;
+	runtimes_each(runtime)
+		for (size_t i = 0; runtime->worker_name && i < tasks->count; i++)
+			if (starts_with_any(tasks->items[i].name,
+					    (const char *const[]){ runtime->worker_name, NULL }))
+				return runtime->unseen_tasks;
 	return NULL;
 }

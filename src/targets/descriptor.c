@@ -58,6 +58,8 @@ bool descriptor_describe(struct socket_table *sockets, pid_t tid, int fd, struct
 		struct socket_entry socket = socket_table_find(sockets, tid, fd, file.inode);
 
 		out->kind = DESCRIPTOR_SOCKET;
+		out->role = socket.role;
+		out->queues = socket.queues;
 		if (socket.name[0]) {
 			free(name);
 			out->name = xstrdup(socket.name);

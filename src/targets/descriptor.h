@@ -9,6 +9,8 @@ struct descriptor {
 	enum descriptor_kind kind;
 	uint64_t inode;
 	char *name; /* the caller frees it: a path, "pipe:[41]", or a socket's peer */
+	enum socket_role role;
+	struct socket_queues queues;
 };
 
 /* Describes descriptor fd of the live thread tid. False if it is closed or can't be read. */

@@ -59,6 +59,7 @@ struct thread_snapshot {
 	bool disturbed; /* a stop cut a call short */
 	bool restarted; /* a stop made a call start afresh, with its whole timeout */
 	uint64_t paused_ns;
+	uint64_t asleep_ns;         /* at least this long; 0 if unknown */
 	uint64_t recorded_at;       /* on CLOCK_MONOTONIC, where a perf.data tells; else 0 */
 	pid_t owner_pid, owner_tid; /* in a dump: whom it was seen to wait for; else 0 */
 	char *kernel_frames; /* owned: function names, innermost first, one per line; or NULL */

@@ -101,6 +101,33 @@ pid_t target_own_id(struct target *t, pid_t inner_id)
 	return t->ops->own_id ? t->ops->own_id(t, inner_id) : inner_id;
 }
 
+enum handlers target_handlers(const struct target *t)
+{
+	return target_is_live(t) ? handlers_read(t->info.pid) : t->saved.handlers;
+}
+
+void target_listeners(const struct target *t, struct networks *networks, struct listeners *out)
+{
+	if (target_is_live(t))
+		listeners_read(networks, t->info.pid, out);
+	else
+		*out = t->saved.listeners;
+}
+
+void target_note_blind_spot(struct target *t, enum warning_code code, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	SCOPED(memory_drop) char *message = xvasprintf(fmt, args);
+	va_end(args);
+	warnings_add(t->warnings, code, "%s", message);
+	t->blind_spot = (struct warning){
+		warning_code_name(code),
+		map_intern(&module_store_locations(t->modules)->strings, message),
+	};
+}
+
 uint64_t target_auxv(const struct target *t, uint64_t type)
 {
 	struct cursor entries = cursor_over(t->auxv.items, t->auxv.count);

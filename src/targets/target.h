@@ -5,6 +5,7 @@
 #include "targets/address_space.h"
 #include "targets/descriptor.h"
 #include "targets/snapshot.h"
+#include "targets/surroundings.h"
 
 enum target_kind { TARGET_PROCESS, TARGET_CORE, TARGET_SAMPLE };
 extern const char *const target_kind_names[];
@@ -81,7 +82,9 @@ struct target {
 	struct warnings *warnings;    /* borrowed */
 	VECTOR(uint8_t) auxv;         /* owned: the auxiliary vector as the kernel gives it */
 	uint64_t pointer_tag_bits;    /* to clear in a return address (pointer authentication) */
-	char *root; /* owned: a live process's root under /proc, if it isn't ours */
+	char *root;                /* owned: a live process's root under /proc, if it isn't ours */
+	struct surroundings saved; /* of a target that is not live */
+	struct warning blind_spot; /* a runtime that is there and can't be read; else zeroed */
 };
 
 /* What every back end borrows. */
@@ -151,6 +154,15 @@ bool target_descriptor(struct target *t, int fd, struct descriptor *out);
  * differ across pid namespaces. 0 if they differ and it is none of the target's threads.
  */
 pid_t target_own_id(struct target *t, pid_t inner_id);
+
+enum handlers target_handlers(const struct target *t);
+
+/* A live process's backlogs are those of this instant, and a dump's those that had stalled. */
+void target_listeners(const struct target *t, struct networks *networks, struct listeners *out);
+
+/* Warns that a runtime can't be read, and keeps `why` from calling its process idle. */
+void target_note_blind_spot(struct target *t, enum warning_code code, const char *fmt, ...)
+	PRINTF(3, 4);
 
 /* An entry of the auxiliary vector, or 0. */
 uint64_t target_auxv(const struct target *t, uint64_t type);

@@ -18,6 +18,9 @@ static const char *const heap_words[] = { "malloc",       "free()",  "double fre
 					  "realloc()",    "corrupt", "munmap_chunk",
 					  "mremap_chunk", "tcache",  "fastbin" };
 
+static const char *const memory_words[] = { "*OutOfMemory*", "*[Oo]ut of [Mm]emory*",
+					    "*insufficient memory*", NULL };
+
 struct abort_path {
 	bool asserts, terminates;
 	bool from_cxx_runtime; /* the C++ library called abort */
@@ -173,8 +176,9 @@ void crash_explain_abort(struct runtimes *runtimes, struct crash *crash)
 	crash->message = find_message(t);
 	if (crash->message)
 		crash->cause = cause_of_message(crash->message);
-	else
-		crash->message = runtimes_fatal_message(runtimes);
+	else if ((crash->message = runtimes_fatal_message(runtimes)) &&
+		 matches_any(crash->message, memory_words))
+		crash->cause = CAUSE_OUT_OF_MEMORY;
 	/* The text may be in another language, and musl keeps none. */
 	if (path.asserts && crash->cause != CAUSE_HEAP_CORRUPTION)
 		crash->cause = CAUSE_ASSERTION;

@@ -17,17 +17,10 @@
 #define SEARCH_STEP 65536
 
 const char *const crash_cause_names[] = {
-	"null-pointer",
-	"null-call",
-	"bad-pointer",
-	"stack-overflow",
-	"assertion",
-	"heap-corruption",
-	"uncaught-exception",
-	"abort",
-	"divide-by-zero",
-	"other",
-	NULL,
+	"null-pointer",       "null-call", "bad-pointer",
+	"stack-overflow",     "assertion", "heap-corruption",
+	"uncaught-exception", "abort",     "divide-by-zero",
+	"out-of-memory",      "other",     NULL,
 };
 
 static bool is_fault_signal(int signal)

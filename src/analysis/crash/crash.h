@@ -15,6 +15,7 @@ enum crash_cause {
 	CAUSE_UNCAUGHT_EXCEPTION,
 	CAUSE_ABORT,
 	CAUSE_DIVIDE_BY_ZERO,
+	CAUSE_OUT_OF_MEMORY,
 	CAUSE_OTHER,
 };
 extern const char *const crash_cause_names[];

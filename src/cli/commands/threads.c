@@ -15,6 +15,7 @@ static struct error *show(struct session *session, const struct arguments *args)
 	struct look_options options = session_look_options(session, args);
 
 	options.leave_tasks = true;
+	options.ages = AGES_ALL;
 
 	struct error *err = session_look(session, &options);
 

@@ -2,6 +2,7 @@
 #include "inspect/waits/decoder.h"
 
 #include "base/duration.h"
+#include "inspect/waits/classify.h"
 
 #include <fcntl.h>
 #include <linux/net.h>
@@ -174,6 +175,28 @@ void wait_decoder_free(struct wait_decoder *decoder)
 const char *wait_intern(struct wait_decoder *decoder, const char *text)
 {
 	return map_intern(&module_store_locations(decoder->target->modules)->strings, text);
+}
+
+bool wait_handlers_may_run(struct wait_decoder *decoder)
+{
+	if (!decoder->knows_handlers)
+		decoder->has_handlers = target_handlers(decoder->target) != HANDLERS_NONE;
+	decoder->knows_handlers = true;
+	return decoder->has_handlers;
+}
+
+static bool serves(void *context)
+{
+	struct wait_decoder *decoder = context;
+	SCOPED(networks_release) struct networks networks = { 0 };
+	struct listeners listeners;
+
+	if (!decoder->knows_listeners) {
+		target_listeners(decoder->target, &networks, &listeners);
+		decoder->has_listeners = listeners.count;
+	}
+	decoder->knows_listeners = true;
+	return decoder->has_listeners;
 }
 
 bool wait_read(const struct wait_call *call, uint64_t address, void *buffer, size_t size)
@@ -367,6 +390,8 @@ struct wait wait_decode(struct wait_decoder *decoder, const struct task *task)
 		wait = decode_call(&(struct wait_call){
 			.decoder = decoder, .thread = task->thread, .site = site });
 	runtimes_explain_wait(decoder->runtimes, task, &wait);
-	wait_site_apply(site, &wait);
+	wait_classify(site, &wait, serves, decoder);
+	if (task->thread && wait.kind != WAIT_NONE)
+		wait.age_ns = MAX(wait.age_ns, task->thread->asleep_ns);
 	return wait;
 }

@@ -12,6 +12,10 @@ struct wait_decoder {
 	struct map calls; /* by number */
 	struct map sites; /* by wait_site_key */
 
+	/* These two are read when first needed. */
+	bool knows_handlers, has_handlers;
+	bool knows_listeners, has_listeners;
+
 	/* These last for one look. */
 	struct map futexes, descriptors, owners;
 	struct map inner_ids; /* a core's threads, by the id in their own memory */
@@ -27,6 +31,9 @@ struct wait_call {
 };
 
 const char *wait_intern(struct wait_decoder *decoder, const char *text);
+
+/* Whether a signal may run code of the process. */
+bool wait_handlers_may_run(struct wait_decoder *decoder);
 
 /* Reads the thread's memory, from the copy of its stack where that serves. */
 bool wait_read(const struct wait_call *call, uint64_t address, void *buffer, size_t size);

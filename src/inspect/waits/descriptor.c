@@ -6,11 +6,15 @@
 
 /* Past this many, a poll's descriptors are counted and not named. */
 #define POLLED_NAMES_MAX 2
+/* Past this many, it is an event loop's. */
+#define POLLED_READ_MAX 4
 #define SELECT_DESCRIPTORS_MAX 1024
 
 struct known_descriptor {
 	enum descriptor_kind kind;
 	const char *name; /* NULL if the target doesn't tell */
+	enum socket_role role;
+	struct socket_queues queues;
 };
 
 static const struct known_descriptor *describe(struct wait_decoder *decoder, int fd)
@@ -22,10 +26,26 @@ static const struct known_descriptor *describe(struct wait_decoder *decoder, int
 
 	if (added && target_descriptor(decoder->target, fd, &descriptor)) {
 		*known = (struct known_descriptor){ descriptor.kind,
-						    wait_intern(decoder, descriptor.name) };
+						    wait_intern(decoder, descriptor.name),
+						    descriptor.role, descriptor.queues };
 		free(descriptor.name);
 	}
 	return known;
+}
+
+static void take_descriptor(const struct known_descriptor *known, int fd, struct wait *wait)
+{
+	wait->has_descriptor = true;
+	wait->descriptor = fd;
+	wait->object = known->name;
+	wait->socket_role = known->role;
+	wait->queues = known->queues;
+}
+
+/* A server that reads a connection which it has accepted is waiting for the next request. */
+static bool awaits_request(const struct wait *wait)
+{
+	return wait->access == ACCESS_READ && wait->socket_role == SOCKET_ACCEPTED;
 }
 
 void wait_decode_descriptor(const struct wait_call *call, struct wait *wait)
@@ -38,9 +58,8 @@ void wait_decode_descriptor(const struct wait_call *call, struct wait *wait)
 	};
 	const struct known_descriptor *known = describe(call->decoder, (int)call->arguments[0]);
 
-	wait->has_descriptor = true;
-	wait->descriptor = (int)call->arguments[0];
-	wait->object = known->name;
+	take_descriptor(known, (int)call->arguments[0], wait);
+	wait->idle |= awaits_request(wait);
 	if (!known->name || wait->kind != WAIT_OTHER)
 		return;
 	wait->kind = kinds[known->kind];
@@ -63,46 +82,96 @@ static void name_polled(struct wait_decoder *decoder, const int *fds, size_t cou
 		if (name)
 			snprintf(text + used, sizeof(text) - used, "%s%s", used ? ", " : "", name);
 	}
-	wait->has_descriptor = count == 1;
-	wait->descriptor = fds[0];
 	wait->object = text[0] ? wait_intern(decoder, text) : NULL;
+}
+
+/* The descriptors of a poll or a select, as far as they are looked into. */
+struct polled {
+	size_t count;
+	int fds[POLLED_READ_MAX];
+	bool for_reading[POLLED_READ_MAX];
+};
+
+/* Whether the peer has been sent something, and has not got round to it. */
+static bool is_unanswered(const struct known_descriptor *known)
+{
+	return known->role == SOCKET_CLIENT && (known->queues.unread || known->queues.unsent);
+}
+
+/*
+ * A poll is how a library reads or writes a socket with a timeout, often beside a descriptor of its
+ * own by which it can be woken. Gives that socket's place, or -1 if this is no such poll.
+ */
+static int find_connection(const struct wait_call *call, const struct polled *polled)
+{
+	int found = -1;
+
+	if (polled->count > POLLED_READ_MAX || (call->site->loop && !call->site->is_callback))
+		return -1;
+	for (size_t i = 0; i < polled->count; i++) {
+		const struct known_descriptor *known = describe(call->decoder, polled->fds[i]);
+
+		if (known->kind != DESCRIPTOR_SOCKET ||
+		    (polled->count > 1 && known->role == SOCKET_OTHER))
+			continue;
+		if (found >= 0 || known->role == SOCKET_LISTENING ||
+		    !(call->site->errand || is_unanswered(known)))
+			return -1;
+		found = (int)i;
+	}
+	return found;
+}
+
+static void decode_polled(const struct wait_call *call, const struct polled *polled,
+			  struct wait *wait)
+{
+	int connection = find_connection(call, polled), only = MAX(connection, 0);
+
+	name_polled(call->decoder, polled->fds, polled->count, wait);
+	if (connection >= 0 || polled->count == 1)
+		take_descriptor(describe(call->decoder, polled->fds[only]), polled->fds[only],
+				wait);
+	if (connection < 0)
+		return;
+	wait->kind = WAIT_SOCKET;
+	wait->access = polled->for_reading[connection] ? ACCESS_READ : ACCESS_WRITE;
+	wait->idle = awaits_request(wait);
 }
 
 void wait_decode_poll_set(const struct wait_call *call, struct wait *wait)
 {
-	size_t count = (uint32_t)call->arguments[1];
-	struct pollfd set[POLLED_NAMES_MAX];
-	int fds[POLLED_NAMES_MAX] = { 0 };
+	struct polled polled = { .count = (uint32_t)call->arguments[1] };
+	struct pollfd set[POLLED_READ_MAX];
 
-	if (!count)
+	if (!polled.count)
 		return;
-	if (count <= POLLED_NAMES_MAX) {
-		if (!wait_read(call, call->arguments[0], set, count * sizeof(*set)))
+	if (polled.count <= POLLED_READ_MAX) {
+		if (!wait_read(call, call->arguments[0], set, polled.count * sizeof(*set)))
 			return;
-		for (size_t i = 0; i < count; i++)
-			fds[i] = set[i].fd;
+		for (size_t i = 0; i < polled.count; i++) {
+			polled.fds[i] = set[i].fd;
+			polled.for_reading[i] = !(set[i].events & POLLOUT);
+		}
 	}
-	name_polled(call->decoder, fds, count, wait);
-	/* This is how a library reads or writes a socket with a timeout. */
-	if (count == 1 && call->site->errand && wait->object &&
-	    describe(call->decoder, fds[0])->kind == DESCRIPTOR_SOCKET) {
-		wait->kind = WAIT_SOCKET;
-		wait->access = set[0].events & POLLIN ? ACCESS_READ : ACCESS_WRITE;
-	}
+	decode_polled(call, &polled, wait);
 }
 
 void wait_decode_select_sets(const struct wait_call *call, struct wait *wait)
 {
-	size_t limit = MIN((uint32_t)call->arguments[0], SELECT_DESCRIPTORS_MAX), count = 0;
+	size_t limit = MIN((uint32_t)call->arguments[0], SELECT_DESCRIPTORS_MAX);
 	uint8_t sets[2][SELECT_DESCRIPTORS_MAX / NBBY] = { 0 };
-	int fds[POLLED_NAMES_MAX] = { 0 };
+	struct polled polled = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
 		if (limit && call->arguments[1 + i] &&
 		    !wait_read(call, call->arguments[1 + i], sets[i], howmany(limit, NBBY)))
 			return;
-	for (size_t fd = 0; fd < limit; fd++)
-		if ((isset(sets[0], fd) || isset(sets[1], fd)) && count++ < POLLED_NAMES_MAX)
-			fds[count - 1] = (int)fd;
-	name_polled(call->decoder, fds, count, wait);
+	for (size_t fd = 0; fd < limit; fd++) {
+		if (!(isset(sets[0], fd) || isset(sets[1], fd)) ||
+		    polled.count++ >= POLLED_READ_MAX)
+			continue;
+		polled.fds[polled.count - 1] = (int)fd;
+		polled.for_reading[polled.count - 1] = !isset(sets[1], fd);
+	}
+	decode_polled(call, &polled, wait);
 }

@@ -389,6 +389,25 @@ static bool looks_like_a_lock(const struct futex *futex)
 		 futex->value != FUTEX_WAITERS));
 }
 
+/* A stream's lock is recursive. Its words: lock, count, and the holder's pthread_t. */
+static void glibc_own_lock(const struct futex *futex, struct wait *wait)
+{
+	struct wait_decoder *decoder = futex->call->decoder;
+	uint64_t pthread = futex->is_wide ? wide_word(futex, 2) : word(futex, 2);
+	uint32_t holder = pthread && word(futex, 1) <= UINT16_MAX ? thread_block_id_of_pthread(decoder->target, pthread) : 0;
+	struct wait stream = *wait;
+
+	wait->is_libc_lock = true;
+	wait->what = futex->call->site->libc_lock;
+	if (!is_tid(holder) || wait->what)
+		return;
+	lock_owner_resolve(decoder, (pid_t)holder, false, &stream);
+	if (stream.owner_tid && stream.owner_fate == OWNER_PRESENT) {
+		*wait = stream;
+		wait->what = "a stdio stream's lock";
+	}
+}
+
 static void decode_other_object(const struct futex *futex, struct wait *wait)
 {
 	const struct landmark *function = futex->function;
@@ -403,6 +422,11 @@ static void decode_other_object(const struct futex *futex, struct wait *wait)
 	} else {
 		wait->idle = !looks_like_a_lock(futex);
 	}
+	wait->what = function ? function->what : NULL;
+	if (futex->call->site->libc == LIBC_GLIBC && may_come_from_libc(futex) &&
+	    futex->is_private && futex->value == CONTENDED && wait_is_lock(wait) &&
+	    (!function || function->role == LANDMARK_PRIVATE_LOCK))
+		glibc_own_lock(futex, wait);
 }
 
 /* "table_lock" or "accounts+0x28". A large .bss goes on past the mappings of its file. */
@@ -434,6 +458,25 @@ bool futex_arguments_fit(const uint64_t *arguments)
 	       is_waiting_command((int)arguments[1] & FUTEX_CMD_MASK);
 }
 
+/* A handler may post a semaphore, and programs signal much else from one. None unlocks. */
+static bool is_private(const struct futex *futex, const struct wait *wait)
+{
+	struct wait_decoder *decoder = futex->call->decoder;
+	const struct mapping *mapping =
+		address_space_mapping_at(decoder->target->space, futex->address);
+
+	if (!futex->is_private && !(mapping && !mapping->path && !mapping->shared))
+		return false;
+	return wait_is_lock(wait) || wait->kind == WAIT_BARRIER || !wait_handlers_may_run(decoder);
+}
+
+static bool is_in_loader(struct target *t, uint64_t address)
+{
+	const struct image *image = address_space_image_at(t->space, address);
+
+	return image && strncmp(module_file_name(image->module), "ld-", 3) == 0;
+}
+
 static struct wait decode_object(struct futex *futex)
 {
 	struct wait_decoder *decoder = futex->call->decoder;
@@ -442,6 +485,9 @@ static struct wait decode_object(struct futex *futex)
 	read_words(futex);
 	if (!decode_pthread_object(futex, &wait))
 		decode_other_object(futex, &wait);
+	wait.is_private = is_private(futex, &wait);
+	if (wait.kind == WAIT_MUTEX && is_in_loader(decoder->target, wait.address))
+		wait.what = "the loader's lock";
 	if (wait.address && decoder->level != SYMBOLS_NONE)
 		wait.object = name_object(decoder, wait.address);
 	return wait;
@@ -475,6 +521,11 @@ void futex_decode(const struct wait_call *call, struct wait *wait)
 		*known = decode_object(&futex);
 	*wait = *known;
 	wait->syscall = syscall;
+	/* A thread that was stopped or killed in the call would not go back to a word that has changed. */
+	if (wait->is_private && call->thread->state != THREAD_SLEEPING) {
+		read_words(&futex);
+		wait->is_private = word(&futex, 0) == futex.value;
+	}
 	/* The kernel hands such a lock over before its new owner wakes. */
 	if (is_inheriting_command(futex.command) && wait->owner_tid == call->thread->tid)
 		wait->owner_pid = wait->owner_tid = 0;

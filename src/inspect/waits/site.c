@@ -1,11 +1,13 @@
 /* Reading a stack for the function that waits and for the event loop above it. */
 #include "inspect/waits/site.h"
 
+#include "base/names.h"
+#include "inspect/waits/classify.h"
 #include "inspect/waits/decode.h"
 
 /* The most frames between a system call and the function that names the wait. */
 #define WAIT_DEPTH_MAX 6
-/* The most between a system call and the errand that it serves. */
+/* The most of no runtime's between a system call and the errand or call that it serves. */
 #define ERRAND_DEPTH_MAX 12
 /* Past this, an event loop is not looked for. */
 #define LOOP_DEPTH_MAX 512
@@ -79,15 +81,105 @@ static void find_waiting_function(struct landmarks *landmarks, const struct trac
 	}
 }
 
-static const struct landmark *find_errand(struct landmarks *landmarks, const struct trace *trace)
+static bool is_between(const struct landmark *landmark, enum landmark_role first,
+		       enum landmark_role last)
 {
-	for (size_t i = 0; i < MIN(trace->frames.count, ERRAND_DEPTH_MAX); i++) {
-		const struct landmark *landmark = landmark_at(landmarks, &trace->frames.items[i]);
+	return landmark && landmark->role >= first && landmark->role <= last;
+}
 
-		if (landmark && landmark->role == LANDMARK_ERRAND)
-			return landmark;
+/* A queue's two ends often wait in the same way, and only their names differ. */
+static bool is_producer(const char *function)
+{
+	static const char *const names[] = { "*[:._]push",
+					     "*[:._]push[(_<]*",
+					     "*[:._]put",
+					     "*[:._]put[(_<]*",
+					     "*[:._]enqueue*",
+					     "push",
+					     "put",
+					     "enqueue*",
+					     NULL };
+
+	return matches_any(function, names);
+}
+
+/* How far a stack has been read, from the inside. */
+struct reading {
+	struct wait_site *site;
+	size_t native_frames;
+	bool is_past_call;    /* whatever comes now did not ask for this wait */
+	bool is_past_context; /* a loop of its own lies between */
+};
+
+static void read_call(struct reading *reading, const struct frame *frame,
+		      const struct location *location, const struct landmark *landmark)
+{
+	struct wait_site *site = reading->site;
+	enum frame_role role = frame_role(frame, location, NULL);
+	const char *function = location ? location->function : NULL;
+
+	if (reading->native_frames <= ERRAND_DEPTH_MAX && !site->errand &&
+	    is_between(landmark, LANDMARK_ERRAND, LANDMARK_ERRAND))
+		site->errand = landmark;
+	if (!reading->is_past_call && is_between(landmark, LANDMARK_RESULT, LANDMARK_NAME) &&
+	    (landmark->role != LANDMARK_NAME || !site->call || site->call->role == LANDMARK_NAME))
+		site->call = landmark;
+	if (!reading->is_past_call && is_between(landmark, LANDMARK_SECTION, LANDMARK_SECTION))
+		site->libc_lock = landmark->what;
+	if (!reading->is_past_call && reading->native_frames <= WAIT_DEPTH_MAX &&
+	    (role == FRAME_UNCLAIMED || role == FRAME_OWN))
+		site->is_producer |= is_producer(function);
+	if (!site->context && !reading->is_past_context &&
+	    is_between(landmark, LANDMARK_JOB, LANDMARK_LINGER))
+		site->context = landmark;
+	reading->is_past_context |= is_between(landmark, LANDMARK_POOL, LANDMARK_POOL);
+	reading->is_past_call |= role == FRAME_OWN || frame->is_signal || names_a_loop(landmark) ||
+				 is_between(landmark, LANDMARK_JOB, LANDMARK_POOL) ||
+				 reading->native_frames > ERRAND_DEPTH_MAX;
+	if (role == FRAME_OWN || (role == FRAME_UNCLAIMED && !site->is_main))
+		site->is_main = matches_any(
+			function, (const char *const[]){ "main", "*.main", "<module>", NULL });
+}
+
+static void read_callers(struct landmarks *landmarks, const struct trace *trace,
+			 struct wait_site *site)
+{
+	struct reading reading = { .site = site };
+
+	for (size_t i = 0; i < MIN(trace->frames.count, LOOP_DEPTH_MAX); i++) {
+		const struct frame *frame = &trace->frames.items[i];
+		const struct location *location = frame->location;
+		enum frame_role role = frame_role(frame, location, NULL);
+
+		reading.native_frames += role == FRAME_UNCLAIMED || role == FRAME_OWN;
+		do
+			read_call(&reading, frame, location,
+				  landmark_of_call(landmarks, frame, location));
+		while (location && (location = location->caller));
 	}
-	return NULL;
+}
+
+/* A callback that runs a loop of its own holds up the loop that called it. */
+static void find_loop(struct landmarks *landmarks, const struct trace *trace,
+		      struct wait_site *site)
+{
+	for (size_t i = 0; i < MIN(trace->frames.count, LOOP_DEPTH_MAX) && !site->is_callback;
+	     i++) {
+		const struct frame *frame = &trace->frames.items[i];
+		const struct landmark *landmark =
+			libc_flavour(frame->module) ? NULL : landmark_at(landmarks, frame);
+
+		if (!names_a_loop(landmark))
+			continue;
+		if (!site->loop) {
+			site->loop = landmark;
+			site->is_callback = is_in_callback(trace, i, landmark);
+		} else if (landmark->role == LANDMARK_DISPATCH ||
+			   (landmark == site->loop && !strchr(landmark->pattern, '*'))) {
+			site->loop = landmark;
+			site->is_callback = true;
+		}
+	}
 }
 
 uint64_t wait_site_key(const struct trace *trace)
@@ -105,35 +197,13 @@ uint64_t wait_site_key(const struct trace *trace)
 
 struct wait_site wait_site_read(struct landmarks *landmarks, const struct trace *trace)
 {
-	struct wait_site site = { .errand = find_errand(landmarks, trace) };
+	struct wait_site site = { 0 };
 
 	if (trace->frames.count)
 		find_waiting_function(landmarks, trace, &site);
-	for (size_t i = 0; i < MIN(trace->frames.count, LOOP_DEPTH_MAX) && !site.loop; i++) {
-		const struct frame *frame = &trace->frames.items[i];
-		const struct landmark *landmark =
-			libc_flavour(frame->module) ? NULL : landmark_at(landmarks, frame);
-
-		if (names_a_loop(landmark)) {
-			site.loop = landmark;
-			site.is_callback = is_in_callback(trace, i, landmark);
-		}
-	}
+	read_callers(landmarks, trace, &site);
+	find_loop(landmarks, trace, &site);
 	return site;
-}
-
-void wait_site_apply(const struct wait_site *site, struct wait *wait)
-{
-	if (site->errand && (wait->kind == WAIT_POLL || wait->kind == WAIT_SOCKET ||
-			     wait->kind == WAIT_SEMAPHORE)) {
-		wait->idle = false;
-		wait->purpose = site->errand->purpose;
-	}
-	if (site->loop && wait->kind != WAIT_NONE &&
-	    (site->is_callback || wait->kind != WAIT_POLL)) {
-		wait->idle = false;
-		wait->stalled_loop = site->loop->library;
-	}
 }
 
 struct wait wait_from_trace(const struct trace *trace)
@@ -157,6 +227,6 @@ struct wait wait_from_trace(const struct trace *trace)
 
 	wait.idle =
 		wait_kinds[wait.kind].is_for_work || (function && function->role == LANDMARK_PARK);
-	wait_site_apply(&site, &wait);
+	wait_classify(&site, &wait, NULL, NULL);
 	return wait;
 }

@@ -19,7 +19,7 @@ static void print_row(struct sink *sink, const struct task *task, const char *fu
 		      struct columns at)
 {
 	const struct thread_snapshot *snapshot = task->thread;
-	SCOPED(memory_drop) char *wait = wait_describe(&task->wait);
+	SCOPED(memory_drop) char *wait = wait_describe_with_age(&task->wait);
 
 	sink_print(sink, STYLE_PLAIN, "%d", snapshot->tid);
 	sink_pad(sink, TID_WIDTH);

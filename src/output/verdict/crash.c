@@ -19,6 +19,7 @@ static const char *const cause_words[] = {
 	[CAUSE_UNCAUGHT_EXCEPTION] = "uncaught exception",
 	[CAUSE_ABORT] = "abort",
 	[CAUSE_DIVIDE_BY_ZERO] = "division by zero",
+	[CAUSE_OUT_OF_MEMORY] = "out of memory",
 	[CAUSE_OTHER] = NULL,
 };
 

@@ -5,12 +5,12 @@
 
 static void refuse(struct jvm *jvm, struct error *why)
 {
-	warnings_add(jvm->target->warnings,
-		     why->code == ERROR_UNSUPPORTED ? WARNING_UNSUPPORTED_JVM
-						    : WARNING_UNREADABLE_JVM,
-		     "%s, so only native frames are shown; `jcmd PID Thread.print` gives the Java "
-		     "frames of a JVM that still answers",
-		     why->message);
+	target_note_blind_spot(
+		jvm->target,
+		why->code == ERROR_UNSUPPORTED ? WARNING_UNSUPPORTED_JVM : WARNING_UNREADABLE_JVM,
+		"%s, so only native frames are shown; `jcmd PID Thread.print` gives the Java "
+		"frames of a JVM that still answers",
+		why->message);
 	error_free(why);
 	jvm->state = JVM_REFUSED;
 }

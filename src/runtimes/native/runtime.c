@@ -1,6 +1,10 @@
 /* Native libraries and servers: the C library, those of C++ and Rust, event loops, PostgreSQL. */
 #include "runtimes/runtime.h"
 
+#define SECTION(name, lock) SAYS(name, LANDMARK_SECTION, lock)
+
+static const char malloc_lock[] = "malloc's lock";
+
 static const struct landmark landmarks[] = {
 	WAITS("pthread_mutex_*lock*", WAIT_MUTEX),
 	WAITS("pthread_rwlock_*rdlock*", WAIT_RWLOCK),
@@ -12,7 +16,8 @@ static const struct landmark landmarks[] = {
 	WAITS("sem_*wait*", WAIT_SEMAPHORE),
 	WAITS("semop", WAIT_SEMAPHORE),
 	WAITS("semtimedop", WAIT_SEMAPHORE),
-	WAITS("cxa_guard_acquire", WAIT_FUTEX),
+	{ "cxa_guard_acquire", LANDMARK_GUARD, WAIT_FUTEX,
+	  .what = "the initialisation of a static" },
 	LOCKS("lll_lock_wait_private", WAIT_MUTEX),
 	LOCKS("lockfile", WAIT_MUTEX),
 	LOCKS("std::sys*Mutex*lock_contended*", WAIT_MUTEX),
@@ -88,9 +93,47 @@ static const struct landmark landmarks[] = {
 	ERRAND("LockBufferForCleanup", "a PostgreSQL buffer pin"),
 	ERRAND("SyncRepWaitForLSN", "a PostgreSQL standby"),
 	ERRAND("PQgetResult", "a reply from PostgreSQL"),
-	ERRAND("curl_easy_perform", "a libcurl transfer"),
+	{ "curl_easy_perform", LANDMARK_ERRAND, .purpose = "a libcurl transfer",
+	  .polls_again = true },
 	ERRAND("res_context_*", "a DNS reply"),
 
+	RESULT("std::__atomic_futex_unsigned_base::_M_futex_wait_until*", "std::future"),
+	RESULT("_ZNSt28__atomic_futex_unsigned_base*_M_futex_wait_until*", "std::future"),
+	RESULT("std::__1::__assoc_sub_state::*", "std::future"),
+	RESULT("_ZNSt3__117__assoc_sub_state*", "std::future"),
+	RESULT("std::counting_semaphore<*>::*acquire*", "std::counting_semaphore"),
+	RESULT("std::barrier<*>::*wait*", "std::barrier"),
+	LATCH("std::latch::*wait", "std::latch"),
+	RESULT("pthread_cond_destroy", "the waiters of a condition variable that it destroys"),
+	RESULT("boost::detail::shared_state_base::wait*", "boost::future"),
+	RESULT("absl::*BlockingCounter::Wait", "absl::BlockingCounter"),
+	RESULT("std::sync::barrier::Barrier::wait*", "Barrier::wait"),
+	RESULT("_ZN3std4sync7barrier7Barrier4wait*", "Barrier::wait"),
+	RESULT("_RN*3std4sync7barrier*4wait*", "Barrier::wait"),
+	RESULT("std::sync::mpmc::*::send*", "SyncSender::send"),
+	RESULT("_ZN3std4sync4mpmc*4send*", "SyncSender::send"),
+	RESULT("std::sys*once*Once*::call*", "Once::call_once"),
+	WORK("std::sync::mpmc::*::recv*", "Receiver::recv"),
+	RESULT("rayon_core::latch::LockLatch::wait*", "a rayon job"),
+
+	JOB("std::__future_base::_State_baseV2::_M_do_set*"),
+	JOB("_ZNSt13__future_base13_State_baseV29_M_do_set*"),
+	JOB("uv__queue_work"),
+	JOB("uv__fs_work"),
+	EXITS("exit"),
+	EXITS("quick_exit"),
+
+	SECTION("malloc", malloc_lock),
+	SECTION("calloc", malloc_lock),
+	SECTION("realloc", malloc_lock),
+	SECTION("free", malloc_lock),
+	SECTION("cfree", malloc_lock),
+	SECTION("posix_memalign", malloc_lock),
+	SECTION("int_malloc", malloc_lock),
+	SECTION("int_free", malloc_lock),
+	SECTION("mid_memalign", malloc_lock),
+
+	PLAIN("rust_panic", LANDMARK_ABORT),
 	PLAIN("raise", LANDMARK_RAISE),
 	PLAIN("gsignal", LANDMARK_RAISE),
 	PLAIN("abort", LANDMARK_ABORT),
@@ -129,7 +172,6 @@ static const char *const library_prefixes[] = {
 	"_dl_",
 	"_Unwind_",
 	"pthread_",
-	"rust_panic",
 	"rust_begin_unwind",
 	"malloc_printerr",
 	"WaitEventSetWait",
@@ -139,6 +181,7 @@ static const char *const library_prefixes[] = {
 };
 
 static const struct panic panics[] = {
+	{ "__cxa_pure_virtual", "pure virtual method called", "abort" },
 	{ "core::panicking::panic_fmt", "Rust panic", "abort" },
 	{ "*rust_panic", "Rust panic", "abort" },
 	{ "core::panicking::panic_bounds_check", "Rust panic: index out of bounds", "abort" },

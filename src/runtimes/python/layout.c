@@ -155,18 +155,20 @@ bool python_layout_find(struct target *t, struct python_layout *out)
 		return false;
 	out->code_type = find_variable(t, "PyCode_Type");
 	if (!target_read_uint(t, find_variable(t, "Py_Version"), 4, &version)) {
-		warnings_add(t->warnings, WARNING_UNKNOWN_RUNTIME,
-			     "this Python is older than 3.11, so only its native frames are shown");
+		target_note_blind_spot(
+			t, WARNING_UNKNOWN_RUNTIME,
+			"this Python is older than 3.11, so only its native frames are shown");
 		return false;
 	}
 
 	unsigned major = version >> 24 & 0xff, minor = version >> 16 & 0xff;
 
 	if (major != 3 || t->info.arch->word_size != 8 || !choose_offsets(t, minor, out)) {
-		warnings_add(t->warnings, WARNING_UNKNOWN_RUNTIME,
-			     "the layout of this Python %u.%u for %s is unknown, so only its "
-			     "native frames are shown",
-			     major, minor, t->info.arch->name);
+		target_note_blind_spot(
+			t, WARNING_UNKNOWN_RUNTIME,
+			"the layout of this Python %u.%u for %s is unknown, so only its "
+			"native frames are shown",
+			major, minor, t->info.arch->name);
 		return false;
 	}
 	/* No table has _co_firsttraceable. Only co_extra lies between it and the last fields. */

@@ -147,10 +147,11 @@ bool v8_layout_find(struct target *t, struct v8_layout *out)
 		major = read_variable(out->module, &symbol);
 	if (major < MAJOR_OLDEST || major > MAJOR_NEWEST || t->info.arch != &arch_x86_64 ||
 	    !read_constants(out)) {
-		warnings_add(t->warnings, WARNING_UNKNOWN_RUNTIME,
-			     "the layout of this V8 %d for %s is unknown, so only its native "
-			     "frames are shown",
-			     major, t->info.arch->name);
+		target_note_blind_spot(
+			t, WARNING_UNKNOWN_RUNTIME,
+			"the layout of this V8 %d for %s is unknown, so only its native "
+			"frames are shown",
+			major, t->info.arch->name);
 		return false;
 	}
 	out->position_flag_bits = major < 14 ? 1 : 2;

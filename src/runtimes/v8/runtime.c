@@ -4,6 +4,20 @@
 
 const struct language javascript_language = { .name = "javascript" };
 
+static const struct landmark native_landmarks[] = {
+	ERRAND("node::SyncProcessRunner::*", "a child that execSync or spawnSync started"),
+	ERRAND("_ZN4node17SyncProcessRunner*", "a child that execSync or spawnSync started"),
+	CALLED("v8::internal::FutexEmulation::Wait*", "Atomics.wait"),
+	{ 0 },
+};
+
+static const struct panic panics[] = {
+	{ "node::OOMErrorHandler*", "the JavaScript heap is full", "out-of-memory" },
+	{ "v8::internal::V8::FatalProcessOutOfMemory*", "the JavaScript heap is full",
+	  "out-of-memory" },
+	{ 0 },
+};
+
 static enum frame_role role(const struct frame *frame, const struct location *location)
 {
 	const char *name = module_file_name(frame->module);
@@ -53,7 +67,10 @@ const struct runtime v8_runtime = {
 	.name = "v8",
 	.language = &javascript_language,
 	.role = role,
+	.native_landmarks = native_landmarks,
+	.panics = panics,
 	.reads_heap = true,
+	.unseen_tasks = "promises",
 	.open = v8_open,
 	.close = v8_close,
 	.begin = v8_begin,

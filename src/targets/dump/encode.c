@@ -82,6 +82,7 @@ static void put_process(struct encoder *e, struct target *t)
 	put_u32(e, DUMP_VERSION);
 	put_u64(e, (uint64_t)(t->info.time * NS_PER_S));
 	put_u64(e, t->pointer_tag_bits);
+	put_u32(e, t->saved.handlers);
 	end_note(e);
 
 	begin_note(e, "CORE", NT_PRPSINFO);
@@ -138,6 +139,7 @@ static void put_own_thread(struct encoder *e, const struct logged_thread *thread
 		put_u64(e, snapshot->call.arguments[i]);
 	put_text(e, snapshot->name);
 	put_text(e, snapshot->kernel_frames);
+	put_u64(e, snapshot->asleep_ns);
 	end_note(e);
 }
 
@@ -205,6 +207,20 @@ static void put_descriptors(struct encoder *e, const struct map *descriptors)
 		put_u32(e, logged->descriptor.kind);
 		put_u64(e, logged->descriptor.inode);
 		put_text(e, logged->descriptor.name);
+		put_u32(e, logged->descriptor.role);
+		put_u32(e, logged->descriptor.queues.unread);
+		put_u32(e, logged->descriptor.queues.unsent);
+		put_u32(e, logged->descriptor.queues.backlog);
+		end_note(e);
+	}
+}
+
+static void put_listeners(struct encoder *e, const struct listeners *listeners)
+{
+	for (size_t i = 0; i < listeners->count; i++) {
+		begin_note(e, DUMP_NOTE_OWNER, DUMP_NOTE_LISTENER);
+		put_u32(e, listeners->items[i].backlog);
+		put_text(e, listeners->items[i].name);
 		end_note(e);
 	}
 }
@@ -237,5 +253,6 @@ struct note_bytes dump_encode_notes(struct page_log *log)
 	put_mappings(&e, log->target.space);
 	put_descriptors(&e, &log->descriptors);
 	put_ids(&e, &log->ids);
+	put_listeners(&e, &log->target.saved.listeners);
 	return e.bytes;
 }

@@ -14,6 +14,7 @@ enum dump_note_type {
 	DUMP_NOTE_MAPPING,
 	DUMP_NOTE_DESCRIPTOR,
 	DUMP_NOTE_OWN_ID,
+	DUMP_NOTE_LISTENER,
 };
 
 /* The type of a segment that holds the whole file of the image whose header lay at its address. */

@@ -13,6 +13,12 @@ static const char *take_text(struct cursor *note)
 	return cursor_string(note) ?: "";
 }
 
+/* A field at the end of a note, which an earlier release did not write. */
+static uint64_t take_later(struct cursor *note, size_t size)
+{
+	return note->left >= size ? cursor_uint(note, size) : 0;
+}
+
 static struct error *take_process(struct core *core, struct cursor *note)
 {
 	uint32_t version = cursor_u32(note);
@@ -25,6 +31,10 @@ static struct error *take_process(struct core *core, struct cursor *note)
 	core->by_sonde = true;
 	core->target.info.time = (double)cursor_u64(note) / NS_PER_S;
 	core->target.pointer_tag_bits = cursor_u64(note);
+
+	uint64_t handlers = take_later(note, 4);
+
+	core->target.saved.handlers = handlers <= HANDLERS_SOME ? handlers : HANDLERS_UNKNOWN;
 	return NULL;
 }
 
@@ -50,6 +60,7 @@ static void take_thread(struct core_thread *thread, struct cursor *note)
 	snprintf(saved.name, sizeof(saved.name), "%s", take_text(note));
 	const char *kernel_frames = take_text(note);
 
+	saved.asleep_ns = take_later(note, 8);
 	if (note->failed || thread->dumped)
 		return;
 	if (*kernel_frames)
@@ -91,6 +102,22 @@ static void take_descriptor(struct core *core, struct cursor *note)
 	*saved = (struct descriptor){ .kind = MIN(kind, DESCRIPTOR_OTHER),
 				      .inode = inode,
 				      .name = xstrndup(name, PATH_MAX) };
+
+	uint64_t role = take_later(note, 4);
+
+	saved->role = role <= SOCKET_CLIENT ? role : SOCKET_OTHER;
+	saved->queues.unread = (uint32_t)take_later(note, 4);
+	saved->queues.unsent = (uint32_t)take_later(note, 4);
+	saved->queues.backlog = (uint32_t)take_later(note, 4);
+}
+
+static void take_listener(struct listeners *listeners, struct cursor *note)
+{
+	struct listener listener = { .backlog = cursor_u32(note) };
+
+	snprintf(listener.name, sizeof(listener.name), "%s", take_text(note));
+	if (!note->failed && listeners->count < LISTENERS_MAX)
+		listeners->items[listeners->count++] = listener;
 }
 
 static void take_own_id(struct core *core, struct cursor *note)
@@ -117,6 +144,8 @@ struct error *dump_note_take(struct core *core, struct core_thread *thread, uint
 		take_descriptor(core, &note);
 	else if (type == DUMP_NOTE_OWN_ID)
 		take_own_id(core, &note);
+	else if (type == DUMP_NOTE_LISTENER)
+		take_listener(&core->target.saved.listeners, &note);
 	if (note.failed)
 		warnings_add(core->target.warnings, WARNING_DAMAGED_CORE,
 			     "one of the dump's own notes is damaged, and is left out");

@@ -1,29 +1,43 @@
-/* Socket addresses: IP ones from /proc, Unix ones from sock_diag, which alone knows their peers. */
+/* Sockets: IP ones from /proc, Unix ones from sock_diag, which alone knows their peers. */
 #include "targets/live/sockets.h"
 
 #include "base/cursor.h"
 #include "base/duration.h"
 #include "base/file.h"
+#include "base/vector.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
+#include <netinet/tcp.h>
 #include <sys/xattr.h>
 
 /* A socket that no list shows, such as an unbound one, must not cost a reading each time. */
 #define REREAD_AFTER_NS (200 * NS_PER_MS)
+#define ENDPOINT_SIZE 56
 
 static const struct protocol {
 	const char *kernel_name;
 	enum socket_protocol protocol;
-	const char *list;
 } protocols[] = {
-	{ "UNIX", SOCKET_UNIX, NULL },  { "UNIX-STREAM", SOCKET_UNIX, NULL },
-	{ "TCP", SOCKET_TCP, "tcp" },   { "TCPv6", SOCKET_TCP6, "tcp6" },
-	{ "MPTCP", SOCKET_TCP, "tcp" }, { "MPTCPv6", SOCKET_TCP6, "tcp6" },
-	{ "UDP", SOCKET_UDP, "udp" },   { "UDPv6", SOCKET_UDP6, "udp6" },
+	{ "UNIX", SOCKET_UNIX }, { "UNIX-STREAM", SOCKET_UNIX }, { "TCP", SOCKET_TCP },
+	{ "TCPv6", SOCKET_TCP }, { "MPTCP", SOCKET_TCP }, { "MPTCPv6", SOCKET_TCP }, { "UDP", SOCKET_UDP },          { "UDPv6", SOCKET_UDP },
+};
+
+/* A line of /proc/net/tcp or its like. An endpoint with no port is empty. */
+struct ip_socket {
+	struct ends {
+		char local[ENDPOINT_SIZE], remote[ENDPOINT_SIZE];
+	} ends;
+	uint64_t inode; /* 0 for a connection that has not been accepted, or has been closed */
+	unsigned state, unsent, received;
+};
+
+struct ip_sockets {
+	struct ip_socket *items;
+	size_t count, capacity;
 };
 
 static const struct protocol *protocol_of(pid_t tid, int fd)
@@ -40,10 +54,10 @@ static const struct protocol *protocol_of(pid_t tid, int fd)
 }
 
 /* endpoint is as /proc prints it: each 32-bit word of the address in hex, a colon, the port. */
-static void format_endpoint(const char *endpoint, char name[SOCKET_NAME_SIZE])
+static void format_endpoint(const char *endpoint, char name[ENDPOINT_SIZE])
 {
 	size_t digits = strcspn(endpoint, ":");
-	unsigned long port = endpoint[digits] ? strtoul(endpoint + digits + 1, NULL, 16) : 0;
+	uint16_t port = endpoint[digits] ? (uint16_t)strtoul(endpoint + digits + 1, NULL, 16) : 0;
 	struct in6_addr address = { 0 };
 	char text[INET6_ADDRSTRLEN];
 
@@ -57,16 +71,17 @@ static void format_endpoint(const char *endpoint, char name[SOCKET_NAME_SIZE])
 	}
 	if (digits == 8 || IN6_IS_ADDR_V4MAPPED(&address)) {
 		inet_ntop(AF_INET, &address.s6_addr32[digits / 8 - 1], text, sizeof(text));
-		snprintf(name, SOCKET_NAME_SIZE, "%s:%lu", text, port);
+		snprintf(name, ENDPOINT_SIZE, "%s:%u", text, port);
 	} else {
 		inet_ntop(AF_INET6, &address, text, sizeof(text));
-		snprintf(name, SOCKET_NAME_SIZE, "[%s]:%lu", text, port);
+		snprintf(name, ENDPOINT_SIZE, "[%s]:%u", text, port);
 	}
 }
 
-static void read_ip_sockets(struct map *sockets, pid_t tid, const char *list)
+static void read_ip_list(struct ip_sockets *sockets, pid_t tid, const char *list)
 {
-	char path[64], line[512], local[48], remote[48], inode[24];
+	char path[64], line[512], local[48], remote[48], state[4], unsent[12], received[12],
+		inode[24];
 
 	snprintf(path, sizeof(path), "/proc/%d/net/%s", tid, list);
 	SCOPED(stream_drop) FILE *stream = fopen(path, "re");
@@ -74,15 +89,123 @@ static void read_ip_sockets(struct map *sockets, pid_t tid, const char *list)
 	if (!stream)
 		file_check_shortage(errno);
 	while (stream && fgets(line, sizeof(line), stream)) {
-		if (sscanf(line, "%*s %47s %47s %*s %*s %*s %*s %*s %*s %23s", local, remote,
-			   inode) != 3)
+		if (sscanf(line, "%*s %47s %47s %3s %11[^:]:%11s %*s %*s %*s %*s %23s", local,
+			   remote, state, unsent, received, inode) != 6)
 			continue;
-		struct socket_entry *entry =
-			map_obtain_u64(sockets, strtoull(inode, NULL, 10), sizeof(*entry), NULL);
+		struct ip_socket *socket = vector_append(sockets);
 
-		format_endpoint(local, entry->name);
-		format_endpoint(remote, entry->name);
+		format_endpoint(local, socket->ends.local);
+		format_endpoint(remote, socket->ends.remote);
+		socket->inode = strtoull(inode, NULL, 10);
+		socket->state = (unsigned)strtoul(state, NULL, 16);
+		socket->unsent = (unsigned)strtoul(unsent, NULL, 16);
+		socket->received = (unsigned)strtoul(received, NULL, 16);
 	}
+}
+
+static struct socket_entry *add_ip_socket(struct map *entries, const struct ip_socket *socket)
+{
+	struct socket_entry *entry = map_obtain_u64(entries, socket->inode, sizeof(*entry), NULL);
+
+	memcpy(entry->name, socket->ends.remote[0] ? socket->ends.remote : socket->ends.local,
+	       ENDPOINT_SIZE);
+	return entry;
+}
+
+static uint64_t port_of(const char *endpoint)
+{
+	return strtoull((strrchr(endpoint, ':') ?: ":") + 1, NULL, 10);
+}
+
+/* One that listens at the endpoint's own address, or else any that has its port. */
+static const struct ip_socket *find_listener(const struct map *listeners, const char *endpoint)
+{
+	const struct ip_socket **found = map_find(listeners, endpoint, strlen(endpoint))
+						 ?: map_find_u64(listeners, port_of(endpoint));
+
+	return found ? *found : NULL;
+}
+
+static void index_by(struct map *index, const void *key, size_t size,
+		     const struct ip_socket *socket)
+{
+	*(const struct ip_socket **)map_obtain(index, key, size, sizeof(socket), NULL) = socket;
+}
+
+static bool is_unaccepted(const struct ip_socket *socket)
+{
+	return !socket->inode &&
+	       (socket->state == TCP_ESTABLISHED || socket->state == TCP_CLOSE_WAIT);
+}
+
+static void join_tcp_ends(struct socket_entry *entry, const struct ip_socket *socket,
+			  const struct map *by_ends, const struct map *listeners)
+{
+	struct ends reversed;
+
+	memcpy(reversed.local, socket->ends.remote, ENDPOINT_SIZE);
+	memcpy(reversed.remote, socket->ends.local, ENDPOINT_SIZE);
+
+	const struct ip_socket **peer = map_find(by_ends, &reversed, sizeof(reversed));
+	const struct ip_socket *listener =
+		peer && is_unaccepted(*peer) ? find_listener(listeners, reversed.local) : NULL;
+
+	entry->role =
+		find_listener(listeners, socket->ends.local) ? SOCKET_ACCEPTED : SOCKET_CLIENT;
+	entry->peer_inode = listener ? listener->inode : peer ? (*peer)->inode : 0;
+	entry->queues = (struct socket_queues){ .unread = peer ? (*peer)->received : 0,
+						.unsent = socket->unsent,
+						.backlog = listener ? listener->received : 0 };
+}
+
+static void read_tcp_sockets(struct socket_table *table, pid_t tid)
+{
+	struct map *entries = &table->by_inode[SOCKET_TCP];
+	SCOPED(vector_drop) struct ip_sockets sockets = { 0 };
+	SCOPED(map_free) struct map by_ends = { 0 };
+	SCOPED(map_free) struct map listeners = { 0 };
+
+	read_ip_list(&sockets, tid, "tcp");
+	read_ip_list(&sockets, tid, "tcp6");
+	map_free(&table->unaccepted);
+	vector_each(socket, &sockets) {
+		if (socket->state != TCP_LISTEN) {
+			index_by(&by_ends, &socket->ends, sizeof(socket->ends), socket);
+			continue;
+		}
+		struct socket_entry *entry = add_ip_socket(entries, socket);
+
+		entry->role = SOCKET_LISTENING;
+		entry->queues.backlog = socket->received;
+		index_by(&listeners, socket->ends.local, strlen(socket->ends.local), socket);
+		index_by(&listeners, &(uint64_t){ port_of(socket->ends.local) }, sizeof(uint64_t),
+			 socket);
+	}
+	vector_each(socket, &sockets) {
+		const struct ip_socket *listener =
+			is_unaccepted(socket) ? find_listener(&listeners, socket->ends.local)
+					      : NULL;
+
+		if (listener) {
+			uint64_t key =
+				port_of(socket->ends.local) << 16 | port_of(socket->ends.remote);
+
+			add_ip_socket(entries, listener)->oldest_waiting = key;
+			map_obtain_u64(&table->unaccepted, key, 0, NULL);
+		} else if (socket->inode && socket->state != TCP_LISTEN) {
+			join_tcp_ends(add_ip_socket(entries, socket), socket, &by_ends, &listeners);
+		}
+	}
+}
+
+static void read_udp_sockets(struct map *entries, pid_t tid)
+{
+	SCOPED(vector_drop) struct ip_sockets sockets = { 0 };
+
+	read_ip_list(&sockets, tid, "udp");
+	read_ip_list(&sockets, tid, "udp6");
+	vector_each(socket, &sockets)
+		add_ip_socket(entries, socket);
 }
 
 static void add_unix_socket(struct map *sockets, struct cursor message)
@@ -93,6 +216,10 @@ static void add_unix_socket(struct map *sockets, struct cursor message)
 		return;
 	struct socket_entry *entry = map_obtain_u64(sockets, head->udiag_ino, sizeof(*entry), NULL);
 
+	if (head->udiag_state == TCP_LISTEN)
+		entry->role = SOCKET_LISTENING;
+	else if (head->udiag_state == TCP_ESTABLISHED && head->udiag_type != SOCK_DGRAM)
+		entry->role = SOCKET_CLIENT;
 	while (message.left) {
 		size_t size = cursor_u16(&message);
 		unsigned type = cursor_u16(&message);
@@ -100,6 +227,8 @@ static void add_unix_socket(struct map *sockets, struct cursor message)
 
 		if (type == UNIX_DIAG_PEER)
 			entry->peer_inode = cursor_u32(&value);
+		if (type == UNIX_DIAG_RQLEN)
+			entry->received = cursor_u32(&value);
 		if (type == UNIX_DIAG_NAME && value.left) {
 			memcpy(entry->name, value.at, MIN(value.left, sizeof(entry->name) - 1));
 			if (!entry->name[0])
@@ -122,7 +251,7 @@ static void read_unix_sockets(struct map *sockets)
 		  .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP },
 		{ .sdiag_family = AF_UNIX,
 		  .udiag_states = UINT32_MAX,
-		  .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER },
+		  .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN },
 	};
 	struct nlmsghdr reply[2048];
 	ssize_t size;
@@ -142,37 +271,76 @@ static void read_unix_sockets(struct map *sockets)
 	}
 }
 
+/* An accepted socket has its listener's name. A pair has none, and is no client of anything. */
+static void join_unix_ends(struct map *entries)
+{
+	SCOPED(map_free) struct map listeners = { 0 };
+
+	map_each(struct socket_entry, entry, entries)
+		if (entry->role == SOCKET_LISTENING) {
+			map_intern(&listeners, entry->name);
+			entry->queues.backlog = entry->received;
+		}
+	map_each(struct socket_entry, entry, entries) {
+		const struct socket_entry *peer = map_find_u64(entries, entry->peer_inode);
+
+		entry->queues.unread = peer && entry->role == SOCKET_CLIENT ? peer->received : 0;
+		if (entry->role == SOCKET_CLIENT &&
+		    map_find(&listeners, entry->name, strlen(entry->name)))
+			entry->role = SOCKET_ACCEPTED;
+		else if (entry->role == SOCKET_CLIENT && peer && !peer->name[0])
+			entry->role = SOCKET_OTHER;
+	}
+}
+
+static const struct socket_entry *find_entry(struct socket_table *table, pid_t tid,
+					     enum socket_protocol protocol, uint64_t inode)
+{
+	struct map *entries = &table->by_inode[protocol];
+
+	if (map_find_u64(entries, inode) ||
+	    clock_now() - table->read_at[protocol] <= REREAD_AFTER_NS)
+		return map_find_u64(entries, inode);
+	map_free(entries);
+	if (protocol == SOCKET_TCP) {
+		read_tcp_sockets(table, tid);
+	} else if (protocol == SOCKET_UDP) {
+		read_udp_sockets(entries, tid);
+	} else {
+		read_unix_sockets(entries);
+		join_unix_ends(entries);
+	}
+	table->read_at[protocol] = clock_now();
+	return map_find_u64(entries, inode);
+}
+
 struct socket_entry socket_table_find(struct socket_table *table, pid_t tid, int fd, uint64_t inode)
 {
 	const struct protocol *protocol = protocol_of(tid, fd);
-
-	if (!protocol)
-		return (struct socket_entry){ 0 };
-	struct map *sockets = &table->by_inode[protocol->protocol];
-	uint64_t *read_at = &table->read_at[protocol->protocol];
-
-	if (!map_find_u64(sockets, inode) && clock_now() - *read_at > REREAD_AFTER_NS) {
-		map_free(sockets);
-		if (protocol->list)
-			read_ip_sockets(sockets, tid, protocol->list);
-		else
-			read_unix_sockets(sockets);
-		*read_at = clock_now();
-	}
-
-	const struct socket_entry *own = map_find_u64(sockets, inode);
+	const struct socket_entry *own =
+		protocol ? find_entry(table, tid, protocol->protocol, inode) : NULL;
 	struct socket_entry found = own ? *own : (struct socket_entry){ 0 };
 	const struct socket_entry *peer =
-		found.peer_inode ? map_find_u64(sockets, found.peer_inode) : NULL;
+		found.peer_inode ? map_find_u64(&table->by_inode[SOCKET_UNIX], found.peer_inode)
+				 : NULL;
 
 	if (peer && peer->name[0])
 		memcpy(found.name, peer->name, sizeof(found.name));
 	return found;
 }
 
+uint32_t socket_table_backlog(struct socket_table *table, pid_t tid, uint64_t inode, uint64_t key)
+{
+	const struct socket_entry *entry = find_entry(table, tid, SOCKET_TCP, inode)
+						   ?: find_entry(table, tid, SOCKET_UNIX, inode);
+
+	return entry && (!key || map_find_u64(&table->unaccepted, key)) ? entry->queues.backlog : 0;
+}
+
 void socket_table_release(struct socket_table *table)
 {
 	for (size_t i = 0; i < SOCKET_PROTOCOL_COUNT; i++)
 		map_free(&table->by_inode[i]);
+	map_free(&table->unaccepted);
 	*table = (struct socket_table){ 0 };
 }
