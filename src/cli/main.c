@@ -66,8 +66,8 @@ static int first_operand(int count, char **words)
 	return MIN(at, count);
 }
 
-/* A bare word that is no file, no pid and nearly a command was meant as one. */
-static struct error *refuse_mistyped_command(const char *word)
+/* A bare word that is no file and no pid was meant as a command. */
+static struct error *refuse_mistyped_command(const char *word, bool is_alone)
 {
 	struct suggestion nearest = { .typed = word };
 
@@ -76,10 +76,9 @@ static struct error *refuse_mistyped_command(const char *word)
 	for (const struct command *const *command = commands; *command; command++)
 		if (!(*command)->shell_only)
 			suggestion_offer(&nearest, (*command)->name);
-	return nearest.best
-		       ? error_new(ERROR_USAGE, "'%s' is no command and no file; did you mean %s?",
-				   word, nearest.best)
-		       : NULL;
+	return nearest.best ? error_new(ERROR_USAGE, "unknown command '%s'; did you mean %s?", word,
+					nearest.best)
+			    : NULL;
 }
 
 static bool is_either(const char *word, const char *a, const char *b)
@@ -104,7 +103,12 @@ static struct error *run(struct session *session, int count, char **words)
 	const struct command *command = at < count ? command_find(words[at]) : NULL;
 
 	if (!command)
-		return (at < count ? refuse_mistyped_command(words[at]) : NULL)
+		return (at < count
+				? refuse_mistyped_command(
+					  words[at],
+					  at + 1 + first_operand(count - at - 1, words + at + 1) ==
+						  count)
+				: NULL)
 			       ?: command_run(session, command_find("stacks"), count, words);
 	memmove(words + 1, words, (size_t)at * sizeof(*words));
 	return command_run(session, command, count - 1, words + 1);

@@ -105,6 +105,13 @@ static inline bool wait_holds_work_up(const struct wait *wait)
 	return wait->kind != WAIT_NONE && !wait->idle;
 }
 
+/* To join a thread that is idle or at work is how programs pass their time. */
+static inline bool wait_passes_time(const struct wait *wait)
+{
+	return wait->kind == WAIT_JOIN && !wait->amid && !wait->stalled_loop &&
+	       !wait->is_for_result;
+}
+
 /* The task that must act first. Its number is 0 if none can be named. */
 struct task_id wait_owner(const struct wait *wait);
 

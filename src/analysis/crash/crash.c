@@ -15,6 +15,7 @@
 /* How much memory is searched for the frame of a handler that has returned. */
 #define SEARCH_MAX (UINT64_C(256) << 20)
 #define SEARCH_STEP 65536
+#define ABORT_TO_SIGNAL_MAX 5
 
 const char *const crash_cause_names[] = {
 	"null-pointer",       "null-call", "bad-pointer",
@@ -255,30 +256,67 @@ static void explain_signal(struct runtimes *runtimes, const struct fatal_signal 
 	}
 }
 
-/* A crash handler that hangs, say in malloc, leaves a process that is dead in all but name. */
-static void explain_stuck_handler(struct target *t, const struct look *look, struct crash *crash)
+static bool was_aborting(const struct trace *trace, size_t interrupted)
 {
+	SCOPED(landmarks_release) struct landmarks landmarks = { 0 };
+
+	for (size_t i = interrupted;
+	     i && i < MIN(trace->frames.count, interrupted + ABORT_TO_SIGNAL_MAX); i++) {
+		const struct landmark *landmark = landmark_at(&landmarks, &trace->frames.items[i]);
+
+		if (landmark && landmark->role == LANDMARK_ABORT)
+			return true;
+	}
+	return false;
+}
+
+/* Runtimes take faults as part of their work, so a running thread must be in the program's handler.
+ */
+static bool is_in_own_handler(const struct look *look, const struct task *task, size_t fault_frame)
+{
+	struct own_frame own = own_code_top(look->main_module, task->trace);
+
+	return own.is_own && own.frame < task->trace->frames.items + fault_frame;
+}
+
+/* A crash handler that hangs, say in malloc, leaves a process that is dead in all but name. */
+static void explain_stuck_handler(struct runtimes *runtimes, const struct look *look,
+				  struct crash *crash)
+{
+	struct target *t = runtimes->target;
+
 	for (size_t i = 0; i < look->threads.count && !crash->task; i++) {
 		const struct task *task = &look->tasks.items[i];
+		bool waits = task->state != TASK_RUNNING && task->thread->call.active;
 		struct fault fault;
+		size_t frame = 0;
+		bool has_faulted = find_handled_fault(t, task->trace, &fault, &frame);
 
-		if (task->state != TASK_RUNNING && task->thread->call.active &&
-		    find_handled_fault(t, task->trace, &fault, &crash->fault_frame)) {
-			crash->task = task;
-			crash->was_handled = true;
+		if (!has_faulted &&
+		    !was_aborting(task->trace, frame = find_handled_abort(task->trace)))
+			continue;
+		if (has_faulted && !waits && !is_in_own_handler(look, task, frame))
+			continue;
+		*crash = (struct crash){ .task = task,
+					 .signal = SIGABRT,
+					 .was_handled = true,
+					 .may_return = has_faulted && !waits && target_is_live(t),
+					 .cause = has_faulted ? CAUSE_OTHER : CAUSE_ABORT,
+					 .fault_frame = frame };
+		if (has_faulted)
 			explain_fault(t, &fault, crash);
-		}
+		else
+			crash_explain_abort(runtimes, crash);
 	}
 }
 
 struct crash *crash_explain(struct runtimes *runtimes, const struct look *look)
 {
-	struct target *t = runtimes->target;
 	const struct fatal_signal *signal = &look->info.signal;
 	struct crash crash = { .cause = CAUSE_OTHER };
 
 	if (!signal->number)
-		explain_stuck_handler(t, look, &crash);
+		explain_stuck_handler(runtimes, look, &crash);
 	else if ((crash.task = look_find_thread(look, signal->tid)))
 		explain_signal(runtimes, signal, &crash);
 	if (!crash.task)

@@ -25,8 +25,9 @@ struct crash {
 	int signal;              /* of the original fault, where a handler raised another */
 	int final_signal;        /* that the process died of; 0 if it still lives, in the handler */
 	bool was_handled;        /* the fault went through a handler */
-	bool was_sent;           /* by another process, so the program itself did nothing wrong */
-	pid_t sender;            /* 0 if unknown */
+	bool may_return; /* the thread is running in that handler now, so one look proves nothing */
+	bool was_sent;   /* by another process, so the program itself did nothing wrong */
+	pid_t sender;    /* 0 if unknown */
 	enum crash_cause cause;
 	bool has_address;
 	uint64_t address;

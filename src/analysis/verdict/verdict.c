@@ -2,8 +2,11 @@
  */
 #include "analysis/verdict/verdict.h"
 
-const char *const verdict_names[] = { "crash", "deadlock", "blocked", "busy", "idle", NULL };
-const char *const finding_names[] = { "deadlock", "abandoned-lock", "blocked", "busy", NULL };
+const char *const verdict_names[] = { "crash",   "deadlock", "blocked", "busy",
+				      "unknown", "idle",     NULL };
+const char *const finding_names[] = { "deadlock", "abandoned-lock", "blocked",
+				      "starved",  "busy",           NULL };
+const char *const proof_names[] = { "none", "cycle", "no-waker", NULL };
 
 /* Where a thread's chain leads. */
 struct fate {
@@ -18,6 +21,11 @@ struct judge {
 	struct verdict *verdict;
 	struct map fates;    /* by node, in the order of discovery */
 	struct map findings; /* by struct finding_key, to an index */
+};
+
+struct family {
+	const struct scene_process **items;
+	size_t count, capacity;
 };
 
 struct finding_key {
@@ -61,7 +69,7 @@ static void trace_chain(struct judge *judge, struct node *start)
 
 			fate->end = ahead->end;
 			fate->only_joins =
-				ahead->only_joins && waiter->task->wait.kind == WAIT_JOIN;
+				ahead->only_joins && wait_passes_time(&waiter->task->wait);
 			fate_of(judge, fate->end)->is_awaited |= !fate->only_joins;
 		}
 	}
@@ -89,10 +97,26 @@ static struct finding *finding_for_cycle(struct judge *judge, struct node *start
 	for (struct node *node = start; !finding->cycle.count || finding->cycle.items[0] != node;
 	     node = node->next) {
 		vector_push(&finding->cycle, node);
+		finding->is_inferred |= node->task->wait.evidence == EVIDENCE_INFERRED;
 		if (!node->is_stuck)
 			finding->kind = FINDING_BLOCKED;
 	}
+	if (finding->kind == FINDING_DEADLOCK)
+		finding->proof = finding->is_inferred ? PROOF_NO_WAKER : PROOF_CYCLE;
 	return finding;
+}
+
+static bool has_no_waker(const struct node *end)
+{
+	return end->is_stuck && end->task->wait.owner_fate == OWNER_PRESENT;
+}
+
+/* All of one process's tasks that nobody can wake are one finding. */
+static struct finding *finding_for_unwaked(struct judge *judge, const struct node *end)
+{
+	return obtain_finding(
+		judge, (struct finding_key){ { (uintptr_t)end->process, 1 } },
+		(struct finding){ .kind = FINDING_DEADLOCK, .proof = PROOF_NO_WAKER });
 }
 
 /* Whether the chain goes on past its last visible thread, to an owner that is known by id only. */
@@ -113,11 +137,12 @@ static struct finding *finding_for_end(struct judge *judge, struct node *end)
 	if (!has_unseen_owner(end) && fate_of(judge, end)->is_awaited) {
 		finding.end_is_owner = true;
 		finding.owner_pid = end->process->pid;
-		finding.owner_tid = end->task->carrier;
+		finding.owner_tid = end->task->thread ? end->task->carrier : 0;
 	} else if (end->task->state == TASK_STOPPED && !has_unseen_owner(end)) {
 		key = (struct finding_key){ { (uintptr_t)end->process } };
 	} else {
 		finding.kind = end->is_stuck ? FINDING_ABANDONED_LOCK : FINDING_BLOCKED;
+		finding.proof = end->is_stuck ? PROOF_NO_WAKER : PROOF_NONE;
 		finding.owner_pid = wait->owner_pid;
 		finding.owner_tid = wait->owner_tid;
 		key = (struct finding_key){ { wait->kind << 8 | finding.kind, wait->address,
@@ -127,6 +152,17 @@ static struct finding *finding_for_end(struct judge *judge, struct node *end)
 	return obtain_finding(judge, key, finding);
 }
 
+/* Work has been held up since the first task began to wait; a deadlock dates from the last. */
+static void note_age(struct finding *finding, const struct node *node)
+{
+	uint64_t age = node->task->wait.age_ns;
+
+	if (finding->kind >= FINDING_ABANDONED_LOCK)
+		finding->age_ns = MAX(finding->age_ns, age);
+	else if (age)
+		finding->age_ns = MIN(finding->age_ns ?: age, age);
+}
+
 static void place_thread(struct judge *judge, struct node *node, const struct fate *fate)
 {
 	struct node *end = fate->end;
@@ -134,19 +170,25 @@ static void place_thread(struct judge *judge, struct node *node, const struct fa
 
 	if (fate_of(judge, end)->in_cycle) {
 		finding = finding_for_cycle(judge, end);
+	} else if (has_no_waker(end)) {
+		finding = finding_for_unwaked(judge, end);
 	} else {
-		/* To join a thread that is idle or at work is how programs pass their time. */
 		if (fate->only_joins && !node_is_held_up(end))
 			return;
 		finding = finding_for_end(judge, end);
 	}
 	if (finding->end_is_owner && node == end)
 		return;
-	if (!fate->in_cycle)
+	if (node == end && has_no_waker(end) && !fate->in_cycle)
+		vector_push(&finding->unwaked, node);
+	else if (!fate->in_cycle)
 		vector_push(&finding->tasks, node);
+	if (finding->kind == FINDING_DEADLOCK ? fate->in_cycle || node == end
+					      : !wait_passes_time(&node->task->wait))
+		note_age(finding, node);
 	/* A timer that wakes a waiter to try again, as a monitor's may, is no progress. */
 	finding->is_moving |= node->motion.has_moved && !node->task->wait.timed &&
-			      node->task->wait.kind != WAIT_MONITOR;
+			      !node->task->wait.is_retried && node->task->wait.kind != WAIT_MONITOR;
 }
 
 /* A cycle before a chain, a known culprit before an unknown one, and many waiters before few. */
@@ -167,6 +209,24 @@ static void release_finding(struct finding *finding)
 {
 	vector_free(&finding->cycle);
 	vector_free(&finding->tasks);
+	vector_free(&finding->unwaked);
+}
+
+/* Where a cycle has stopped a process, its idle threads have no waker either, which adds nothing.
+ */
+static bool is_aftermath(const struct verdict *verdict, const struct finding *finding)
+{
+	vector_each(node, &finding->unwaked)
+		if (!(*node)->task->wait.idle)
+			return false;
+	vector_each(other, &verdict->findings) {
+		const struct node *cause = other->cycle.count ? other->cycle.items[0] : other->end;
+
+		if (finding->unwaked.count && other->proof && cause &&
+		    cause->process == finding->unwaked.items[0]->process)
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -177,9 +237,13 @@ static void drop_noise(struct verdict *verdict, bool is_busy, bool has_crashed)
 {
 	size_t kept = 0;
 
+	vector_each(finding, &verdict->findings)
+		if (is_aftermath(verdict, finding))
+			finding->proof = PROOF_NONE;
 	vector_each(finding, &verdict->findings) {
-		if (finding->kind >= FINDING_BLOCKED &&
-		    (has_crashed || (is_busy && finding->is_moving)))
+		if (finding->kind >= FINDING_BLOCKED
+			    ? has_crashed || (is_busy && finding->is_moving)
+			    : !finding->proof)
 			release_finding(finding);
 		else
 			verdict->findings.items[kept++] = *finding;
@@ -190,15 +254,16 @@ static void drop_noise(struct verdict *verdict, bool is_busy, bool has_crashed)
 static enum verdict_kind weigh(const struct verdict *verdict, bool has_crashed)
 {
 	static const enum verdict_kind kinds[] = {
-		[FINDING_DEADLOCK] = VERDICT_DEADLOCK,
-		[FINDING_ABANDONED_LOCK] = VERDICT_DEADLOCK,
-		[FINDING_BLOCKED] = VERDICT_BLOCKED,
+		[FINDING_DEADLOCK] = VERDICT_DEADLOCK, [FINDING_ABANDONED_LOCK] = VERDICT_DEADLOCK,
+		[FINDING_BLOCKED] = VERDICT_BLOCKED,   [FINDING_STARVED] = VERDICT_BLOCKED,
 		[FINDING_BUSY] = VERDICT_BUSY,
 	};
 
 	if (has_crashed || (verdict->crash && !verdict->findings.count))
 		return VERDICT_CRASH;
-	return verdict->findings.count ? kinds[verdict->findings.items[0].kind] : VERDICT_IDLE;
+	if (verdict->findings.count)
+		return kinds[verdict->findings.items[0].kind];
+	return verdict->blind_spots.count ? VERDICT_UNKNOWN : VERDICT_IDLE;
 }
 
 /* Whether threads lie still, with no timeout, on a lock that may close a cycle unseen. */
@@ -214,27 +279,121 @@ static bool may_hide_cycle(const struct verdict *verdict)
 	return verdict->kind == VERDICT_BLOCKED && waits > 1;
 }
 
+/* The subject and, since a parent waits for all that they do, the descendants that it waits for. */
+static void list_family(const struct scene *scene, const struct scene_process *subject,
+			struct family *family)
+{
+	SCOPED(map_free) struct map seen = { 0 };
+
+	vector_push(family, subject);
+	map_obtain_u64(&seen, (uintptr_t)subject, 0, NULL);
+	for (size_t p = 0; p < family->count; p++) {
+		vector_each(node, &family->items[p]->nodes) {
+			const struct wait *wait = &node->task->wait;
+
+			for (size_t i = 0;
+			     wait->kind == WAIT_CHILD && wait->wakers && i < wait->wakers->count;
+			     i++) {
+				const struct scene_process *child =
+					scene_process(scene, (pid_t)wait->wakers->ids[i].pid);
+				bool added = false;
+
+				if (child && child->look)
+					map_obtain_u64(&seen, (uintptr_t)child, 0, &added);
+				if (added)
+					vector_push(family, child);
+			}
+		}
+	}
+}
+
+/* Gives whether any task is at work. */
+static bool find_causes(struct judge *judge, const struct family *family)
+{
+	struct finding busy = { .kind = FINDING_BUSY }, starved = { .kind = FINDING_STARVED };
+
+	vector_each(process, family) {
+		vector_each(node, &(*process)->nodes) {
+			if (node_is_held_up(node))
+				trace_chain(judge, node);
+			else if (node->motion.is_starved)
+				vector_push(&starved.tasks, node);
+			else if (node->motion.is_busy)
+				vector_push(&busy.tasks, node);
+		}
+	}
+	map_each(struct fate, fate, &judge->fates)
+		if (node_is_held_up(node_of(fate)))
+			place_thread(judge, node_of(fate), fate);
+	if (busy.tasks.count)
+		vector_push(&judge->verdict->findings, busy);
+	if (starved.tasks.count)
+		vector_push(&judge->verdict->findings, starved);
+	return busy.tasks.count || starved.tasks.count;
+}
+
+/* Beside a cause, a backlog is only its symptom. */
+static void find_backlog(struct verdict *verdict, const struct family *family)
+{
+	vector_each(finding, &verdict->findings)
+		if (finding->kind < FINDING_BUSY)
+			return;
+	vector_each(process, family) {
+		struct finding finding = { .kind = FINDING_BLOCKED,
+					   .listener =
+						   listeners_find_backlog(&(*process)->listeners),
+					   .owner_pid = (*process)->pid,
+					   .age_ns = verdict->scene->lasting_ns };
+
+		if (!finding.listener || (*process)->is_backlog_young)
+			continue;
+		vector_each(node, &(*process)->nodes)
+			if (node->task->thread && !node_has_ended(node))
+				vector_push(&finding.tasks, node);
+		vector_push(&verdict->findings, finding);
+		return;
+	}
+}
+
+static void find_blind_spots(struct verdict *verdict, const struct family *family)
+{
+	vector_each(process, family)
+		if ((*process)->look->blind_spot.code)
+			vector_push(&verdict->blind_spots, (*process)->look->blind_spot);
+	if (verdict->scene->cut_short)
+		vector_push(&verdict->blind_spots,
+			    (struct warning){ warning_code_name(WARNING_TIMEOUT),
+					      "the look was cut short" });
+}
+
+/* A program that handles faults as part of its work passes through its handler, and leaves it. */
+static bool is_passing_fault(const struct scene *scene, const struct crash *crash)
+{
+	const struct node *node = scene_node(scene, crash->task->id);
+	const struct frame *steady = node->motion.steady.frame;
+
+	return crash->may_return &&
+	       !(steady && steady < crash->task->trace->frames.items + crash->fault_frame);
+}
+
 struct verdict *verdict_reach(const struct scene *scene, const struct scene_process *subject,
 			      struct crash *crash)
 {
 	struct verdict *verdict = xmalloc(sizeof(*verdict));
 	struct judge judge = { .verdict = verdict };
-	struct finding busy = { .kind = FINDING_BUSY };
+	SCOPED(vector_drop) struct family family = { 0 };
+
+	if (crash && is_passing_fault(scene, crash))
+		crash_free(TAKE(crash));
+
 	bool has_crashed = crash && !crash_was_requested(crash);
 
 	*verdict = (struct verdict){ .crash = crash, .scene = scene, .subject = subject };
-	vector_each(node, &subject->nodes) {
-		if (node_is_held_up(node))
-			trace_chain(&judge, node);
-		else if (node->motion.is_busy)
-			vector_push(&busy.tasks, node);
-	}
-	map_each(struct fate, fate, &judge.fates)
-		if (node_is_held_up(node_of(fate)))
-			place_thread(&judge, node_of(fate), fate);
-	if (busy.tasks.count)
-		vector_push(&verdict->findings, busy);
-	drop_noise(verdict, busy.tasks.count > 0, has_crashed);
+	list_family(scene, subject, &family);
+	drop_noise(verdict, find_causes(&judge, &family), has_crashed);
+	if (!has_crashed)
+		find_backlog(verdict, &family);
+	find_blind_spots(verdict, &family);
 	vector_sort(&verdict->findings, compare_findings);
 	verdict->kind = weigh(verdict, has_crashed);
 	verdict->may_hide_cycle = may_hide_cycle(verdict);
@@ -250,6 +409,7 @@ void verdict_free(struct verdict *verdict)
 	vector_each(finding, &verdict->findings)
 		release_finding(finding);
 	vector_free(&verdict->findings);
+	vector_free(&verdict->blind_spots);
 	crash_free(verdict->crash);
 	free(verdict);
 }

@@ -5,14 +5,37 @@
 #include "inspect/scene/scene.h"
 
 /* The gravest first. */
-enum verdict_kind { VERDICT_CRASH, VERDICT_DEADLOCK, VERDICT_BLOCKED, VERDICT_BUSY, VERDICT_IDLE };
+enum verdict_kind {
+	VERDICT_CRASH,
+	VERDICT_DEADLOCK,
+	VERDICT_BLOCKED,
+	VERDICT_BUSY,
+	VERDICT_UNKNOWN,
+	VERDICT_IDLE
+};
 extern const char *const verdict_names[];
 
-enum finding_kind { FINDING_DEADLOCK, FINDING_ABANDONED_LOCK, FINDING_BLOCKED, FINDING_BUSY };
+enum finding_kind {
+	FINDING_DEADLOCK,
+	FINDING_ABANDONED_LOCK,
+	FINDING_BLOCKED,
+	FINDING_STARVED,
+	FINDING_BUSY
+};
 extern const char *const finding_names[];
+
+enum proof { PROOF_NONE, PROOF_CYCLE, PROOF_NO_WAKER };
+extern const char *const proof_names[];
 
 struct finding {
 	enum finding_kind kind;
+	enum proof proof;
+	bool is_inferred; /* some owner in it is only probably the owner */
+	uint64_t age_ns;  /* it has lasted at least this long; 0 if unknown */
+	/* Of a deadlock with no cycle: the tasks that nobody is left to wake. */
+	struct node_list unwaked;
+	/* Of connections that nobody accepts, where that is all that is seen; else NULL. */
+	const struct listener *listener;
 	/* In the order of waiting. If the kind is blocked, something else may yet break it. */
 	struct node_list cycle;
 	/* The other tasks that it concerns: waiters, or those that are busy. */
@@ -26,9 +49,10 @@ struct finding {
 
 struct verdict {
 	enum verdict_kind kind;
-	struct crash *crash;             /* NULL if there is none */
-	VECTOR(struct finding) findings; /* the gravest first */
-	bool may_hide_cycle;             /* tasks lie still on locks whose owners are unknown */
+	struct crash *crash;                /* NULL if there is none */
+	VECTOR(struct finding) findings;    /* the gravest first */
+	VECTOR(struct warning) blind_spots; /* what sonde could not see */
+	bool may_hide_cycle;                /* tasks lie still on locks whose owners are unknown */
 	const struct scene *scene;
 	const struct scene_process *subject;
 };

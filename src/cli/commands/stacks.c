@@ -22,7 +22,7 @@ static void print_crash(struct session *session)
 	SCOPED(crash_drop)
 	struct crash *crash = crash_explain(session->inspector->runtimes, session->look);
 
-	if (crash) {
+	if (crash && !crash->may_return) {
 		crash_print_headline(&session->out, crash);
 		sink_end_line(&session->out);
 	}

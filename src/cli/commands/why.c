@@ -11,6 +11,8 @@ static const struct flag flags[] = {
 	  .help = "exit with status 3 on these verdicts (deadlock)",
 	  .choices = verdict_names },
 	NO_TASKS_FLAG,
+	{ "for", 0, FLAG_DURATION, "DURATION",
+	  "count only what has lasted this long, watching for up to as long if need be", NULL },
 	{ 0 },
 };
 
@@ -21,6 +23,12 @@ static struct error *run(struct session *session, const struct arguments *args)
 	SCOPED(scene_release) struct scene scene = { 0 };
 
 	options.leave_peers = true;
+	scene.lasting_ns = arguments_duration(args, "for", 0);
+	if (scene.lasting_ns)
+		options.ages = AGES_ALL;
+	/* The default bound is on the work, and not on the watching that was asked for. */
+	if (!session->has_timeout && options.deadline != DEADLINE_NEVER)
+		options.deadline += scene.lasting_ns;
 
 	struct error *err = session_look(session, &options);
 
@@ -56,7 +64,8 @@ const struct command why_command = {
 	.name = "why",
 	.summary = "say why a process is stuck, or why it died",
 	.details = "The verdict comes first, then the stacks that prove it. It is crash, deadlock, "
-		   "blocked, busy or idle. Waits are followed into other processes, and a live "
+		   "blocked, busy, unknown or idle. Waits are followed into other processes, and a "
+		   "live "
 		   "process is watched for up to a quarter of a second.",
 	.target = TAKES_TARGETS,
 	.shared = SHARED_ALL,

@@ -115,6 +115,88 @@ static void follow_wakers(struct gathering *gathering, const struct node *waiter
 	}
 }
 
+static void follow_owner(struct gathering *gathering, const struct node *waiter,
+			 struct node_list *queue)
+{
+	const struct wait *wait = &waiter->task->wait;
+	struct scene_process *process =
+		wait->owner_pid ? follow(gathering, waiter, wait->owner_pid) : NULL;
+	struct node *owner = scene_node(gathering->scene, wait_owner(wait));
+
+	if (!owner || owner->is_linked)
+		return;
+	enqueue(queue, owner);
+	if (all_wait_for_ever(process))
+		vector_each(node, &process->nodes)
+			enqueue(queue, node);
+}
+
+/* They are opened first, so that one window watches them with the subjects. */
+static void follow_children(struct gathering *gathering)
+{
+	struct scene *scene = gathering->scene;
+
+	for (size_t p = 0; p < scene->processes.count; p++) {
+		vector_each(node, &scene->processes.items[p]->nodes) {
+			const struct wait *wait = &node->task->wait;
+
+			if (wait->kind != WAIT_CHILD)
+				continue;
+			wait_find_peers(&gathering->finder, node_target(node), node->task);
+			for (size_t i = 0; wait->wakers && i < wait->wakers->count; i++) {
+				struct scene_process *child =
+					follow(gathering, node, (pid_t)wait->wakers->ids[i].pid);
+
+				if (child)
+					child->is_descendant = true;
+			}
+		}
+	}
+	peer_finder_release(&gathering->finder);
+}
+
+static void read_listeners(struct gathering *gathering)
+{
+	SCOPED(networks_release) struct networks networks = { 0 };
+
+	vector_each(process, &gathering->scene->processes)
+		if (scene_process_is_watched(*process))
+			target_listeners((*process)->inspector->target, &networks,
+					 &(*process)->listeners);
+}
+
+static bool has_live_backlog(const struct scene_process *process)
+{
+	return listeners_find_backlog(&process->listeners) &&
+	       target_is_live(process->inspector->target);
+}
+
+bool gathering_check_backlogs(struct gathering *gathering)
+{
+	SCOPED(networks_release) struct networks networks = { 0 };
+	bool any = false;
+
+	vector_each(process, &gathering->scene->processes) {
+		if (has_live_backlog(*process))
+			listeners_keep_stalled(&networks, (*process)->pid, &(*process)->listeners);
+		any |= has_live_backlog(*process);
+	}
+	return any;
+}
+
+static void watch_threads_and_backlogs(struct gathering *gathering)
+{
+	read_listeners(gathering);
+
+	uint64_t patience = clock_now() + BACKLOG_PATIENCE_NS;
+
+	gathering_watch(gathering);
+	if (gathering_check_backlogs(gathering) && clock_now() < patience) {
+		clock_sleep_until(MIN(patience, gathering->options.deadline));
+		gathering_check_backlogs(gathering);
+	}
+}
+
 static void follow_waits(struct gathering *gathering)
 {
 	struct scene *scene = gathering->scene;
@@ -124,7 +206,7 @@ static void follow_waits(struct gathering *gathering)
 	vector_each(process, &scene->processes)
 		vector_each(node, &(*process)->nodes) {
 			node->is_linked = false;
-			if ((*process)->is_subject)
+			if (scene_process_is_watched(*process))
 				enqueue(&queue, node);
 		}
 	for (size_t i = 0; i < queue.count; i++) {
@@ -137,10 +219,8 @@ static void follow_waits(struct gathering *gathering)
 			map_obtain_u64(&followed, (uintptr_t)wait->wakers, 1, &added);
 		if (added)
 			follow_wakers(gathering, node, &queue);
-		if (wait->owner_pid && wait->owner_fate == OWNER_PRESENT && !node->is_unproved)
-			follow(gathering, node, wait->owner_pid);
 		if (wait->owner_fate == OWNER_PRESENT && !node->is_unproved)
-			enqueue(&queue, scene_node(scene, wait_owner(wait)));
+			follow_owner(gathering, node, &queue);
 	}
 }
 
@@ -169,12 +249,15 @@ void scene_gather(struct scene *scene, const struct look_options *options,
 	};
 
 	gathering.options.leave_peers = true;
-	gathering_watch(&gathering);
+	follow_children(&gathering);
+	watch_threads_and_backlogs(&gathering);
 	vector_each(process, &scene->processes)
 		fetch_missing_registers(&gathering, *process);
 	follow_waits(&gathering);
 	gathering_prove(&gathering);
 	graph_settle(scene);
+	if (scene->lasting_ns)
+		gathering_keep_lasting(&gathering, scene->lasting_ns);
 	peer_finder_release(&gathering.finder);
 }
 

@@ -15,7 +15,8 @@ struct gathering {
 /* Whether to give up, in which case the scene is marked as cut short. */
 bool gathering_is_late(struct gathering *gathering);
 
-/* Watches the live subjects' threads for up to a quarter of a second, and sets their motions. */
+/* Watches the subjects and their descendants for up to a quarter of a second, and sets their
+ * motions. */
 void gathering_watch(struct gathering *gathering);
 
 /* Reads every wait and owner again, and follows them. */
@@ -23,6 +24,23 @@ void gathering_link(struct gathering *gathering);
 
 /* Sets is_stuck in a linked scene. A live task that won't hold still gets is_unproved instead. */
 void gathering_prove(struct gathering *gathering);
+
+/* Clears the backlogs from which a connection has been accepted. Gives whether any is left. */
+bool gathering_check_backlogs(struct gathering *gathering);
+
+/* Marks as passing whatever has not lasted that long, and does not while it is watched. */
+void gathering_keep_lasting(struct gathering *gathering, uint64_t wanted_ns);
+
+/* Makes the runtimes forget what they have read. */
+void scene_see_afresh(const struct scene *scene);
+
+/* Of a thread that always wants a CPU: whether others than its own process keep it from one. */
+bool motion_is_short_of_cpu(const struct motion *motion, const struct scene_process *process);
+
+static inline bool scene_process_is_watched(const struct scene_process *process)
+{
+	return process->look && (process->is_subject || process->is_descendant);
+}
 
 static inline struct target *node_target(const struct node *node)
 {

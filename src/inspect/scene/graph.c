@@ -28,7 +28,10 @@ static bool depends_only_on_stuck(const struct scene *scene, const struct node *
 	const struct wait *wait = &node->task->wait;
 	const struct wakers *wakers = wait->wakers;
 
-	if (wait->evidence != EVIDENCE_RECORDED || wait->is_open)
+	/* Whoever its owner is, nothing is left to end the wait. */
+	if (wait->is_private && !node->process->unstuck)
+		return true;
+	if (wait->idle || wait->evidence != EVIDENCE_RECORDED || wait->is_open)
 		return false;
 	if (!wakers)
 		return wait->owner_fate != OWNER_PRESENT || (node->next && node->next->is_stuck);
@@ -51,6 +54,8 @@ static void note_dependencies(struct search *search, struct node *node)
 {
 	const struct wakers *wakers = node->task->wait.wakers;
 
+	if (node->task->wait.is_private)
+		add_dependent(search, node->process, node);
 	if (!wakers)
 		add_dependent(search, node->next, node);
 	for (size_t i = 0; wakers && i < wakers->count; i++)
@@ -66,7 +71,7 @@ static void reconsider(struct search *search, struct node *node)
 	vector_push(&search->freed, node);
 }
 
-/* What is freed stays free, so its dependents need asking only once. */
+/* What is freed stays free, so the dependents of each need asking only once. */
 static void reconsider_dependents(struct search *search, const void *awaited)
 {
 	struct node_list *list = map_find_u64(&search->dependents, (uintptr_t)awaited);
@@ -92,7 +97,7 @@ void graph_find_stuck(struct scene *scene, struct node_list *stuck)
 
 	stuck->count = 0;
 	vector_each(process, &scene->processes) {
-		(*process)->unstuck = 0;
+		(*process)->unstuck = (*process)->has_unknown_thread;
 		vector_each(node, &(*process)->nodes) {
 			node->next = find_owner(scene, node);
 			node->is_stuck = node->is_linked && node_waits_for_ever(node);
@@ -149,12 +154,73 @@ static struct node *pick_waker(const struct scene *scene, const struct node *wai
 	return best;
 }
 
+static struct scene_process *child_of(const struct scene *scene, const struct node *node, size_t i)
+{
+	return scene_process(scene, (pid_t)node->task->wait.wakers->ids[i].pid);
+}
+
+static size_t count_children(const struct node *node)
+{
+	const struct wait *wait = &node->task->wait;
+
+	return wait->kind == WAIT_CHILD && wait->wakers ? wait->wakers->count : 0;
+}
+
+/* A supervisor waits for its servers to end, and hopes that they won't. */
+static void mark_supervisors(struct scene *scene)
+{
+	SCOPED(map_free) struct map serving = { 0 };
+
+	/* A child comes after the parent that led to it. */
+	for (size_t p = scene->processes.count; p-- > 0;) {
+		struct scene_process *process = scene->processes.items[p];
+
+		if (process->listeners.count)
+			map_obtain_u64(&serving, (uintptr_t)process, 0, NULL);
+		vector_each(node, &process->nodes) {
+			struct wait *wait = &node->task->wait;
+			size_t count = count_children(node), servers = 0;
+
+			for (size_t i = 0; i < count; i++)
+				servers += map_find_u64(&serving, (uintptr_t)child_of(scene, node,
+										      i)) != NULL;
+			if (!count || servers < count || node->is_stuck || wait->amid ||
+			    wait->stalled_loop || (process->listeners.count && count == 1))
+				continue;
+			wait->idle = true;
+			map_obtain_u64(&serving, (uintptr_t)process, 0, NULL);
+		}
+	}
+}
+
+/* A parent waits for all of a child, so the chain goes on with whichever task there is held up. */
+static struct node *pick_child_task(const struct scene *scene, const struct node *parent)
+{
+	struct node *best = NULL;
+
+	for (size_t i = 0; i < count_children(parent); i++) {
+		struct scene_process *child = child_of(scene, parent, i);
+
+		for (size_t n = 0; child && n < child->nodes.count; n++) {
+			struct node *node = &child->nodes.items[n];
+
+			if (node->is_linked && node_is_held_up(node) &&
+			    (node->is_stuck || !wait_passes_time(&node->task->wait)) &&
+			    (!best || node->is_stuck > best->is_stuck))
+				best = node;
+		}
+	}
+	return best;
+}
+
 static void settle(const struct scene *scene, struct node *node)
 {
 	struct wait *wait = &node->task->wait;
 
 	if (node->is_stuck && wait->wakers)
-		node->next = pick_waker(scene, node);
+		node->next = pick_waker(scene, node) ?: node->next;
+	if (!node->next && !node->is_unproved)
+		node->next = pick_child_task(scene, node);
 	if (!node_is_held_up(node) || (node->next && node_has_ended(node->next)))
 		node->next = NULL;
 	/* An owner that was read while its waiter moved may have exited in good order. */
@@ -167,6 +233,7 @@ static void settle(const struct scene *scene, struct node *node)
 
 void graph_settle(struct scene *scene)
 {
+	mark_supervisors(scene);
 	vector_each(process, &scene->processes)
 		vector_each(node, &(*process)->nodes)
 			settle(scene, node);

@@ -29,6 +29,13 @@ static void set_mark(const struct node *node, struct mark *mark)
 	}
 }
 
+/* A thread that only wakes to try a lock again gets nowhere while the holder provably sleeps. */
+static bool is_kept_out(const struct node *node)
+{
+	return node->task->wait.is_retried && node->next && node->next->task->thread &&
+	       !node->next->task->wait.is_retried;
+}
+
 /* Still counters are not enough: they also stand still for a woken thread that awaits a CPU. */
 static bool has_slept_since(const struct node *node, const struct mark *mark)
 {
@@ -40,14 +47,27 @@ static bool has_slept_since(const struct node *node, const struct mark *mark)
 		return mark->progress && mark->progress == progress_of(node);
 	thread_peek(t, &now);
 	return same_sleep(t->info.arch, node->task->thread, peek) &&
-	       same_sleep(t->info.arch, peek, &now) && !target_has_run(t, peek);
+	       same_sleep(t->info.arch, peek, &now) &&
+	       (is_kept_out(node) || !target_has_run(t, peek));
 }
 
-static void see_afresh(const struct scene *scene)
+void scene_see_afresh(const struct scene *scene)
 {
 	vector_each(process, &scene->processes)
 		if ((*process)->look)
 			runtimes_begin((*process)->inspector->runtimes);
+}
+
+/* One that began after the look could wake any of them. */
+static bool has_unknown_thread(const struct scene *scene, const struct scene_process *process)
+{
+	SCOPED(vector_drop) struct tid_list tids = { 0 };
+
+	error_free(target_list_threads(process->inspector->target, &tids));
+	vector_each(tid, &tids)
+		if (!scene_node(scene, thread_id(process->pid, *tid)))
+			return true;
+	return false;
 }
 
 /*
@@ -59,13 +79,17 @@ static void prove(struct gathering *gathering, struct node_list *stuck, struct n
 {
 	SCOPED(map_free) struct map marks = { 0 };
 
-	see_afresh(gathering->scene);
+	scene_see_afresh(gathering->scene);
 	vector_each(node, stuck)
 		set_mark(*node,
 			 map_obtain_u64(&marks, (uintptr_t)*node, sizeof(struct mark), NULL));
+	vector_each(process, &gathering->scene->processes)
+		if ((*process)->look && !(*process)->unstuck)
+			(*process)->has_unknown_thread =
+				has_unknown_thread(gathering->scene, *process);
 	gathering_link(gathering);
 	graph_find_stuck(gathering->scene, stuck);
-	see_afresh(gathering->scene);
+	scene_see_afresh(gathering->scene);
 	vector_each(node, stuck) {
 		const struct mark *mark = map_find_u64(&marks, (uintptr_t)*node);
 

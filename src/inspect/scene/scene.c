@@ -81,13 +81,16 @@ size_t scene_process_living(const struct scene_process *process)
 
 bool node_is_held_up(const struct node *node)
 {
-	if (node_has_ended(node) || (node->motion.is_busy && !node->is_stuck))
+	if (node_has_ended(node) || node->is_passing || (node->motion.is_busy && !node->is_stuck))
 		return false;
-	return node->task->state == TASK_STOPPED || wait_holds_work_up(&node->task->wait);
+	return node->is_stuck || node->task->state == TASK_STOPPED ||
+	       wait_holds_work_up(&node->task->wait);
 }
 
 bool node_waits_for_ever(const struct node *node)
 {
-	return wait_holds_work_up(&node->task->wait) && !node->task->wait.timed &&
+	const struct wait *wait = &node->task->wait;
+
+	return (wait_holds_work_up(wait) || wait->is_private) && !wait->timed &&
 	       !node->is_unproved && !node_has_ended(node);
 }

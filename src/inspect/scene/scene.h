@@ -10,11 +10,13 @@
 /* What watching a thread for a moment showed. */
 struct motion {
 	bool is_busy;
+	bool is_starved;      /* it is busy, and gets little of the CPU time that it wants */
 	bool has_moved;       /* it slept and woke while it was watched */
 	unsigned cpu_percent; /* of one CPU; 0 if unknown */
 	/* Of a busy thread: the deepest frame that was there each time. Its frame may be NULL. */
 	struct own_frame steady;
-	bool is_well_sampled; /* often enough for that frame to be more than chance */
+	bool is_well_sampled;  /* often enough for that frame to be more than chance */
+	const char *kept_loop; /* the event loop whose callback it never left, or NULL */
 };
 
 struct node {
@@ -26,6 +28,7 @@ struct node {
 	bool is_stuck;  /* nothing can ever end its wait. In a live process this has been proved */
 	bool is_linked; /* its wait has been followed */
 	bool is_unproved; /* it would not hold still for the proof */
+	bool is_passing;  /* its wait did not last as long as was asked */
 };
 
 struct node_list {
@@ -36,12 +39,19 @@ struct node_list {
 struct scene_process {
 	pid_t pid;
 	char name[THREAD_NAME_SIZE];
-	bool is_subject; /* it was asked about, and its inspector and look are borrowed */
-	char *refusal;   /* why it couldn't be looked at, in which case the rest is empty */
+	bool is_subject;    /* it was asked about, and its inspector and look are borrowed */
+	bool is_descendant; /* a subject waits for it to end, directly or not, so it is watched too
+			     */
+	char *refusal;      /* why it couldn't be looked at, in which case the rest is empty */
 	struct inspector *inspector;
 	struct look *look;
-	VECTOR(struct node) nodes; /* one for each task of the look, in its order */
-	size_t unstuck;            /* how many of its living tasks may yet act */
+	VECTOR(struct node) nodes;  /* one for each task of the look, in its order */
+	size_t unstuck;             /* how many of its living tasks may yet act */
+	bool has_unknown_thread;    /* which began after the look, and counts among those */
+	struct listeners listeners; /* only a backlog that has stalled is kept */
+	bool is_backlog_young;      /* it was not seen to last as long as was asked */
+	unsigned cpu_percent;       /* of one CPU, for all of its threads */
+	bool is_throttled;          /* by its cgroup, while it was watched */
 };
 
 /* A zeroed scene is empty. */
@@ -49,7 +59,8 @@ struct scene {
 	VECTOR(struct scene_process *) processes; /* the subjects first */
 	struct map by_pid;                        /* struct scene_process * */
 	struct map nodes;                         /* struct node *, by struct task_id */
-	bool cut_short;                           /* by the deadline or the user */
+	uint64_t lasting_ns; /* only what has lasted so long is to count. Set before gathering */
+	bool cut_short;      /* by the deadline or the user */
 };
 
 /* Adds a process that has no look yet. */
@@ -89,5 +100,5 @@ static inline bool node_has_ended(const struct node *node)
 /* Whether it has work to do and is kept from it. */
 bool node_is_held_up(const struct node *node);
 
-/* Whether it is blocked, with no timeout, and has not been seen to move. */
+/* Whether only another task can end its wait, and it has not been seen to move. */
 bool node_waits_for_ever(const struct node *node);

@@ -2,6 +2,8 @@
 #include "inspect/scene/gathering.h"
 
 #include "base/duration.h"
+#include "inspect/waits/site.h"
+#include "targets/live/throttling.h"
 
 #define ROUND_NS (8 * NS_PER_MS)
 #define ROUNDS 8
@@ -14,6 +16,11 @@
 #define BUSY_PERCENT 25
 /* Enough for a thread that never rests for a whole round, as a server under load doesn't. */
 #define RESTLESS_PERCENT 5
+/* The most of a CPU that a starved thread gets; and its process, unless a cgroup holds it back. */
+#define STARVED_PERCENT 25
+#define STARVED_PROCESS_PERCENT 30
+#define THROTTLED_PERCENT 50
+#define STARVED_PEEKS_MIN 4
 
 /* A thread that has run since the look. */
 struct mover {
@@ -29,8 +36,10 @@ struct mover {
 
 /* Of one process. */
 struct watch {
+	struct scene_process *process;
 	struct inspector *inspector;
 	const struct look_options *options;
+	uint64_t throttlings; /* of its cgroup, at the start */
 	VECTOR(struct mover) movers;
 	uint64_t start;
 	bool is_over;
@@ -184,21 +193,46 @@ static bool is_short_of_samples(const struct watch *watch)
 	return short_of_samples && running <= SAMPLED_MAX / 2;
 }
 
+static uint64_t cpu_spent(const struct mover *mover)
+{
+	return mover->peek.gone ? 0 : mover->peek.token.cpu_ns - mover->first.cpu_ns;
+}
+
+static bool always_wants_cpu(const struct mover *mover)
+{
+	return mover->peeks >= STARVED_PEEKS_MIN && 10 * mover->times_running >= 9 * mover->peeks &&
+	       mover->peek.cpu_known && !mover->peek.gone;
+}
+
+/* A cgroup's limit holds over a tenth of a second, so telling takes the whole window. */
+static bool may_starve(const struct watch *watch)
+{
+	vector_each(mover, &watch->movers)
+		if (always_wants_cpu(mover) &&
+		    100 * cpu_spent(mover) <= THROTTLED_PERCENT * (clock_now() - watch->start))
+			return true;
+	return watch->throttlings;
+}
+
+bool motion_is_short_of_cpu(const struct motion *motion, const struct scene_process *process)
+{
+	if (process->is_throttled)
+		return motion->cpu_percent <= THROTTLED_PERCENT;
+	return motion->cpu_percent <= STARVED_PERCENT &&
+	       process->cpu_percent <= STARVED_PROCESS_PERCENT;
+}
+
 /* Gives whether another is worth taking. */
 static bool take_round(struct watch *watch, unsigned round)
 {
 	if (!watch->is_over) {
 		watch->is_over = !peek_at_movers(watch);
 		sample_movers(watch);
-		watch->is_over |= round >= ROUNDS && !is_short_of_samples(watch);
+		watch->is_over |=
+			round >= ROUNDS && !is_short_of_samples(watch) && !may_starve(watch);
 		watch->end = clock_now();
 	}
 	return !watch->is_over;
-}
-
-static uint64_t cpu_spent(const struct mover *mover)
-{
-	return mover->peek.gone ? 0 : mover->peek.token.cpu_ns - mover->first.cpu_ns;
 }
 
 /* Being ready to run is not enough: on a loaded machine, a thread that a timer woke is too. */
@@ -215,6 +249,22 @@ static bool is_busy(const struct mover *mover, bool process_is_busy)
 	       (percent >= 2 && (mostly_running || process_is_busy));
 }
 
+static const char *find_kept_loop(const struct mover *mover)
+{
+	SCOPED(landmarks_release) struct landmarks landmarks = { 0 };
+	const struct trace *trace = &mover->thread->trace;
+	size_t count = mover->steady_frames;
+	struct trace steady = { .frames = { trace->frames.items + trace->frames.count - count,
+					    count, count } };
+
+	if (!mover->motion->is_well_sampled || mover->times_running < mover->peeks)
+		return NULL;
+
+	struct wait_site site = wait_site_read(&landmarks, &steady);
+
+	return site.loop && site.is_callback ? site.loop->library : NULL;
+}
+
 static void conclude(struct watch *watch)
 {
 	const struct arch *arch = watch->inspector->target->info.arch;
@@ -223,11 +273,17 @@ static void conclude(struct watch *watch)
 
 	vector_each(mover, &watch->movers)
 		total += cpu_spent(mover);
+	watch->process->cpu_percent = (unsigned)(100 * total / elapsed);
+	watch->process->is_throttled =
+		watch->movers.count && throttling_count(watch->process->pid) > watch->throttlings;
 	vector_each(mover, &watch->movers) {
 		struct motion *motion = mover->motion;
 
 		motion->cpu_percent = (unsigned)MIN(100 * cpu_spent(mover) / elapsed, 100);
-		motion->is_busy = is_busy(mover, 100 * total / elapsed >= BUSY_PERCENT);
+		motion->is_busy = is_busy(mover, watch->process->cpu_percent >= BUSY_PERCENT);
+		motion->is_starved = motion->is_busy && always_wants_cpu(mover) &&
+				     elapsed >= WATCH_MAX_NS / 2 &&
+				     motion_is_short_of_cpu(motion, watch->process);
 		if (motion->is_busy && mover->steady_frames) {
 			const struct frame *frame =
 				frame_from_outside(&mover->thread->trace, mover->steady_frames);
@@ -236,6 +292,7 @@ static void conclude(struct watch *watch)
 			motion->is_well_sampled = mover->samples >= SAMPLES_ENOUGH;
 			motion->steady.location =
 				link_from_outside(frame->location, mover->steady_calls);
+			motion->kept_loop = find_kept_loop(mover);
 		} else if (!same_sleep(arch, &mover->thread->snapshot, &mover->peek)) {
 			vector_push(&stale, mover->thread);
 		}
@@ -246,7 +303,9 @@ static void conclude(struct watch *watch)
 
 static struct watch find_movers(struct gathering *gathering, struct scene_process *process)
 {
-	struct watch watch = { .inspector = process->inspector, .options = &gathering->options };
+	struct watch watch = { .process = process,
+			       .inspector = process->inspector,
+			       .options = &gathering->options };
 
 	vector_each(node, &process->nodes) {
 		struct look_thread *thread = node_thread(node);
@@ -264,6 +323,7 @@ static struct watch find_movers(struct gathering *gathering, struct scene_proces
 				    .steady_calls = SIZE_MAX,
 			    });
 	}
+	watch.throttlings = watch.movers.count ? throttling_count(process->pid) : 0;
 	watch.start = clock_now();
 	return watch;
 }
@@ -288,6 +348,8 @@ void gathering_watch(struct gathering *gathering)
 	SCOPED(vector_drop) VECTOR(struct watch) watches = { 0 };
 
 	vector_each(process, &gathering->scene->processes) {
+		if (!scene_process_is_watched(*process))
+			continue;
 		if (target_is_live((*process)->inspector->target) && !gathering_is_late(gathering))
 			vector_push(&live, *process);
 		else

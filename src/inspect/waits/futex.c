@@ -394,7 +394,9 @@ static void glibc_own_lock(const struct futex *futex, struct wait *wait)
 {
 	struct wait_decoder *decoder = futex->call->decoder;
 	uint64_t pthread = futex->is_wide ? wide_word(futex, 2) : word(futex, 2);
-	uint32_t holder = pthread && word(futex, 1) <= UINT16_MAX ? thread_block_id_of_pthread(decoder->target, pthread) : 0;
+	uint32_t holder = pthread && word(futex, 1) <= UINT16_MAX
+				  ? thread_block_id_of_pthread(decoder->target, pthread)
+				  : 0;
 	struct wait stream = *wait;
 
 	wait->is_libc_lock = true;
@@ -521,7 +523,8 @@ void futex_decode(const struct wait_call *call, struct wait *wait)
 		*known = decode_object(&futex);
 	*wait = *known;
 	wait->syscall = syscall;
-	/* A thread that was stopped or killed in the call would not go back to a word that has changed. */
+	/* A thread that was stopped or killed in the call would not go back to a word that has
+	 * changed. */
 	if (wait->is_private && call->thread->state != THREAD_SLEEPING) {
 		read_words(&futex);
 		wait->is_private = word(&futex, 0) == futex.value;

@@ -70,7 +70,9 @@ uint32_t thread_block_id_by_join_state(struct target *t, uint64_t address)
 
 uint32_t thread_block_id_of_pthread(struct target *t, uint64_t pthread)
 {
-	uint64_t place = target_read_word(t, pthread, &(uint64_t){ 0 }) ? find_glibc_id(t, pthread, BLOCK_BYTES_MAX) : 0;
+	uint64_t place = target_read_word(t, pthread, &(uint64_t){ 0 })
+				 ? find_glibc_id(t, pthread, BLOCK_BYTES_MAX)
+				 : 0;
 	uint64_t id = 0;
 
 	if (place && t->info.arch == &arch_i386)

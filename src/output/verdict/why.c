@@ -1,7 +1,9 @@
-/* Laying out a verdict: headlines, a row for each thread that matters, and their stacks. */
+/* A verdict as text: headlines, a row for each thread that matters, and their stacks. */
 #include "output/verdict/why.h"
 
-#include "analysis/frame_json.h"
+#include "analysis/folding.h"
+#include "output/verdict/citations.h"
+#include "base/duration.h"
 #include "output/verdict/crash.h"
 #include "output/stacks/stacks.h"
 #include "output/own_frame.h"
@@ -23,17 +25,16 @@ struct row {
 struct rows {
 	VECTOR(struct row) list;
 	size_t left_out;
-};
-
-/* The threads whose stacks bear a verdict out, and with them their processes. */
-struct citations {
-	struct map nodes, processes;
+	struct map places; /* struct own_frame, by the trace that many tasks may share */
 };
 
 static bool same_row(const struct row *row, const struct node *node, struct own_frame place)
 {
 	const struct node *first = row->first;
 
+	if (!node->task->thread)
+		return first->task->trace == node->task->trace &&
+		       first->task->wait.what == node->task->wait.what;
 	return first->process == node->process &&
 	       waits_share_object(&first->task->wait, &node->task->wait) &&
 	       !first->motion.is_busy && !node->motion.is_busy &&
@@ -42,9 +43,20 @@ static bool same_row(const struct row *row, const struct node *node, struct own_
 	       row->place.location == place.location;
 }
 
+static struct own_frame place_of(struct rows *rows, const struct node *node)
+{
+	bool added;
+	struct own_frame *place =
+		map_obtain_u64(&rows->places, (uintptr_t)node->task->trace, sizeof(*place), &added);
+
+	if (added)
+		*place = node_place(node);
+	return *place;
+}
+
 static void add_row(struct rows *rows, const struct node *node, bool may_merge)
 {
-	struct own_frame place = node_place(node);
+	struct own_frame place = place_of(rows, node);
 
 	vector_each(row, &rows->list) {
 		if (may_merge && row->count && same_row(row, node, place)) {
@@ -64,7 +76,9 @@ static char *name_threads(const struct row *row)
 	const char *name = row->first->task->name;
 	struct text text = { 0 };
 
-	text_add(&text, "%d", row->first->task->carrier);
+	if (!row->first->task->thread)
+		text_add(&text, "%s ", row->first->task->id.kind->noun);
+	text_add(&text, "%ju", (uintmax_t)row->first->task->id.number);
 	if (name)
 		text_add(&text, " \"%s\"", name);
 	if (row->count > 1)
@@ -97,18 +111,40 @@ static void print_rows(struct sink *sink, struct rows *rows)
 	if (rows->left_out)
 		sink_line(sink, STYLE_DIM, "  and %zu more", rows->left_out);
 	vector_free(&rows->list);
+	map_free(&rows->places);
 }
 
-static void print_threads(struct sink *sink, const struct finding *finding)
+/* The program's own tasks come first, and those that a runtime keeps for itself last. */
+static void add_rows_by_interest(struct rows *rows, const struct node_list *nodes)
 {
+	SCOPED(memory_drop) uint8_t *ranks = xcalloc(nodes->count, sizeof(*ranks));
+
+	for (size_t i = 0; i < nodes->count; i++) {
+		const struct node *node = nodes->items[i];
+
+		ranks[i] = place_of(rows, node).is_own ? 0 : task_keeper(node->task) ? 2 : 1;
+	}
+	for (uint8_t rank = 0; rank <= 2; rank++)
+		for (size_t i = 0; i < nodes->count; i++)
+			if (ranks[i] == rank)
+				add_row(rows, nodes->items[i], true);
+}
+
+static void print_tasks(struct sink *sink, const struct verdict *verdict,
+			const struct finding *finding)
+{
+	SCOPED(vector_drop) struct node_list children = { 0 };
 	struct rows rows = { 0 };
 
 	for (size_t i = 0; i < finding->cycle.count; i++)
 		add_row(&rows, finding->cycle.items[i], false);
 	if (finding->end_is_owner)
 		add_row(&rows, finding->end, false);
-	for (size_t i = 0; i < finding->tasks.count && finding->kind != FINDING_DEADLOCK; i++)
-		add_row(&rows, finding->tasks.items[i], true);
+	add_rows_by_interest(&rows, &finding->unwaked);
+	if (finding->kind != FINDING_DEADLOCK && !finding_is_of_one_thread(finding))
+		add_rows_by_interest(&rows, &finding->tasks);
+	list_children(verdict, finding, &children);
+	add_rows_by_interest(&rows, &children);
 	print_rows(sink, &rows);
 }
 
@@ -120,8 +156,10 @@ static void print_finding(struct sink *sink, const struct verdict *verdict,
 
 	sink_line(sink, finding->kind < FINDING_BLOCKED ? STYLE_ALARM : STYLE_WARNING, "%s",
 		  summary);
-	if (!finding_is_of_one_thread(finding))
-		print_threads(sink, finding);
+	print_tasks(sink, verdict, finding);
+	if (finding->age_ns >= AGE_WORTH_TELLING_NS)
+		sink_line(sink, STYLE_PLAIN, "  This has lasted at least %s.",
+			  duration_format(finding->age_ns).text);
 	if (owner && owner->refusal)
 		sink_line(sink, STYLE_DIM, "  Process %d can't be shown: %s", owner->pid,
 			  owner->refusal);
@@ -130,60 +168,16 @@ static void print_finding(struct sink *sink, const struct verdict *verdict,
 static void print_idle(struct sink *sink, const struct verdict *verdict)
 {
 	SCOPED(memory_drop) char *summary = verdict_summary(verdict);
-	const struct scene_process *process = verdict->subject;
+	SCOPED(vector_drop) struct node_list living = { 0 };
 	struct rows rows = { 0 };
 
-	sink_line(sink, STYLE_HEADING, "%s", summary);
-	for (size_t i = 0; i < process->nodes.count; i++)
-		if (!node_has_ended(&process->nodes.items[i]))
-			add_row(&rows, &process->nodes.items[i], true);
+	sink_line(sink, verdict->kind == VERDICT_IDLE ? STYLE_HEADING : STYLE_WARNING, "%s",
+		  summary);
+	vector_each(node, &verdict->subject->nodes)
+		if (!node_has_ended(node))
+			vector_push(&living, node);
+	add_rows_by_interest(&rows, &living);
 	print_rows(sink, &rows);
-}
-
-static void cite_process(struct citations *cited, const struct scene_process *process)
-{
-	*(const struct scene_process **)map_obtain_u64(&cited->processes, (uintptr_t)process,
-						       sizeof(process), NULL) = process;
-}
-
-static void cite(struct citations *cited, const struct node *node)
-{
-	map_obtain_u64(&cited->nodes, (uintptr_t)node, 1, NULL);
-	cite_process(cited, node->process);
-}
-
-static void cite_finding(struct citations *cited, const struct verdict *verdict,
-			 const struct finding *finding)
-{
-	const struct scene_process *owner = scene_process(verdict->scene, finding->owner_pid);
-
-	for (size_t i = 0; i < finding->cycle.count; i++)
-		cite(cited, finding->cycle.items[i]);
-	for (size_t i = 0; i < finding->tasks.count; i++)
-		cite(cited, finding->tasks.items[i]);
-	if (finding->end_is_owner)
-		cite(cited, finding->end);
-	/* Any thread of a process that holds a file lock or a pipe may be the one to act. */
-	for (size_t i = 0; owner && !finding->owner_tid && i < owner->nodes.count; i++)
-		cite(cited, &owner->nodes.items[i]);
-}
-
-static struct citations gather_citations(const struct verdict *verdict, size_t findings)
-{
-	struct citations cited = { 0 };
-
-	cite_process(&cited, verdict->subject);
-	if (verdict->kind == VERDICT_CRASH)
-		cite(&cited, scene_node(verdict->scene, verdict->crash->task->id));
-	for (size_t i = 0; i < MIN(findings, verdict->findings.count); i++)
-		cite_finding(&cited, verdict, &verdict->findings.items[i]);
-	return cited;
-}
-
-static void release_citations(struct citations *cited)
-{
-	map_free(&cited->nodes);
-	map_free(&cited->processes);
 }
 
 static void print_stacks(struct sink *sink, const struct scene_process *process,
@@ -212,17 +206,22 @@ void verdict_print_text(struct sink *sink, const struct verdict *verdict)
 {
 	SCOPED(release_citations)
 	struct citations cited = gather_citations(verdict, FINDINGS_SHOWN);
+	const struct listener *backlog = listeners_find_backlog(&verdict->subject->listeners);
 	size_t count = verdict->findings.count;
 
 	if (verdict->kind == VERDICT_CRASH)
 		crash_print_headline(sink, verdict->crash);
-	if (verdict->kind == VERDICT_IDLE)
+	if (verdict->kind >= VERDICT_UNKNOWN)
 		print_idle(sink, verdict);
 	for (size_t i = 0; i < MIN(count, FINDINGS_SHOWN); i++)
 		print_finding(sink, verdict, &verdict->findings.items[i]);
 	if (count > FINDINGS_SHOWN)
 		sink_line(sink, STYLE_DIM, "And %zu more finding%s: --json lists them all.",
 			  count - FINDINGS_SHOWN, plural(count - FINDINGS_SHOWN));
+	if (backlog && count && !verdict->findings.items[0].listener)
+		sink_line(sink, STYLE_PLAIN, "Meanwhile %u connection%s to be accepted on %s.",
+			  backlog->backlog, backlog->backlog == 1 ? " waits" : "s wait",
+			  backlog->name);
 	if (verdict->may_hide_cycle)
 		sink_line(sink, STYLE_DIM,
 			  "These threads may be waiting for each other: without owners, no cycle "
@@ -234,86 +233,4 @@ void verdict_print_text(struct sink *sink, const struct verdict *verdict)
 	}
 	map_each(const struct scene_process *, process, &cited.processes)
 		print_stacks(sink, *process, &cited);
-}
-
-static json_t *append_ids(json_t *array, const struct node_list *nodes)
-{
-	for (size_t i = 0; i < nodes->count; i++)
-		json_array_append_new(array, json_integer(nodes->items[i]->task->carrier));
-	return array;
-}
-
-static json_t *activities_json(const struct node_list *nodes)
-{
-	json_t *array = json_array();
-
-	for (size_t i = 0; i < nodes->count; i++) {
-		const struct motion *motion = &nodes->items[i]->motion;
-		const struct own_frame *steady = &motion->steady;
-
-		json_array_append_new(
-			array,
-			json_pack("{s:i, s:o, s:o}", "tid", nodes->items[i]->task->carrier,
-				  "cpu_percent", json_known(motion->cpu_percent), "steady_frame",
-				  steady->frame ? frame_json(steady->frame, steady->location)
-						: json_null()));
-	}
-	return array;
-}
-
-static json_t *finding_json(const struct verdict *verdict, const struct finding *finding)
-{
-	SCOPED(memory_drop) char *summary = finding_summary(verdict, finding);
-	json_t *threads = append_ids(json_array(), &finding->cycle);
-	json_t *object = json_pack("{s:s, s:o, s:o}", "kind", finding_names[finding->kind],
-				   "summary", json_text(summary), "threads", threads);
-
-	if (finding->kind == FINDING_DEADLOCK) {
-		json_object_set_new(object, "queued", append_ids(json_array(), &finding->tasks));
-		return object;
-	}
-	append_ids(threads, &finding->tasks);
-	if (finding->kind == FINDING_BUSY) {
-		json_object_set_new(object, "activity", activities_json(&finding->tasks));
-		return object;
-	}
-	json_object_set_new(object, "owner_pid", json_known(finding->owner_pid));
-	json_object_set_new(object, "owner_tid", json_known(finding->owner_tid));
-	if (finding->cycle.count)
-		json_object_set_new(object, "cycle", append_ids(json_array(), &finding->cycle));
-	return object;
-}
-
-static json_t *findings_json(const struct verdict *verdict)
-{
-	json_t *array = json_array();
-
-	for (size_t i = 0; i < verdict->findings.count; i++)
-		json_array_append_new(array, finding_json(verdict, &verdict->findings.items[i]));
-	if (verdict->crash)
-		json_array_insert_new(array,
-				      verdict->kind == VERDICT_CRASH ? 0 : verdict->findings.count,
-				      crash_json(verdict->crash));
-	return array;
-}
-
-void verdict_print_json(struct sink *sink, const struct verdict *verdict,
-			const struct warnings *warnings)
-{
-	SCOPED(release_citations) struct citations cited = gather_citations(verdict, SIZE_MAX);
-	SCOPED(memory_drop) char *summary = verdict_summary(verdict);
-	json_t *head = stacks_head_json("sonde.why/1", verdict->subject->look);
-
-	json_object_update_new(
-		head, json_pack("{s:b, s:s, s:o, s:o}", "cut_short", verdict->scene->cut_short,
-				"verdict", verdict_names[verdict->kind], "summary",
-				json_text(summary), "findings", findings_json(verdict)));
-	json_open_array(sink, head, "threads");
-	map_each(const struct scene_process *, process, &cited.processes) {
-		if (*process != verdict->subject)
-			fputc(',', sink->file);
-		stacks_print_thread_entries(sink,
-					    &(struct stacks_view){ .look = (*process)->look });
-	}
-	json_close_array(sink, json_pack("{s:o}", "warnings", json_warnings(warnings)));
 }

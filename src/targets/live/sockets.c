@@ -23,7 +23,8 @@ static const struct protocol {
 	enum socket_protocol protocol;
 } protocols[] = {
 	{ "UNIX", SOCKET_UNIX }, { "UNIX-STREAM", SOCKET_UNIX }, { "TCP", SOCKET_TCP },
-	{ "TCPv6", SOCKET_TCP }, { "MPTCP", SOCKET_TCP }, { "MPTCPv6", SOCKET_TCP }, { "UDP", SOCKET_UDP },          { "UDPv6", SOCKET_UDP },
+	{ "TCPv6", SOCKET_TCP }, { "MPTCP", SOCKET_TCP },        { "MPTCPv6", SOCKET_TCP },
+	{ "UDP", SOCKET_UDP },   { "UDPv6", SOCKET_UDP },
 };
 
 /* A line of /proc/net/tcp or its like. An endpoint with no port is empty. */
