@@ -3,6 +3,7 @@
 
 #include "analysis/crash/crash.h"
 #include "inspect/scene/scene.h"
+#include "inspect/waits/peers.h"
 #include "base/duration.h"
 #include "targets/link_map.h"
 
@@ -167,6 +168,53 @@ static struct error *look_afresh(struct target *t, const struct look_options *op
 	return inspector_look(inspector, options, out);
 }
 
+static bool waits_for_others(const struct look *look)
+{
+	vector_each(task, &look->tasks)
+		if (task->thread && wait_holds_work_up(&task->wait) &&
+		    wait_leaves_process(&task->wait))
+			return true;
+	return false;
+}
+
+/* A dump holds no other process, so it keeps what following the waits there has shown. */
+static void keep_outlooks(struct page_log *log, struct look_options options)
+{
+	struct target_context context = { .modules = log->live->modules,
+					  .warnings = log->live->warnings,
+					  .deadline = options.deadline };
+	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(log->live);
+	SCOPED(look_drop) struct look *look = NULL;
+	SCOPED(scene_release) struct scene scene = { 0 };
+
+	options.stop = STOP_NEVER;
+	options.ages = AGES_NONE;
+
+	SCOPED(error_drop) struct error *err = inspector_look(inspector, &options, &look);
+
+	if (err)
+		return;
+
+	const struct scene_process *subject = scene_add_subject(&scene, inspector, look);
+
+	scene_gather(&scene, &options, &context);
+	vector_each(node, &subject->nodes) {
+		const struct task *task = node->task;
+		struct logged_thread *logged =
+			task->thread ? map_find_u64(&log->threads, task->id.number) : NULL;
+
+		if (!logged || !task->wait.wakers ||
+		    !same_sleep(look->info.arch, &logged->snapshot, task->thread))
+			continue;
+		logged->snapshot.owner_pid = task->wait.owner_pid;
+		logged->snapshot.owner_tid = task->wait.owner_tid;
+		if (node->is_stuck && node->next && node->next->process != subject)
+			logged->snapshot.outlook = OUTLOOK_STUCK;
+		else if (task->wait.kind == WAIT_CHILD && task->wait.idle)
+			logged->snapshot.outlook = OUTLOOK_SUPERVISING;
+	}
+}
+
 /* Reading a core takes paths that reading a process doesn't, so go down those too. */
 static struct error *replay(struct target *t, struct look_options options)
 {
@@ -205,6 +253,8 @@ struct error *dump_gather(struct page_log *log, const struct look_options *optio
 		return err;
 	freeze(log, look);
 	log->target.saved = read_surroundings(log->live);
+	if (waits_for_others(look))
+		keep_outlooks(log, how);
 	err = replay(&log->target, how);
 	if (err)
 		return err;

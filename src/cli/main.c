@@ -76,9 +76,12 @@ static struct error *refuse_mistyped_command(const char *word, bool is_alone)
 	for (const struct command *const *command = commands; *command; command++)
 		if (!(*command)->shell_only)
 			suggestion_offer(&nearest, (*command)->name);
-	return nearest.best ? error_new(ERROR_USAGE, "unknown command '%s'; did you mean %s?", word,
-					nearest.best)
-			    : NULL;
+	if (nearest.best)
+		return error_new(ERROR_USAGE, "unknown command '%s'; did you mean %s?", word,
+				 nearest.best);
+	/* Alone, it may as well be a core that is missing, which has its own exit status. */
+	return error_new(is_alone ? ERROR_NOT_FOUND : ERROR_USAGE,
+			 "unknown command '%s', and no file has that name; see sonde --help", word);
 }
 
 static bool is_either(const char *word, const char *a, const char *b)

@@ -81,6 +81,7 @@ struct wait {
 	bool is_private; /* only a thread of its own process can end it: no signal, no other process
 			  */
 	bool is_retried; /* the thread wakes by a timer of its own, only to wait again */
+	bool was_proved_stuck; /* when its dump was made, by way of processes that the dump lacks */
 	bool held_by_readers;
 
 	/* These two override what the kind says of being a lock. */

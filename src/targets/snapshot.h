@@ -36,6 +36,13 @@ enum register_source {
 	SOURCE_SAVED,   /* a core or a recording */
 };
 
+/* What `why` found of the other processes that a thread waited for. Dumps keep these numbers. */
+enum outlook {
+	OUTLOOK_UNKNOWN,
+	OUTLOOK_STUCK,       /* they were proved never to go on */
+	OUTLOOK_SUPERVISING, /* they were servers, which are not meant to end */
+};
+
 struct stack_copy {
 	uint64_t start;
 	size_t size;
@@ -62,6 +69,7 @@ struct thread_snapshot {
 	uint64_t asleep_ns;         /* at least this long; 0 if unknown */
 	uint64_t recorded_at;       /* on CLOCK_MONOTONIC, where a perf.data tells; else 0 */
 	pid_t owner_pid, owner_tid; /* in a dump: whom it was seen to wait for; else 0 */
+	enum outlook outlook;       /* in a dump */
 	char *kernel_frames; /* owned: function names, innermost first, one per line; or NULL */
 };
 

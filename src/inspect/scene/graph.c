@@ -29,7 +29,7 @@ static bool depends_only_on_stuck(const struct scene *scene, const struct node *
 	const struct wakers *wakers = wait->wakers;
 
 	/* Whoever its owner is, nothing is left to end the wait. */
-	if (wait->is_private && !node->process->unstuck)
+	if (wait->was_proved_stuck || (wait->is_private && !node->process->unstuck))
 		return true;
 	if (wait->idle || wait->evidence != EVIDENCE_RECORDED || wait->is_open)
 		return false;

@@ -118,7 +118,7 @@ static void choose_owner(struct target *t, enum wait_kind kind, const struct tid
 	answer->owner_name = map_intern(&module_store_locations(t->modules)->strings, kin.name);
 }
 
-static bool leaves_process(const struct wait *wait)
+bool wait_leaves_process(const struct wait *wait)
 {
 	if (wait->kind == WAIT_PIPE || wait->kind == WAIT_SOCKET)
 		return wait->access == ACCESS_READ || wait->access == ACCESS_WRITE;
@@ -159,11 +159,13 @@ void wait_find_peers(struct peer_finder *finder, struct target *t, struct task *
 	struct wait *wait = &task->wait;
 	bool added;
 
-	if (!thread || !leaves_process(wait) || !wait->syscall)
+	if (!thread || !wait_leaves_process(wait) || !wait->syscall)
 		return;
 	if (!target_is_live(t)) {
 		wait->owner_pid = thread->owner_pid; /* only a dump knows these */
 		wait->owner_tid = thread->owner_tid;
+		wait->was_proved_stuck = thread->outlook == OUTLOOK_STUCK;
+		wait->idle |= thread->outlook == OUTLOOK_SUPERVISING;
 		if (wait->kind == WAIT_CHILD && !wait->owner_pid)
 			wait->owner_pid = MAX(wanted_child(&thread->call, wait->syscall), 0);
 		return;

@@ -16,3 +16,6 @@ void peer_finder_release(struct peer_finder *finder);
 /* For those kinds of wait: sets the wakers, perhaps with the waiter's own process, and any owner.
  */
 void wait_find_peers(struct peer_finder *finder, struct target *t, struct task *task);
+
+/* Whether it is one of those kinds. */
+bool wait_leaves_process(const struct wait *wait);

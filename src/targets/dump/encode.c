@@ -140,6 +140,7 @@ static void put_own_thread(struct encoder *e, const struct logged_thread *thread
 	put_text(e, snapshot->name);
 	put_text(e, snapshot->kernel_frames);
 	put_u64(e, snapshot->asleep_ns);
+	put_u32(e, snapshot->outlook);
 	end_note(e);
 }
 

@@ -61,6 +61,10 @@ static void take_thread(struct core_thread *thread, struct cursor *note)
 	const char *kernel_frames = take_text(note);
 
 	saved.asleep_ns = take_later(note, 8);
+
+	uint64_t outlook = take_later(note, 4);
+
+	saved.outlook = outlook <= OUTLOOK_SUPERVISING ? outlook : OUTLOOK_UNKNOWN;
 	if (note->failed || thread->dumped)
 		return;
 	if (*kernel_frames)
