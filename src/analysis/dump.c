@@ -189,6 +189,7 @@ static void keep_outlooks(struct page_log *log, struct look_options options)
 
 	options.stop = STOP_NEVER;
 	options.ages = AGES_NONE;
+	options.leave_tasks = true;
 
 	SCOPED(error_drop) struct error *err = inspector_look(inspector, &options, &look);
 

@@ -123,5 +123,12 @@ void verdict_print_json(struct sink *sink, const struct verdict *verdict,
 		stacks_print_thread_entries(sink,
 					    &(struct stacks_view){ .look = (*process)->look });
 	}
+
+	SCOPED(vector_drop) struct task_set tasks = { 0 };
+
+	vector_each(task, &verdict->subject->look->tasks)
+		vector_push(&tasks, task);
+	stacks_print_task_arrays(sink, &(struct stacks_view){ .look = verdict->subject->look },
+				 &tasks);
 	json_close_array(sink, json_pack("{s:o}", "warnings", json_warnings(warnings)));
 }
