@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Names of stripped Go programs, from the runtime's own table, however they were linked.
+# bats file_tags=long
 
 load helpers
 load names

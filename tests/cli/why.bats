@@ -267,6 +267,7 @@ is reading socket 127.0.0.1:$(printed port)"
 	seq 500 | xargs -P 6 -I{} sh -c '"$0" why --json --symbols none "$1" >{}.json || [ $? = 3 ]' \
 		"$SONDE" "$PID"
 	jq -s 'map({verdict, summary, owned: any(.threads[]; .wait.kind == "mutex" and .wait.owner_tid)})' \
-		./*.json | holds 'length == 500 and any(.owned)
-			and map(select(.verdict | IN("blocked", "busy", "idle") | not)) == []'
+		./*.json | jq '{runs: length, owned: map(select(.owned)) | length,
+			wrong: map(select(.verdict | IN("blocked", "busy", "idle") | not))}' |
+		holds '.runs == 500 and .owned > 0 and .wrong == []'
 }

@@ -40,10 +40,31 @@ static void keep_hiring(void)
 		pthread_join(start_thread("worker", work), NULL);
 }
 
+/* A hired worker ends before `why` has done watching it. These are still there to be judged. */
+static void keep_working(void)
+{
+	for (;;)
+		work();
+}
+
+/* Every worker needs this lock, so at most moments some thread waits for a mutex. */
+static void keep_meddling(void)
+{
+	for (;;) {
+		pthread_mutex_lock(&locks[1]);
+		usleep(100);
+		pthread_mutex_unlock(&locks[1]);
+		usleep(20);
+	}
+}
+
 int main(void)
 {
-	for (int i = 0; i < WORKERS; i++)
+	start_thread("meddler", keep_meddling);
+	for (int i = 0; i < WORKERS / 2; i++) {
 		start_thread("foreman", keep_hiring);
+		start_thread("worker", keep_working);
+	}
 	say_ready();
 	for (;;)
 		pause();
