@@ -38,6 +38,7 @@
 	ROW(WARNING_PROCESS_NOT_SAMPLED, "process-not-sampled", false) \
 	ROW(WARNING_RESTARTED, "restarted", false) \
 	ROW(WARNING_RUNTIME_UNREADABLE, "runtime-unreadable", false) \
+	ROW(WARNING_SHORT_STACK_COPY, "short-stack-copy", false) \
 	ROW(WARNING_SOURCE_NEWER, "source-newer", false) \
 	ROW(WARNING_TASK_LIMIT, "task-limit", false) \
 	ROW(WARNING_TIMEOUT, "timeout", false) \

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "profile/profile.h"
+#include "profile/stand_ins.h"
 
 /* A distinct frame. */
 struct profile_site {
@@ -12,6 +13,7 @@ struct profile_site {
 	const struct location *location;
 	uint32_t index; /* counts the sites from 0 */
 	bool is_kernel, guessed, named_by_runtime, is_nameless;
+	bool stands_in; /* for nameless functions of its library, which it called */
 };
 
 /* A frame and all its callers: a node of the tree of stacks. */
@@ -25,6 +27,7 @@ struct profile_stack {
 
 struct stack_table {
 	struct map sites, stacks;
+	struct stand_ins stand_ins;
 };
 
 /* The event of a cost that comes from spans. */

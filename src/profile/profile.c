@@ -38,6 +38,7 @@ void profile_free(struct profile *profile)
 	map_free(&profile->runs);
 	map_free(&profile->sleeps);
 	map_free(&profile->stacks.sites);
+	stand_ins_release(&profile->stacks.stand_ins);
 	map_free(&profile->stacks.stacks);
 	vector_free(&profile->events);
 	free(profile);

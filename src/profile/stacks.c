@@ -9,7 +9,7 @@ struct site_key {
 	uint64_t address;
 	const struct location *given;
 	uint16_t is_kernel, guessed;
-	uint32_t named_by_runtime;
+	uint16_t named_by_runtime, stands_in;
 };
 
 struct stack_key {
@@ -100,6 +100,7 @@ static const struct profile_site *obtain_site(struct profile *profile, const str
 			.is_kernel = key->is_kernel,
 			.guessed = key->guessed,
 			.named_by_runtime = key->named_by_runtime,
+			.stands_in = key->stands_in,
 		};
 		name_site(profile, &entry->site, frame);
 	}
@@ -144,16 +145,64 @@ static bool is_same_frame(const struct profile_stack *stack, const struct site_k
 	return memcmp(&entry->key, key, sizeof(*key)) == 0;
 }
 
+static bool is_nameless_in(struct profile *profile, const struct frame *frame,
+			   struct module *library)
+{
+	if (frame->module != library || frame->named_by_runtime)
+		return false;
+
+	const struct location *chain = frame->location
+					       ?: module_locate(library, frame_lookup_offset(frame),
+								profile->options.symbols);
+
+	return !chain || !location_outermost(chain)->function;
+}
+
+/*
+ * If the innermost user frames are nameless ones of a library, finds the frame that stands for
+ * them, and gives how many frames it replaces; else 0.
+ */
+static size_t find_stand_in(struct profile *profile, const struct stack_frames *frames,
+			    struct frame *out)
+{
+	const struct frame *user = frames->frames + frames->kernel_count;
+	size_t count = frames->count - frames->kernel_count, nameless = 0;
+	struct module *library = count ? user->module : NULL;
+
+	if (!library || module_is_main(library) || profile->options.symbols == SYMBOLS_NONE)
+		return 0;
+	while (nameless < count && is_nameless_in(profile, &user[nameless], library))
+		nameless++;
+	if (!nameless || nameless == count || user[nameless].guessed ||
+	    user[nameless].named_by_runtime)
+		return 0;
+	if (user[nameless].module == library) {
+		*out = user[nameless];
+		return nameless + 1;
+	}
+	*out = user[nameless - 1];
+	out->location = stand_in_imported(&profile->stacks.stand_ins, profile->facts.arch,
+					  module_store_locations(profile->modules), &user[nameless],
+					  library);
+	return out->location ? nameless : 0;
+}
+
 const struct profile_stack *profile_stack(struct profile *profile,
 					  const struct stack_frames *frames)
 {
 	const struct profile_stack *stack = NULL;
 	struct stack_entry *outermost = NULL, **likely = &outermost;
+	struct frame stand_in;
+	size_t replaced = find_stand_in(profile, frames, &stand_in);
 
 	for (size_t position = frames->count; position-- > 0;) {
-		const struct frame *frame = &frames->frames[position];
+		bool stands_in = replaced && position + 1 == frames->kernel_count + replaced;
+		const struct frame *frame = stands_in ? &stand_in : &frames->frames[position];
 		struct site_key key = key_of(frame, position < frames->kernel_count);
 
+		key.stands_in = stands_in;
+		if (stands_in)
+			position = frames->kernel_count;
 		if (!*likely || !is_same_frame(&(*likely)->stack, &key))
 			*likely = obtain_stack(
 				&profile->stacks,

@@ -20,6 +20,11 @@ const struct build_id *module_build_id(const struct module *module)
 	return &module->build_id;
 }
 
+bool module_is_main(const struct module *module)
+{
+	return module->is_main;
+}
+
 enum module_status module_status(const struct module *module)
 {
 	return module->status;

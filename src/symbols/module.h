@@ -67,6 +67,7 @@ struct module *module_obtain(struct module_store *store, const struct module_ori
 
 const char *module_path(const struct module *module);
 const struct build_id *module_build_id(const struct module *module);
+bool module_is_main(const struct module *module);
 enum module_status module_status(const struct module *module);
 
 /* A path by which this process can open the file in use, or NULL. */

@@ -7,6 +7,7 @@
 struct folded_line {
 	const char *thread; /* equal names compare by address */
 	const struct path *path;
+	uint64_t is_cut;
 	uint64_t weight;
 };
 
@@ -32,6 +33,8 @@ static void print_line(struct sink *sink, const struct folded_line *line, uint64
 		vector_push(&names, at->function->name);
 	if (!line->path)
 		vector_push(&names, NO_STACK_LABEL);
+	if (line->is_cut)
+		vector_push(&names, "[callers unknown]");
 	vector_push(&names, line->thread);
 	while (names.count)
 		append_name(&text, names.items[--names.count]);
@@ -45,8 +48,9 @@ void report_print_folded(struct sink *sink, struct view *view)
 	uint64_t unit = view->counts_events ? 1 : NS_PER_US;
 
 	vector_each(share, &view->shares) {
-		struct folded_line key = { share->cost->thread->name,
-					   path_of(&view->paths, share->cost->stack), 0 };
+		const struct profile_stack *stack = share->cost->stack;
+		struct folded_line key = { share->cost->thread->name, path_of(&view->paths, stack),
+					   stack && stack->is_cut, 0 };
 		struct folded_line *line = map_obtain(
 			&lines, &key, offsetof(struct folded_line, weight), sizeof(*line), NULL);
 

@@ -109,15 +109,23 @@ static void note_losses(const struct profile_facts *facts, struct note_list *not
 					     facts->disturbed, plural(facts->disturbed)));
 }
 
+static bool has_stand_in(const struct profile_stack *stack)
+{
+	while (stack && stack->site->is_kernel)
+		stack = stack->caller;
+	return stack && stack->site->stands_in;
+}
+
 static void note_doubts(const struct view *view, struct note_list *notes)
 {
-	uint64_t cut = 0, guessed = 0, total = view->all.weight;
+	uint64_t cut = 0, guessed = 0, stood_for = 0, total = view->all.weight;
 
 	vector_each(share, &view->shares) {
 		const struct profile_stack *stack = share->cost->stack;
 
 		cut += stack && stack->is_cut ? share->weight : 0;
 		guessed += stack && stack->guessed ? share->weight : 0;
+		stood_for += has_stand_in(stack) ? share->weight : 0;
 	}
 	if (percent_of(cut, total) >= 0.05)
 		vector_push(notes,
@@ -126,6 +134,10 @@ static void note_doubts(const struct view *view, struct note_list *notes)
 	if (percent_of(guessed, total) >= 0.05)
 		vector_push(notes, xasprintf("%.1f%% is in stacks with guessed frames",
 					     percent_of(guessed, total)));
+	if (percent_of(stood_for, total) >= 0.05)
+		vector_push(notes, xasprintf("%.1f%% is in library functions that have no name "
+					     "here, and goes to the exported one that was called",
+					     percent_of(stood_for, total)));
 }
 
 struct note_list view_notes(const struct view *view)

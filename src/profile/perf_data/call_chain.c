@@ -3,15 +3,43 @@
 
 #include "targets/perf/sample.h"
 
+#include <inttypes.h>
 #include <time.h>
 
 #define BRANCH_CYCLES_SHIFT 4
+
+/* The most that perf copies of a stack. The kernel then takes off the rest of the record's size. */
+#define COPY_SIZE_MAX 65528
+#define COPY_SIZE_SURE 60000
 
 void call_chains_release(struct call_chains *chains)
 {
 	vector_free(&chains->frames);
 	vector_free(&chains->user_addresses);
 	trace_release(&chains->trace);
+}
+
+void call_chains_warn(const struct call_chains *chains)
+{
+	if (chains->short_copies)
+		warnings_add(profile_warnings(chains->tasks->profile), WARNING_SHORT_STACK_COPY,
+			     "perf's copy of the stack, %" PRIu32
+			     " bytes, was too small in %" PRIu64
+			     " samples, whose outer callers are lost; %s",
+			     chains->copy_size, chains->short_copies,
+			     chains->copy_size < COPY_SIZE_MAX
+				     ? "record with --call-graph dwarf,65528"
+				     : "use `sonde sample`, or frame pointers and -g");
+}
+
+/* False if the callers with that cookie never came. */
+static bool add_deferred(struct call_chains *chains, uint64_t cookie)
+{
+	if (cookie != chains->deferred->cookie)
+		return false;
+	for (struct cursor c = chains->deferred->addresses; c.left;)
+		vector_push(&chains->user_addresses, cursor_u64(&c));
+	return true;
 }
 
 static void add_kernel_frame(struct call_chains *chains, uint64_t pc)
@@ -27,17 +55,23 @@ static void add_kernel_frame(struct call_chains *chains, uint64_t pc)
 	};
 }
 
-/* Adds the kernel's frames and lists the user's addresses. A guest's are of no use here. */
-static void split_chain(struct call_chains *chains, uint16_t misc, const struct perf_sample *sample)
+/*
+ * Adds the kernel's frames and lists the user's addresses; false if those are missing. A guest's
+ * are of no use here.
+ */
+static bool split_chain(struct call_chains *chains, uint16_t misc, const struct perf_sample *sample)
 {
 	unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	uint64_t context = 0;
+	bool is_whole = true;
 
 	chains->frames.count = chains->user_addresses.count = 0;
 	for (struct cursor c = sample->callchain; c.left;) {
 		uint64_t entry = cursor_u64(&c);
 
-		if (entry >= (uint64_t)PERF_CONTEXT_MAX)
+		if (entry == CONTEXT_USER_DEFERRED)
+			is_whole = add_deferred(chains, cursor_u64(&c));
+		else if (entry >= (uint64_t)PERF_CONTEXT_MAX)
 			context = entry;
 		else if (context == (uint64_t)PERF_CONTEXT_KERNEL)
 			add_kernel_frame(chains, entry);
@@ -48,6 +82,7 @@ static void split_chain(struct call_chains *chains, uint16_t misc, const struct 
 		add_kernel_frame(chains, sample->ip);
 	if (mode == PERF_RECORD_MISC_USER && chains->user_addresses.count == 0)
 		vector_push(&chains->user_addresses, sample->ip);
+	return is_whole;
 }
 
 static struct unwinder *unwinder_of(struct call_chains *chains, pid_t pid, const struct arch *arch)
@@ -80,6 +115,11 @@ static bool walk_user_stack(struct call_chains *chains, const struct perf_event_
 	    perf_sample_lend(attr, sample, arch, &thread)) {
 		unwinder_walk(unwinder_of(chains, sample->pid, arch), &thread,
 			      &(struct unwind_options){ .max_frames = UINT16_MAX }, &chains->trace);
+		if (chains->trace.end == END_UNREADABLE_MEMORY &&
+		    sample->user_stack.left >= MIN(attr->sample_stack_user, COPY_SIZE_SURE)) {
+			chains->short_copies++;
+			chains->copy_size = attr->sample_stack_user;
+		}
 		return chains->trace.end != END_OUTERMOST;
 	}
 	unwinder_follow(unwinder_of(chains, sample->pid, NULL), &thread,
@@ -93,11 +133,10 @@ const struct profile_stack *call_chains_stack(struct call_chains *chains,
 					      const struct perf_event_attr *attr, uint16_t misc,
 					      const struct perf_sample *sample)
 {
-	split_chain(chains, misc, sample);
-
+	bool is_whole = split_chain(chains, misc, sample);
 	struct stack_frames stack = { .kernel_count = chains->frames.count };
 
-	stack.is_cut = walk_user_stack(chains, attr, sample);
+	stack.is_cut = walk_user_stack(chains, attr, sample) || !is_whole;
 	vector_each(frame, &chains->trace.frames)
 		vector_push(&chains->frames, *frame);
 	stack.frames = chains->frames.items;

@@ -56,6 +56,7 @@ static size_t read_bytes(struct container *container, void *buffer, size_t size)
 	if (got < size && ferror(stream) && errno == EINTR && interrupted == SIGINT &&
 	    !container->was_interrupted) {
 		container->was_interrupted = true;
+		interrupted = 0;
 		clearerr(stream);
 		got += fread((char *)buffer + got, 1, size - got, stream);
 	}
@@ -243,7 +244,7 @@ static bool give_up(struct container *container, uint64_t position, const char *
 
 static bool ended_early(struct container *container)
 {
-	if (interrupted)
+	if (interrupted || container->was_interrupted)
 		return false;
 	if (ferror(container->stream))
 		return give_up(container, container->position, strerror(errno));

@@ -19,6 +19,7 @@ struct reader {
 	struct description description;
 	struct tasks tasks;
 	struct call_chains chains;
+	struct deferrals deferrals;
 	VECTOR(int) roles;  /* for each of the description's events */
 	struct map counted; /* each counter's last value */
 	uint64_t start, latest;
@@ -229,17 +230,25 @@ static void deliver(void *context, const struct perf_record *record)
 
 	if (reader->roles.count < reader->description.events.count)
 		adopt_events(reader);
-	if (event >= 0) {
-		reader->start = reader->start ?: sample.time;
+	if (event >= 0)
 		reader->latest = MAX(reader->latest, sample.time);
-	}
 	reader->damaged += event < 0 || !take_record(reader, record, event, &sample);
+}
+
+static void deliver_when_whole(void *context, const struct perf_record *record)
+{
+	struct reader *reader = context;
+	struct perf_sample sample = { 0 };
+
+	description_parse(&reader->description, record, &sample);
+	/* Others may overtake it. */
+	reader->start = reader->start ?: sample.time;
+	deferrals_add(&reader->deferrals, record, &sample);
 }
 
 static struct error *read_records(struct reader *reader, struct container *container)
 {
-	SCOPED(record_queue_finish)
-	struct record_queue queue = { .deliver = deliver, .context = reader };
+	struct record_queue queue = { .deliver = deliver_when_whole, .context = reader };
 	struct perf_record record;
 	struct perf_sample sample;
 	struct error *err = NULL;
@@ -257,6 +266,8 @@ static struct error *read_records(struct reader *reader, struct container *conta
 			reader->damaged += record.type < PERF_RECORD_MAX;
 		}
 	}
+	record_queue_finish(&queue);
+	deferrals_finish(&reader->deferrals);
 	return err;
 }
 
@@ -276,6 +287,7 @@ static struct error *conclude(struct reader *reader)
 		warnings_add(warnings, WARNING_LOST_RECORDS,
 			     "perf lost %" PRIu64 " records: record with a larger -m or a lower -F",
 			     facts->lost_records);
+	call_chains_warn(&reader->chains);
 	if (reader->damaged)
 		warnings_add(warnings, WARNING_DAMAGED_PERF_DATA,
 			     "%" PRIu64 " damaged records are left out", reader->damaged);
@@ -291,7 +303,8 @@ struct error *perf_data_read(struct profile *profile, FILE *stream)
 		.tasks = { .profile = profile,
 			   .description = &reader.description,
 			   .kernel = kernel_new(&reader.description, pool, warnings) },
-		.chains.tasks = &reader.tasks,
+		.chains = { .tasks = &reader.tasks, .deferred = &reader.deferrals.chain },
+		.deferrals = { .deliver = deliver, .context = &reader },
 	};
 	struct container *container;
 	struct error *err = container_open(stream, &reader.description, warnings, &container);

@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 
+#include "base/duration.h"
+
 #include <errno.h>
 
 #define LINE_BYTES_MAX (16U << 20)
@@ -35,6 +37,8 @@ static int next_byte(struct recording_lines *lines)
 	if (byte != EOF || !ferror(lines->stream) || errno != EINTR || lines->was_interrupted)
 		return byte;
 	lines->was_interrupted = true;
+	if (interrupted == SIGINT)
+		interrupted = 0;
 	clearerr(lines->stream);
 	return getc_unlocked(lines->stream);
 }
