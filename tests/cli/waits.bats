@@ -11,7 +11,8 @@ IDLE_AS_IT_SHOULD_BE='all(.threads[]; .wait.idle ==
 	(.name | test("^(condvar|semaphore|poll|accept|sleep|signal|other.eventfd)")))'
 MAIN_OWNS_THE_LOCKS='tid("signal.main") as $main | thread("join").wait.owner_tid == tid("sleep") and
 	all(thread("mutex", "mutex.timed", "rwlock.read", "rwlock.write"); .wait.owner_tid == $main) and
-	all(thread("condvar", "semaphore", "barrier", "futex.once"); .wait.owner_tid == null)'
+	all(thread("condvar", "semaphore", "barrier"); .wait.owner_tid == null) and
+	(thread("futex.once").wait.owner_tid | . == null or . == tid("signal.once"))'
 
 check_waits() {
 	shows "$1" "$KINDS_ARE_AS_NAMED"
@@ -30,6 +31,7 @@ check_build() {
 	for level in none basic full; do
 		sonde stacks --json --symbols "$level" "$PID" >stacks.json
 		check_waits stacks.json
+		shows stacks.json 'thread("futex.once").wait.owner_tid == tid("signal.once")'
 	done
 }
 

@@ -51,7 +51,7 @@ $ingest merge_index deadlock.c:$(line_of deadlock.c 'compact waits')"
 }
 
 @test "every sort of mutex, rwlocks and joins close a cycle" {
-	for name in cycle recursive errorcheck robust shared inherit rwlock-reader rwlock-writer join relock; do
+	for name in cycle recursive errorcheck robust shared inherit rwlock-reader rwlock-writer join relock stdio; do
 		echo "scene: $name"
 		scene "$name"
 		always "$LEFT_AND_RIGHT"
@@ -168,7 +168,7 @@ is reading socket 127.0.0.1:$(printed port)"
 }
 
 @test "locks that record no owner are shown with it unknown" {
-	for name in read-lock stdio arena lookalike; do
+	for name in read-lock arena lookalike; do
 		echo "scene: $name"
 		scene "$name"
 		wait_until all_asleep "$PID"

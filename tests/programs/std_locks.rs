@@ -17,7 +17,5 @@ fn main() {
     start("waiter", || drop(FILLED.wait(QUEUE.lock().unwrap())));
     start("receiver", move || drop(receiver.recv()));
     println!("ready");
-    loop {
-        thread::park();
-    }
+    thread::sleep(std::time::Duration::from_secs(3600));
 }

@@ -137,7 +137,7 @@ static struct finding *finding_for_end(struct judge *judge, struct node *end)
 	if (!has_unseen_owner(end) && fate_of(judge, end)->is_awaited) {
 		finding.end_is_owner = true;
 		finding.owner_pid = end->process->pid;
-		finding.owner_tid = end->task->thread ? end->task->carrier : 0;
+		finding.owner_tid = end->task->id.kind == &thread_kind ? end->task->carrier : 0;
 	} else if (end->task->state == TASK_STOPPED && !has_unseen_owner(end)) {
 		key = (struct finding_key){ { (uintptr_t)end->process } };
 	} else {

@@ -21,6 +21,7 @@
 #define STARVED_PROCESS_PERCENT 30
 #define THROTTLED_PERCENT 50
 #define STARVED_PEEKS_MIN 4
+#define TURNOVER_MIN 2
 
 /* A thread that has run since the look. */
 struct mover {
@@ -270,9 +271,12 @@ static void conclude(struct watch *watch)
 	const struct arch *arch = watch->inspector->target->info.arch;
 	SCOPED(vector_drop) VECTOR(struct look_thread *) stale = { 0 };
 	uint64_t elapsed = watch->end - watch->start + 1, total = 0;
+	size_t ended = 0;
 
-	vector_each(mover, &watch->movers)
+	vector_each(mover, &watch->movers) {
 		total += cpu_spent(mover);
+		ended += mover->peek.gone;
+	}
 	watch->process->cpu_percent = (unsigned)(100 * total / elapsed);
 	watch->process->is_throttled =
 		watch->movers.count && throttling_count(watch->process->pid) > watch->throttlings;
@@ -281,6 +285,8 @@ static void conclude(struct watch *watch)
 
 		motion->cpu_percent = (unsigned)MIN(100 * cpu_spent(mover) / elapsed, 100);
 		motion->is_busy = is_busy(mover, watch->process->cpu_percent >= BUSY_PERCENT);
+		/* Where threads come and go, the work is done by those that the look never saw. */
+		motion->is_busy |= ended >= TURNOVER_MIN && motion->has_moved && !mover->peek.gone;
 		motion->is_starved = motion->is_busy && always_wants_cpu(mover) &&
 				     elapsed >= WATCH_MAX_NS / 2 &&
 				     motion_is_short_of_cpu(motion, watch->process);

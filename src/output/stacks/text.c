@@ -177,7 +177,7 @@ void stacks_print_tasks(struct sink *sink, const struct stacks_view *view,
 	}
 }
 
-/* ", 12 goroutines" for each kind of task that is no thread. */
+/* ", 12 fibres" for each kind of task that is no thread. */
 static void print_task_counts(struct sink *sink, const struct look *look)
 {
 	SCOPED(map_free) struct map kinds = { 0 };
