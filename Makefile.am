@@ -70,6 +70,9 @@ check-sanitized: all sanitized/Makefile
 check-versions: all-am
 	$(srcdir)/tests/versions/run $(abs_builddir) $(ONLY)
 
+check-soak: all-am
+	SUITE=soak JOBS=1 $(srcdir)/tests/run $(abs_builddir) $(ONLY)
+
 installcheck-local:
 	SONDE_PREFIX='$(DESTDIR)$(prefix)' SONDE_BUILD='$(abs_builddir)' bats $(srcdir)/tests/installed.bats
 
@@ -88,4 +91,4 @@ format:
 clean-local:
 	rm -rf sanitized test-programs test-logs bench-work
 
-.PHONY: bench check-sanitized check-versions lint format
+.PHONY: bench check-sanitized check-soak check-versions lint format

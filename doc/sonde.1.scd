@@ -51,10 +51,13 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 
 *why* _TARGET_...
 	The verdict, then the stacks that prove it. It is *crash*, *deadlock*,
-	*blocked*, *busy* or *idle*. Waits are followed into other processes.
+	*blocked*, *busy*, *unknown* or *idle*. Waits are followed into other processes.
 
 	*--fail-on* _VERDICT_,...
 		Exit with 3 on these verdicts. The default is *deadlock*.
+
+	*--for* _DURATION_
+		Count only what has lasted this long, watching for up to as long if need be.
 
 *dump* _TARGET_
 	Save a live process as a small ELF core, which gdb opens too. The process

@@ -153,6 +153,8 @@ static void freeze(struct page_log *log, const struct look *look)
 		logged->deduced_fp = deduce_frame_pointer(look->info.arch, &thread->trace);
 		logged->snapshot.owner_pid = look->tasks.items[i].wait.owner_pid;
 		logged->snapshot.owner_tid = look->tasks.items[i].wait.owner_tid;
+		if (look->tasks.items[i].wait.wakers && look->tasks.items[i].wait.idle)
+			logged->snapshot.outlook = OUTLOOK_IDLE;
 		keep_stack(log, &thread->trace);
 	}
 	map_each(struct logged_thread, logged, &log->threads)
@@ -212,7 +214,7 @@ static void keep_outlooks(struct page_log *log, struct look_options options)
 		if (node->is_stuck && node->next && node->next->process != subject)
 			logged->snapshot.outlook = OUTLOOK_STUCK;
 		else if (task->wait.kind == WAIT_CHILD && task->wait.idle)
-			logged->snapshot.outlook = OUTLOOK_SUPERVISING;
+			logged->snapshot.outlook = OUTLOOK_IDLE;
 	}
 }
 

@@ -31,6 +31,8 @@ static const char *without_alias_prefixes(const char *name)
 	static const char *const prefixes[] = { "GI_", "libc_", "new_" };
 
 	name += *name == '<'; /* Rust's "<Type>::method" */
+	if (strncmp(name, "void ", 5) == 0 || strncmp(name, "bool ", 5) == 0)
+		name += 5; /* a template's name starts with what it returns */
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes) && *name == '_'; i++) {
 		const char *bare = name + strspn(name, "_");
 		size_t length = strlen(prefixes[i]);

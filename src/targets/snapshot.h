@@ -39,8 +39,8 @@ enum register_source {
 /* What `why` found of the other processes that a thread waited for. Dumps keep these numbers. */
 enum outlook {
 	OUTLOOK_UNKNOWN,
-	OUTLOOK_STUCK,       /* they were proved never to go on */
-	OUTLOOK_SUPERVISING, /* they were servers, which are not meant to end */
+	OUTLOOK_STUCK, /* they were proved never to go on */
+	OUTLOOK_IDLE,  /* they made its wait an idle one, as a supervisor's servers do */
 };
 
 struct stack_copy {

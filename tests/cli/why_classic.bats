@@ -20,7 +20,7 @@ case_of() {
 }
 
 is_judged() {
-	judge "$PID" && is_true "$JQ_THREADS $1" "${@:2}" <why.json 2>/dev/null
+	judge "$PID" 2>/dev/null && is_true "$JQ_THREADS $1" "${@:2}" <why.json 2>/dev/null
 }
 
 # settles_as FILTER: a program says that it is ready a moment before it waits.

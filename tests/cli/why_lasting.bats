@@ -130,11 +130,14 @@ has_waited() {
 	classic await-timer
 	first=$PID
 	classic await-signal
-	mkfifo never-opened
-	run -4 --separate-stderr sonde stacks --json --timeout 2s "$first" never-opened "$PID"
-	equal "$(jq .target.pid <<<"$output" | xargs)" "$first $PID"
+	gzip </dev/null >wedged.gz
+	# Only a compressed core makes sonde load a library, which here never returns.
+	run -4 --separate-stderr env ASAN_OPTIONS=verify_asan_link_order=0 \
+		"LD_PRELOAD=$(compile stuck_call.c -shared -fPIC -DSTUCK=dlopen)" \
+		"$SONDE" stacks --json --timeout 2s "$first" wedged.gz "$PID"
+	equal "$(grep '^{' <<<"$output" | jq .target.pid | xargs)" "$first $PID"
 	# shellcheck disable=SC2154 # run sets it
-	contains "$stderr" "never-opened: timed out"
+	contains "$stderr" "wedged.gz: timed out"
 }
 
 @test "a process that dies while it is watched has exited, and is never idle" {

@@ -54,6 +54,7 @@ static void a_long_chain_is_freed_from_its_far_end(UNUSED void **state)
 struct plan {
 	bool can_go_on; /* whatever the others do */
 	bool has_ended, owner_is_gone, needs_all;
+	bool is_private, only_by_process; /* the second: its wakers tell nothing */
 	unsigned count;
 	struct {
 		bool is_process;
@@ -96,7 +97,10 @@ static struct wait make_wait(struct stage *stage, struct plan *plan, unsigned *s
 	wait.timed = !pick(seed, 20);
 	wait.is_open = !pick(seed, 30);
 	wait.evidence = pick(seed, 30) ? EVIDENCE_RECORDED : EVIDENCE_INFERRED;
-	plan->can_go_on = wait.timed || wait.is_open || wait.evidence == EVIDENCE_INFERRED;
+	wait.is_private = plan->is_private = pick(seed, 2);
+	wait.idle = !pick(seed, 10);
+	plan->can_go_on = wait.timed;
+	plan->only_by_process = wait.idle || wait.is_open || wait.evidence == EVIDENCE_INFERRED;
 	return wait;
 }
 
@@ -122,9 +126,14 @@ static bool holds_itself_up(const struct plan *plans, unsigned set)
 		for (unsigned w = 0; w < plan->count; w++)
 			inside += waker_is_in(plans, set, plan->wakers[w].is_process,
 					      plan->wakers[w].index);
-		if (plan->can_go_on || plan->has_ended ||
-		    !(plan->owner_is_gone ||
-		      (inside && (plan->needs_all || inside == plan->count))))
+
+		bool has_no_waker =
+			plan->is_private && waker_is_in(plans, set, true, i / TASKS_PER_PROCESS);
+		bool awaits_stuck = !plan->only_by_process &&
+				    (plan->owner_is_gone ||
+				     (inside && (plan->needs_all || inside == plan->count)));
+
+		if (plan->can_go_on || plan->has_ended || !(has_no_waker || awaits_stuck))
 			return false;
 	}
 	return true;

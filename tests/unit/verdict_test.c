@@ -114,6 +114,40 @@ static void a_lock_that_busy_threads_keep_passing_is_part_of_their_work(UNUSED v
 	assert_int_equal(trial.verdict->kind, VERDICT_BUSY);
 }
 
+#define AWAITS_WORK ((struct wait){ .kind = WAIT_CONDVAR, .idle = true, .is_private = true })
+
+static void private_waits_have_no_waker_once_every_thread_is_in_one(UNUSED void **state)
+{
+	TRY(JOINS(2), AWAITS_WORK);
+	assert_int_equal(trial.first->proof, PROOF_NO_WAKER);
+	assert_ptr_equal(trial.first->unwaked.items[0], thread(&trial, 2));
+	assert_ptr_equal(trial.first->tasks.items[0], thread(&trial, 1));
+}
+
+static void idle_threads_beside_a_cycle_are_no_second_finding(UNUSED void **state)
+{
+	TRY(HELD_BY(2), HELD_BY(1), AWAITS_WORK);
+	assert_int_equal(trial.verdict->findings.count, 1);
+	assert_int_equal(trial.first->proof, PROOF_CYCLE);
+}
+
+static void a_cycle_that_rests_on_a_probable_owner_is_only_blocked(UNUSED void **state)
+{
+	CAST(HELD_BY(2), HELD_BY(1), POLLS);
+	thread(&trial, 1)->task->wait.evidence = EVIDENCE_INFERRED;
+	conclude(&trial);
+	assert_int_equal(trial.verdict->kind, VERDICT_BLOCKED);
+	assert_true(trial.first->is_inferred);
+}
+
+static void a_blind_spot_keeps_a_process_from_being_idle(UNUSED void **state)
+{
+	CAST(POLLS);
+	trial.stage.looks[0].blind_spot = (struct warning){ "unknown-runtime", "" };
+	conclude(&trial);
+	assert_int_equal(trial.verdict->kind, VERDICT_UNKNOWN);
+}
+
 static void a_cycle_may_run_through_tasks_that_are_no_threads(UNUSED void **state)
 {
 	static const struct task_kind fibre = { "fibre", "fibre", "fibres" };
@@ -141,6 +175,10 @@ int main(void)
 		cmocka_unit_test(joining_a_thread_that_waits_for_work_is_idle),
 		cmocka_unit_test(joining_a_thread_that_works_is_busy),
 		cmocka_unit_test(a_lock_that_busy_threads_keep_passing_is_part_of_their_work),
+		cmocka_unit_test(private_waits_have_no_waker_once_every_thread_is_in_one),
+		cmocka_unit_test(idle_threads_beside_a_cycle_are_no_second_finding),
+		cmocka_unit_test(a_cycle_that_rests_on_a_probable_owner_is_only_blocked),
+		cmocka_unit_test(a_blind_spot_keeps_a_process_from_being_idle),
 		cmocka_unit_test(a_cycle_may_run_through_tasks_that_are_no_threads),
 	};
 

@@ -20,7 +20,7 @@
 #define STARVED_PERCENT 25
 #define STARVED_PROCESS_PERCENT 30
 #define THROTTLED_PERCENT 50
-#define STARVED_PEEKS_MIN 4
+#define STARVED_PEEKS_MIN 2
 #define TURNOVER_MIN 2
 
 /* A thread that has run since the look. */
@@ -381,6 +381,11 @@ void gathering_watch(struct gathering *gathering)
 		clock_sleep_until(next);
 	}
 	for (size_t i = 0; i < live.count; i++) {
+		if (!watches.items[i].is_over) {
+			/* The last samples may have waited long for a thread to get a CPU. */
+			peek_at_movers(&watches.items[i]);
+			watches.items[i].end = clock_now();
+		}
 		conclude(&watches.items[i]);
 		/* Where nothing has moved, the waits stand. */
 		if (watches.items[i].movers.count)

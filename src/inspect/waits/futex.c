@@ -467,7 +467,13 @@ static bool is_private(const struct futex *futex, const struct wait *wait)
 	const struct mapping *mapping =
 		address_space_mapping_at(decoder->target->space, futex->address);
 
-	if (!futex->is_private && !(mapping && !mapping->path && !mapping->shared))
+	/* A kernel's core doesn't say which files are shared, and shared memory is always a file.
+	 */
+	bool is_unshared = mapping && !mapping->shared &&
+			   (!mapping->path || target_is_live(decoder->target) ||
+			    decoder->target->saved.handlers);
+
+	if (!futex->is_private && !is_unshared)
 		return false;
 	return wait_is_lock(wait) || wait->kind == WAIT_BARRIER || !wait_handlers_may_run(decoder);
 }

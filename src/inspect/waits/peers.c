@@ -9,6 +9,7 @@
 
 /* Each search lists the waiter's relatives anew, which a look at many pipes can't afford. */
 #define RELATIVE_SEARCHES_MAX 32
+#define SIGNAL_NOTE_BYTES_MAX 8
 
 struct answer {
 	const struct wakers *wakers;
@@ -153,6 +154,19 @@ static bool only_peers_can_end(const struct wait *wait, pid_t waiter)
 	return wait->kind != WAIT_SOCKET;
 }
 
+/* A handler may do little, so it often writes a byte to a pipe, which one thread is there to read.
+ */
+static bool awaits_own_signals(const struct target *t, const struct task *task)
+{
+	const struct wait *wait = &task->wait;
+
+	return wait->kind == WAIT_PIPE && wait->access == ACCESS_READ && !wait->amid &&
+	       !wait->stalled_loop && wait->wakers->count == 1 &&
+	       wait->wakers->ids[0].pid == t->info.pid && task->carrier != t->info.pid &&
+	       task->thread->call.arguments[2] <= SIGNAL_NOTE_BYTES_MAX &&
+	       target_handlers(t) == HANDLERS_SOME;
+}
+
 void wait_find_peers(struct peer_finder *finder, struct target *t, struct task *task)
 {
 	const struct thread_snapshot *thread = task->thread;
@@ -165,7 +179,7 @@ void wait_find_peers(struct peer_finder *finder, struct target *t, struct task *
 		wait->owner_pid = thread->owner_pid; /* only a dump knows these */
 		wait->owner_tid = thread->owner_tid;
 		wait->was_proved_stuck = thread->outlook == OUTLOOK_STUCK;
-		wait->idle |= thread->outlook == OUTLOOK_SUPERVISING;
+		wait->idle |= thread->outlook == OUTLOOK_IDLE;
 		if (wait->kind == WAIT_CHILD && !wait->owner_pid)
 			wait->owner_pid = MAX(wanted_child(&thread->call, wait->syscall), 0);
 		return;
@@ -181,6 +195,7 @@ void wait_find_peers(struct peer_finder *finder, struct target *t, struct task *
 	if (added)
 		*answer = find_answer(finder, t, task);
 	wait->wakers = answer->wakers;
+	wait->idle |= awaits_own_signals(t, task);
 	wait->is_open = !only_peers_can_end(wait, t->info.pid);
 	wait->owner_pid = answer->owner_pid;
 	wait->owner_tid = answer->owner_tid;

@@ -64,7 +64,7 @@ static void take_thread(struct core_thread *thread, struct cursor *note)
 
 	uint64_t outlook = take_later(note, 4);
 
-	saved.outlook = outlook <= OUTLOOK_SUPERVISING ? outlook : OUTLOOK_UNKNOWN;
+	saved.outlook = outlook <= OUTLOOK_IDLE ? outlook : OUTLOOK_UNKNOWN;
 	if (note->failed || thread->dumped)
 		return;
 	if (*kernel_frames)
