@@ -107,15 +107,14 @@ while True:
 	shows why.json ".findings[0].owner_pid == $server and any(.threads[]; .wait.event_loop == \"Redis\")"
 }
 
-@test "Rust: a cycle of Mutexes is suspected but not claimed, and a panic is called one" {
+@test "Rust: a cycle of Mutexes has no waker, and a panic is called one" {
 	need rustc
 	rustc -g -C panic=abort "$PROGRAMS/bank.rs" -o bank
 	start_asleep ./bank
-	run -0 sonde why "$PID"
-	for line in "${lines[@]:0:2}"; do
-		contains "$line" "owner unknown, in bank::transfer (bank.rs:$(line_of bank.rs '// second lock'))."
-	done
-	contains "${lines[2]}" "may be waiting for each other"
+	# shellcheck disable=SC2016 # eval expands it
+	wait_until eval 'sonde why "$PID" >why.txt; (($? == 3))'
+	contains "$(sed -n 1p why.txt)" "3 threads wait with no timeout"
+	equal "$(grep -c "owner unknown .* bank::transfer  bank.rs:$(line_of bank.rs '// second lock')" why.txt)" 2
 
 	crash_core panic.core ./bank too-many
 	contains "$(sonde why panic.core | sed -n 1p)" \

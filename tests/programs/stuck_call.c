@@ -8,7 +8,9 @@
 #define NAME_OF(name) QUOTED(name)
 #define PTRACE_GETREGSET 0x4204
 
-long STUCK(long first, long second, long third, long fourth)
+long stuck(long first, long second, long third, long fourth) __asm__(NAME_OF(STUCK));
+
+long stuck(long first, long second, long third, long fourth)
 {
 	long (*real)(long, long, long, long) = dlsym(RTLD_NEXT, NAME_OF(STUCK));
 
