@@ -71,6 +71,8 @@ struct wait {
 	int descriptor;
 	enum socket_role socket_role;
 	struct socket_queues queues;
+	pid_t wanted_child; /* as wait4 takes it, where a runtime knows and the call doesn't; else 0
+			     */
 
 	pid_t owner_pid, owner_tid; /* 0 if unknown */
 	struct task_id owner_task;  /* of an owner that is no thread; else its kind is NULL */

@@ -115,3 +115,61 @@ in_order() {
 		rest=" ${rest#*" $word "}"
 	done
 }
+
+# results_are_awaited TARGET: of `Hangs results`.
+results_are_awaited() {
+	judge "$1"
+	shows why.json '.verdict == "blocked" and ([.threads[] | select(.pid == $all.target.pid and .wait.idle == false and .wait.kind != "join")
+			| {(.name): .wait.what}] | add) == {
+			future: "Future.get", termination: "ExecutorService.awaitTermination",
+			promise: "CompletableFuture.get", "promise-join": "CompletableFuture.join",
+			"fork-join": "ForkJoinTask.join", permit: "Semaphore.acquire", producer: "BlockingQueue.put",
+			barrier: "CyclicBarrier.await", phaser: "Phaser.arriveAndAwaitAdvance",
+			latch: "CountDownLatch.await", piped: "PipedOutputStream.write", parent: "Process.waitFor",
+			"sleeping-job": null, "clogged-consumer": "BlockingQueue.take" }
+		and thread("future").wait.owner_tid == tid("sleeping-job")
+		and (thread("parent").wait | .kind == "child" and .owner_pid == $child)' \
+		--argjson child "$(pgrep -P "$PID" -x yes)"
+}
+
+waits_for_results() {
+	use_jdk "$1"
+	start_java Hangs results
+	wait_until all_asleep "$PID"
+	results_are_awaited "$PID"
+	contains "$(sonde why "$PID" | grep '"yes"')" 'is writing to pipe'
+	sonde dump -o core.small "$PID"
+	results_are_awaited core.small
+}
+
+# has_hidden_cycles TARGET: of `Hangs deadlocks`.
+has_hidden_cycles() {
+	judge "$1"
+	shows why.json '[.findings[] | select(.kind == "deadlock") | .threads | names] | sort == [["exiter", "hook"],
+		["makes-registry", "needs-registry"], ["submitted", "submitter"], ["upgrader"]]'
+}
+
+hidden_cycles() {
+	use_jdk "$1"
+	start_java Hangs deadlocks
+	wait_until all_asleep "$PID"
+	has_hidden_cycles "$PID"
+	sonde dump -o core.small "$PID"
+	has_hidden_cycles core.small
+}
+
+healthy_service() {
+	use_jdk "$1"
+	start_java -XX:TieredStopAtLevel=1 Service
+	comes_to idle
+	shows why.json 'all(thread("connection", "timed-connection").wait; .kind == "socket" and .idle)
+		and thread("consumer").wait.what == "BlockingQueue.take"'
+	# The program's threads come first, and the JVM's fill what rows are left.
+	sonde why "$PID" >why.txt
+	contains "$(head -n 7 why.txt)" '"main"'
+	contains "$(<why.txt)" '"timer"'
+	touch load
+	wait_until grep -q ^loaded "$LOG"
+	sonde why --json --for 2s --fail-on blocked "$PID" >why.json ||
+		shows why.json 'all(.findings[]; .kind == "starved" or .kind == "busy")'
+}

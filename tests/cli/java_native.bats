@@ -117,7 +117,7 @@ aborts_for_lack_of_memory() {
 	use_jdk "$1"
 	java_command -XX:+CrashOnOutOfMemoryError Hoard
 	crash_core core.full "${JAVA[@]}"
-	sonde why --json core.full | holds '.verdict == "crash" and (.findings[0] | .cause == "abort"
+	sonde why --json core.full | holds '.verdict == "crash" and (.findings[0] | .cause == "out-of-memory"
 		and .frame.function == "Hoard.grow" and (.message | endswith($told)))' \
 		--arg told "$(sed -n 's/^# *fatal error: //p' "$LOG" | grep . || echo nothing)"
 }

@@ -52,7 +52,9 @@ static void apply_context(const struct wait_site *site, struct wait *wait, bool 
 {
 	const struct landmark *landmark = site->context;
 
-	if (!landmark || (landmark->role == LANDMARK_JOB && wait->idle && is_serving(wait)) ||
+	if (!landmark ||
+	    (landmark->role == LANDMARK_JOB && wait->idle &&
+	     (is_serving(wait) || wait->is_classified)) ||
 	    (landmark->role == LANDMARK_LINGER && is_keeping_server_alive(site, serves, context)))
 		return;
 	wait->is_for_result |= wait->idle;

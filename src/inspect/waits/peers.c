@@ -48,10 +48,13 @@ static bool read_wanted_range(struct target *t, const struct system_call *call,
 }
 
 /* As wait4 takes it: a child's id, minus a group's, 0 for the waiter's group, -1 for any child. */
-static pid_t wanted_child(const struct system_call *call, const char *syscall)
+static pid_t wanted_child(const struct system_call *call, const struct wait *wait)
 {
+	const char *syscall = wait->syscall;
 	pid_t id = (pid_t)call->arguments[1];
 
+	if (wait->wanted_child)
+		return wait->wanted_child;
 	if (strcmp(syscall, "vfork") == 0)
 		return -1;
 	if (strcmp(syscall, "waitid") != 0)
@@ -84,7 +87,7 @@ static void search(struct peer_finder *finder, struct target *t,
 				    UINT64_MAX };
 
 	if (wait->kind == WAIT_CHILD) {
-		find_children(t->info.pid, wanted_child(&thread->call, wait->syscall), pids);
+		find_children(t->info.pid, wanted_child(&thread->call, wait), pids);
 	} else if (wait->kind == WAIT_FILE_LOCK) {
 		if (strcmp(wait->syscall, "flock") == 0 ||
 		    read_wanted_range(t, &thread->call, &wanted))
@@ -175,13 +178,16 @@ void wait_find_peers(struct peer_finder *finder, struct target *t, struct task *
 
 	if (!thread || !wait_leaves_process(wait) || !wait->syscall)
 		return;
+	/* A runtime keeps a thread to reap each child, whether or not the program waits for it. */
+	if (wait->kind == WAIT_CHILD && wait->idle)
+		return;
 	if (!target_is_live(t)) {
 		wait->owner_pid = thread->owner_pid; /* only a dump knows these */
 		wait->owner_tid = thread->owner_tid;
 		wait->was_proved_stuck = thread->outlook == OUTLOOK_STUCK;
 		wait->idle |= thread->outlook == OUTLOOK_IDLE;
 		if (wait->kind == WAIT_CHILD && !wait->owner_pid)
-			wait->owner_pid = MAX(wanted_child(&thread->call, wait->syscall), 0);
+			wait->owner_pid = MAX(wanted_child(&thread->call, wait), 0);
 		return;
 	}
 	const uint64_t *arguments = thread->call.arguments;

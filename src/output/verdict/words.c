@@ -261,6 +261,8 @@ static void add_chain(struct text *text, const struct verdict *verdict,
 		text_add(text, "; at the end of the chain, ");
 	else if (kind == WAIT_PIPE || kind == WAIT_SOCKET)
 		text_add(text, "; at its other end, ");
+	else if (waiter->task->wait.is_for_result && kind != WAIT_JOIN && kind != WAIT_CHILD)
+		text_add(text, "; meanwhile ");
 	else
 		text_add(text, kind == WAIT_JOIN || kind == WAIT_CHILD ? "; "
 			       : waiter->task->wait.evidence == EVIDENCE_INFERRED

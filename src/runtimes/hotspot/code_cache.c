@@ -99,9 +99,7 @@ static const char *find_routine(struct jvm *jvm, const struct blob *blob, uint64
 	enum { NEXT = 0, NAME = 16, BEGIN = 24, END = 32 };
 	char name[VM_NAME_SIZE];
 
-	if (!jvm->routines)
-		jvm->routines = image_anchor(jvm->libjvm, "_ZN12StubCodeDesc5_listE") ?: UINT64_MAX;
-	uint64_t entry = jvm_word(jvm, jvm->routines);
+	uint64_t entry = jvm_word(jvm, jvm_symbol(jvm, "_ZN12StubCodeDesc5_listE"));
 
 	for (int i = 0; entry && i < ROUTINES_MAX; i++, entry = jvm_word(jvm, entry + NEXT)) {
 		uint64_t begin = jvm_word(jvm, entry + BEGIN), end = jvm_word(jvm, entry + END);

@@ -103,6 +103,7 @@ void jvm_close(struct jvm *jvm)
 	map_free(&jvm->field_offsets);
 	map_free(&jvm->threads);
 	map_free(&jvm->routine_names);
+	map_free(&jvm->symbols);
 	vector_free(&jvm->thread_list);
 	free(jvm);
 }
@@ -114,6 +115,16 @@ void jvm_begin(struct jvm *jvm)
 	forget_look(jvm);
 	if (jvm->state == JVM_STARTING)
 		try_to_start(jvm);
+}
+
+uint64_t jvm_symbol(struct jvm *jvm, const char *name)
+{
+	bool added;
+	uint64_t *address = map_obtain(&jvm->symbols, name, strlen(name), sizeof(*address), &added);
+
+	if (added)
+		*address = image_anchor(jvm->libjvm, name);
+	return *address;
 }
 
 void jvm_warn_unreadable(struct jvm *jvm, const char *what)

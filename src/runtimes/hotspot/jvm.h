@@ -35,9 +35,8 @@ struct jvm {
 	bool threads_are_current, threads_are_matched;
 
 	/* Kept from look to look. The file that fills each says why it stays true. */
-	struct map sites, field_offsets, threads, routine_names;
+	struct map sites, field_offsets, threads, routine_names, symbols;
 	VECTOR(uint64_t) thread_list;
-	uint64_t routines; /* the head of their list; 0 until it is looked for */
 	uint64_t zgc_forwarding[2];
 };
 
@@ -47,6 +46,10 @@ void jvm_close(struct jvm *jvm);
 
 /* Starts a look: forgets what may have changed, and sees whether the JVM has started by now. */
 void jvm_begin(struct jvm *jvm);
+
+/* The address of a variable that the tables leave out, by its mangled name. 0 if libjvm is
+ * stripped. */
+uint64_t jvm_symbol(struct jvm *jvm, const char *name);
 
 /* Warns that something did not add up. what completes "cannot read". */
 void jvm_warn_unreadable(struct jvm *jvm, const char *what);

@@ -39,6 +39,9 @@
 	F(monitor_object, 17, 25, "ObjectMonitor::_object")                                     \
 	F(monitor_owner, 17, 25, "ObjectMonitor::_owner")                                       \
 	F(monitor_stack_locker, 24, 25, "ObjectMonitor::_stack_locker")                         \
+	F(heap, 17, 25, "Universe::_collectedHeap")                                             \
+	F(heap_is_collecting, 17, 25,                                                           \
+	  "CollectedHeap::_is_gc_active CollectedHeap::_is_stw_gc_active")                      \
 	F(code_heaps, 17, 25, "CodeCache::_heaps")                                              \
 	F(list_length, 17, 25, "GrowableArrayBase::_len")                                       \
 	F(list_items, 17, 25, "GrowableArray<int>::_data")                                      \

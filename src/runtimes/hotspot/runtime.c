@@ -1,6 +1,7 @@
 /* HotSpot, the JVM of OpenJDK. */
 #include "runtimes/runtime.h"
 #include "base/names.h"
+#include "runtimes/hotspot/landmarks.h"
 #include "runtimes/hotspot/object.h"
 #include "runtimes/hotspot/threads.h"
 #include "runtimes/hotspot/waits.h"
@@ -10,19 +11,6 @@
 
 const struct language java_language = { .name = "java", .has_packages = true };
 
-static const struct landmark landmarks[] = {
-	PLAIN("java.lang.Object.wait*", LANDMARK_REQUEST),
-	PLAIN("java.lang.Thread.sleep*", LANDMARK_REQUEST),
-	PLAIN("jdk.internal.misc.Unsafe.park", LANDMARK_REQUEST),
-	PLAIN("java.lang.ref.Reference.waitForReferencePendingList", LANDMARK_REQUEST),
-	DISPATCH("io.netty.*.processSelectedKey", "Netty"),
-	DISPATCH("io.netty.*.runAllTasks", "Netty"),
-	ERRAND("sun.nio.ch.NioSocketImpl.read", NULL),
-	ERRAND("sun.nio.ch.NioSocketImpl.write", NULL),
-	{ 0 },
-};
-
-static const char *const platform_packages[] = { "java.", "javax.", "jdk.", "sun.", NULL };
 static const char *const machine_modules[] = { "libjvm.", "libjli.", NULL };
 static const char *const library_modules[] = { "libjava.", "libnio.", "libnet.", NULL };
 static const char *const sleeping_functions[] = {
@@ -41,8 +29,7 @@ static enum frame_role role(const struct frame *frame, const struct location *lo
 	const struct runtime *walker = runtime_of_walker(frame->walker);
 
 	if (location && location->language)
-		return starts_with_any(location->function, platform_packages) ? FRAME_LIBRARY
-									      : FRAME_OWN;
+		return java_is_platform(location->function) ? FRAME_LIBRARY : FRAME_OWN;
 	if (!frame->module)
 		return walker && walker->role == role ? FRAME_PLUMBING : FRAME_UNCLAIMED;
 	if (is_in_machine(frame))
@@ -110,8 +97,8 @@ static void hotspot_explain_wait(void *state, const struct task *task, struct wa
 	uint64_t thread = jvm->state == JVM_READY && task->thread && task->trace->frames.count
 				  ? java_thread_find(jvm, task->thread->tid)
 				  : 0;
-	struct wait told =
-		thread ? java_wait_explain(jvm, thread, task->trace) : (struct wait){ 0 };
+	struct wait told = thread ? java_wait_explain(jvm, thread, task->trace, wait->kind)
+				  : (struct wait){ 0 };
 
 	if (told.kind == WAIT_NONE)
 		return;
@@ -146,7 +133,7 @@ const struct runtime hotspot_runtime = {
 	.title = "the JVM",
 	.role = role,
 	.is_housekeeping = is_housekeeping,
-	.landmarks = landmarks,
+	.landmarks = java_landmarks,
 	.reads_heap = true,
 	.open = hotspot_open,
 	.close = hotspot_close,

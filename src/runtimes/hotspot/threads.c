@@ -88,11 +88,30 @@ uint64_t java_thread_current_object(struct jvm *jvm, uint64_t thread)
 	return object_of_handle(jvm, thread + jvm->layout.thread_virtual.offset);
 }
 
-uint64_t java_thread_of_object(struct jvm *jvm, uint64_t object)
+/* The thread that runs a java.lang.Thread: for a virtual one, its carrier. */
+static uint64_t thread_of_object(struct jvm *jvm, uint64_t object)
 {
 	uint64_t carrier = object_reference(jvm, object, VIRTUAL_THREAD_CLASS, "carrierThread");
 	uint64_t thread =
 		object_integer(jvm, carrier ? carrier : object, THREAD_CLASS, "eetop", WORD);
 
 	return java_thread_exists(jvm, thread) ? thread : 0;
+}
+
+uint64_t java_thread_status(struct jvm *jvm, uint64_t object)
+{
+	uint64_t holder = object_reference(jvm, object, THREAD_CLASS, "holder");
+
+	return holder ? object_integer(jvm, holder, THREAD_HOLDER_CLASS, "threadStatus", 4)
+		      : object_integer(jvm, object, THREAD_CLASS, "threadStatus", 4);
+}
+
+bool java_thread_has_ended(struct jvm *jvm, uint64_t object)
+{
+	return java_thread_status(jvm, object) == STATUS_TERMINATED;
+}
+
+void java_thread_set_owner(struct jvm *jvm, uint64_t object, struct wait *wait)
+{
+	wait->owner_tid = java_thread_id(jvm, thread_of_object(jvm, object));
 }

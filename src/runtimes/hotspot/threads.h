@@ -1,10 +1,25 @@
 /* The JVM's threads. Each is the address of its JavaThread, and 0 is none. */
 #pragma once
 
+#include "frames/wait.h"
 #include "runtimes/hotspot/jvm.h"
 
 #define THREAD_CLASS "java.lang.Thread"
+#define THREAD_HOLDER_CLASS THREAD_CLASS "$FieldHolder"
 #define VIRTUAL_THREAD_CLASS "java.lang.VirtualThread"
+
+/* The bits of a thread's status, which JVMTI defines. */
+enum {
+	STATUS_TERMINATED = 0x2,
+	STATUS_RUNNABLE = 0x4,
+	STATUS_TIMED = 0x20,
+	STATUS_SLEEPING = 0x40,
+	STATUS_PARKED = 0x200,
+	STATUS_BLOCKED = 0x400,
+};
+
+/* Of JavaThreadState. */
+enum { THREAD_IN_JAVA = 8, THREAD_BLOCKED_IN_VM = 10 };
 
 /* 0 for a thread that can't run Java code, such as a collector's. */
 uint64_t java_thread_find(struct jvm *jvm, pid_t tid);
@@ -25,5 +40,7 @@ uint64_t java_thread_object(struct jvm *jvm, uint64_t thread);
 /* What Thread.currentThread() gives there: the virtual thread, if one is mounted. */
 uint64_t java_thread_current_object(struct jvm *jvm, uint64_t thread);
 
-/* The thread that runs a java.lang.Thread: for a virtual one, its carrier. */
-uint64_t java_thread_of_object(struct jvm *jvm, uint64_t object);
+/* These take a java.lang.Thread, or 0. */
+uint64_t java_thread_status(struct jvm *jvm, uint64_t object);
+bool java_thread_has_ended(struct jvm *jvm, uint64_t object);
+void java_thread_set_owner(struct jvm *jvm, uint64_t object, struct wait *wait);

@@ -1,44 +1,18 @@
 /* Reading monitors, parks, waits and sleeps. */
 #include "runtimes/hotspot/waits.h"
 
+#include "runtimes/hotspot/concurrent.h"
+#include "runtimes/hotspot/landmarks.h"
 #include "runtimes/hotspot/object.h"
+#include "runtimes/hotspot/safepoint.h"
 #include "runtimes/hotspot/text.h"
 #include "runtimes/hotspot/threads.h"
-
-/* The bits of a thread's status, which JVMTI defines. */
-enum {
-	STATUS_TERMINATED = 0x2,
-	STATUS_RUNNABLE = 0x4,
-	STATUS_TIMED = 0x20,
-	STATUS_SLEEPING = 0x40,
-	STATUS_PARKED = 0x200,
-	STATUS_BLOCKED = 0x400,
-};
 
 /* The owner took the lock before there was a monitor, and has not yet signed for it. */
 #define OWNER_ANONYMOUS 1
 #define LOCK_STACK_MAX 64
 
-/* JavaThreadState's _thread_blocked. */
-#define THREAD_BLOCKED_IN_VM 10
 #define THREAD_BYTES_MAX 8192
-
-#define LOCKS "java.util.concurrent.locks."
-
-/* Park blockers that exclude others, whether or not they record an owner. */
-static const char *const lock_classes[] = {
-	LOCKS "ReentrantLock$Sync",
-	LOCKS "ReentrantReadWriteLock$Sync",
-	LOCKS "StampedLock",
-};
-
-static uint64_t read_status(struct jvm *jvm, uint64_t object)
-{
-	uint64_t holder = object_reference(jvm, object, THREAD_CLASS, "holder");
-
-	return holder ? object_integer(jvm, holder, THREAD_CLASS "$FieldHolder", "threadStatus", 4)
-		      : object_integer(jvm, object, THREAD_CLASS, "threadStatus", 4);
-}
 
 static bool lock_stack_holds(struct jvm *jvm, uint64_t thread, uint64_t object)
 {
@@ -66,15 +40,6 @@ static bool owns_monitor(struct jvm *jvm, uint64_t thread, uint64_t monitor, uin
 	return owner == thread || java_thread_stack_holds(jvm, thread, owner);
 }
 
-static struct wait wait_on(struct jvm *jvm, enum wait_kind kind, uint64_t object)
-{
-	return (struct wait){
-		.kind = kind,
-		.address = object,
-		.object = object_describe(jvm, object),
-	};
-}
-
 static uint64_t object_of_monitor(struct jvm *jvm, uint64_t monitor)
 {
 	return object_of_handle(jvm, monitor + jvm->layout.monitor_object.offset);
@@ -83,7 +48,7 @@ static uint64_t object_of_monitor(struct jvm *jvm, uint64_t monitor)
 static struct wait explain_monitor(struct jvm *jvm, uint64_t waiter, uint64_t monitor)
 {
 	uint64_t object = object_of_monitor(jvm, monitor);
-	struct wait wait = wait_on(jvm, WAIT_MONITOR, object);
+	struct wait wait = object_wait(jvm, WAIT_MONITOR, object);
 
 	java_threads_list(jvm);
 	vector_each(thread, &jvm->thread_list) {
@@ -96,47 +61,15 @@ static struct wait explain_monitor(struct jvm *jvm, uint64_t waiter, uint64_t mo
 	return wait;
 }
 
-/* Whether the innermost Java frames, past Object.wait itself, are those of Thread.join. */
-static bool is_joining(const struct trace *trace)
-{
-	static const char wait_prefix[] = "java.lang.Object.wait";
-
-	for (size_t i = 0; i < trace->frames.count; i++)
-		for (const struct location *at = trace->frames.items[i].location; at;
-		     at = at->caller)
-			if (at->language == &java_language &&
-			    strncmp(at->function, wait_prefix, strlen(wait_prefix)) != 0)
-				return strcmp(at->function, THREAD_CLASS ".join") == 0;
-	return false;
-}
-
 static struct wait explain_object_wait(struct jvm *jvm, uint64_t monitor, const struct trace *trace)
 {
 	uint64_t object = object_of_monitor(jvm, monitor);
 
-	if (!is_joining(trace))
-		return wait_on(jvm, WAIT_CONDVAR, object);
-	struct wait wait = wait_on(jvm, WAIT_JOIN, object);
+	if (!java_call_find(trace, THREAD_CLASS ".join"))
+		return object_wait(jvm, WAIT_CONDVAR, object);
+	struct wait wait = object_wait(jvm, WAIT_JOIN, object);
 
-	wait.owner_tid = java_thread_id(jvm, java_thread_of_object(jvm, object));
-	return wait;
-}
-
-static struct wait explain_park(struct jvm *jvm, uint64_t thread)
-{
-	uint64_t blocker = object_reference(jvm, java_thread_current_object(jvm, thread),
-					    THREAD_CLASS, "parkBlocker");
-	uint64_t owner = object_reference(jvm, blocker, LOCKS "AbstractOwnableSynchronizer",
-					  "exclusiveOwnerThread");
-	bool is_lock = owner != 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(lock_classes); i++)
-		is_lock = is_lock || object_is(jvm, blocker, lock_classes[i]);
-	struct wait wait = wait_on(jvm, is_lock ? WAIT_MONITOR : WAIT_CONDVAR, blocker);
-
-	wait.owner_tid = java_thread_id(jvm, java_thread_of_object(jvm, owner));
-	if (read_status(jvm, owner) == STATUS_TERMINATED)
-		wait.owner_fate = OWNER_EXITED;
+	java_thread_set_owner(jvm, object, &wait);
 	return wait;
 }
 
@@ -174,29 +107,43 @@ static bool runs_java(const struct trace *trace)
 	return false;
 }
 
-struct wait java_wait_explain(struct jvm *jvm, uint64_t thread, const struct trace *trace)
+/* To Java it is runnable, and yet the JVM has put it to sleep. */
+static struct wait explain_unasked(struct jvm *jvm, uint64_t thread, const struct trace *trace,
+				   enum wait_kind native_kind)
+{
+	struct wait wait = { .kind = WAIT_NONE };
+
+	if (jvm_field(jvm, thread, thread_state) != THREAD_BLOCKED_IN_VM || !runs_java(trace) ||
+	    java_asked_to_wait(trace) || explain_class_wait(jvm, thread, &wait))
+		return wait;
+	return wait_kinds[native_kind].is_in_memory ? safepoint_explain(jvm) : wait;
+}
+
+struct wait java_wait_explain(struct jvm *jvm, uint64_t thread, const struct trace *trace,
+			      enum wait_kind native_kind)
 {
 	uint64_t entering = jvm_field(jvm, thread, thread_entering);
 	uint64_t waiting = jvm_field(jvm, thread, thread_waiting);
-	uint64_t status = read_status(jvm, java_thread_object(jvm, thread));
+	uint64_t object = java_thread_object(jvm, thread);
+	uint64_t status = java_thread_status(jvm, object);
 	struct wait wait = { .kind = WAIT_NONE };
 
 	/* A thread that was notified stays in Object.wait until it has the monitor again. */
 	if (entering || (waiting && (status & STATUS_BLOCKED)))
 		return explain_monitor(jvm, thread, entering ? entering : waiting);
-	if ((status & STATUS_RUNNABLE) && runs_java(trace) &&
-	    jvm_field(jvm, thread, thread_state) == THREAD_BLOCKED_IN_VM &&
-	    explain_class_wait(jvm, thread, &wait))
-		return wait;
+	if (status & STATUS_RUNNABLE)
+		return explain_unasked(jvm, thread, trace, native_kind);
 	if (waiting)
 		wait = explain_object_wait(jvm, waiting, trace);
 	else if (status & STATUS_PARKED)
-		wait = explain_park(jvm, thread);
+		wait = concurrent_explain_park(jvm, java_thread_current_object(jvm, thread), trace);
 	else if (status & STATUS_SLEEPING)
 		wait.kind = WAIT_SLEEP;
-	/* A timed park on nothing is how programs pause. */
-	if (wait.kind == WAIT_CONDVAR && !waiting && !wait.address && (status & STATUS_TIMED))
-		wait.kind = WAIT_SLEEP;
 	wait.timed = wait.kind != WAIT_NONE && (status & STATUS_TIMED);
+	/* A timed park on nothing is how programs pause. */
+	if (wait.kind == WAIT_CONDVAR && !waiting && !wait.address && wait.timed)
+		wait.kind = WAIT_SLEEP;
+	if (wait.kind == WAIT_CONDVAR)
+		concurrent_explain_call(jvm, object, trace, &wait);
 	return wait;
 }

@@ -50,9 +50,7 @@ static uint64_t read_global(struct jvm *jvm, struct vm_field pointer)
  */
 static void find_tables(struct jvm *jvm)
 {
-	struct vm_field collector = vmstructs_field(&jvm->tables, "Universe::_collectedHeap");
-	uint64_t heap = vm_field_read(&jvm->remote, 0, collector) +
-			FIELD(jvm, "CollectedHeap", "_heap").offset;
+	uint64_t heap = jvm_field(jvm, 0, heap) + FIELD(jvm, "CollectedHeap", "_heap").offset;
 	uint64_t allocator = heap + FIELD(jvm, "Heap", "_page_allocator").offset;
 	uint64_t pages = heap + FIELD(jvm, "Heap", "_page_table").offset;
 	uint64_t map = FIELD(jvm, "GranuleMapForForwarding", "_map").offset;
