@@ -8,9 +8,9 @@ collect() {
 	sonde stacks --symbols none --json "$@" >saved.json
 }
 
-# Each look has its own time and pauses.
+# Each look has its own time, pauses and ages of waits.
 timeless() {
-	jq -S 'del(.time, .threads[].paused_us)'
+	jq -S 'del(.time, .threads[].paused_us, .threads[].wait.age_us)'
 }
 
 names_as_on_the_spot() {
