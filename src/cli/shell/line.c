@@ -138,14 +138,14 @@ static struct error *split_words(const struct command *command, const char *text
 /* What follows phrase at the start of line, or NULL. As in gdb, each word may be cut short. */
 static const char *after_phrase(const char *line, const char *phrase)
 {
-	while (*phrase) {
+	do {
 		size_t typed = strcspn(line, SPACES), whole = strcspn(phrase, " ");
 
 		if (typed == 0 || typed > whole || strncmp(line, phrase, typed) != 0)
 			return NULL;
 		line = skip_spaces(line + typed);
 		phrase = skip_spaces(phrase + whole);
-	}
+	} while (*phrase);
 	return line;
 }
 
