@@ -17,6 +17,14 @@ m4_ifndef([PKG_PROG_PKG_CONFIG], [m4_fatal([pkg-config is missing: install the p
 PKG_PROG_PKG_CONFIG
 AS_IF([test -z "$PKG_CONFIG"], [AC_MSG_ERROR([install pkg-config first (Debian package pkg-config)])])
 
+AC_ARG_ENABLE([static-link],
+  [AS_HELP_STRING([--enable-static-link], [make one stripped file that needs no library])],
+  [], [enable_static_link=no])
+AS_IF([test "$enable_static_link" = yes], [
+  AC_DEFINE([STATIC_LINK], [1], [Whether every library is linked in.])
+  link_mode=--static
+])
+
 dnl Everything missing is named at the end, so that one round of installing is enough.
 missing=
 AC_DEFUN([SONDE_MISSING], [missing="$missing
@@ -28,7 +36,7 @@ AC_DEFUN([SONDE_LIBRARY], [
   PKG_CHECK_EXISTS([$1 m4_ifval([$3], [>= $3])], [
     AC_MSG_RESULT([yes])
     DEPENDENCY_CFLAGS="$DEPENDENCY_CFLAGS $($PKG_CONFIG --cflags $1)"
-    DEPENDENCY_LIBS="$DEPENDENCY_LIBS $($PKG_CONFIG --libs $1)"
+    DEPENDENCY_LIBS="$DEPENDENCY_LIBS $($PKG_CONFIG $link_mode --libs $1)"
   ], [AC_MSG_RESULT([no]); SONDE_MISSING([$1[]m4_ifval([$3], [ $3 or later])], [$2])])])
 
 dnl SONDE_LATE_LIBRARY(link name, header, Debian package, macro): one that is loaded on first use.
@@ -51,18 +59,36 @@ SONDE_LIBRARY([libdeflate], [libdeflate-dev])
 SONDE_LIBRARY([liblzma], [liblzma-dev])
 SONDE_LIBRARY([zlib], [zlib1g-dev])
 SONDE_LIBRARY([libprotobuf-c], [libprotobuf-c-dev])
-SONDE_LATE_LIBRARY([capstone], [capstone/capstone.h], [libcapstone-dev], [CAPSTONE_SONAME])
-SONDE_LATE_LIBRARY([archive], [archive.h], [libarchive-dev], [ARCHIVE_SONAME])
-SONDE_LATE_LIBRARY([debuginfod], [elfutils/debuginfod.h], [libdebuginfod-dev], [DEBUGINFOD_SONAME])
-AC_CHECK_LIB([iberty], [cplus_demangle], [DEPENDENCY_LIBS="$DEPENDENCY_LIBS -liberty"],
+AS_IF([test "$enable_static_link" = yes], [
+  SONDE_LIBRARY([capstone], [libcapstone-dev])
+  AC_CHECK_LIB([bz2], [BZ2_bzDecompress], [DEPENDENCY_LIBS="$DEPENDENCY_LIBS -lbz2"],
+    [SONDE_MISSING([libbz2], [libbz2-dev])])
+  dnl Its own list names the libraries of every archive format, and sonde reads none.
+  link_mode=
+  SONDE_LIBRARY([libarchive], [libarchive-dev])
+  SONDE_LIBRARY([liblz4], [liblz4-dev])
+  AC_CHECK_HEADER([elfutils/debuginfod.h], [], [SONDE_MISSING([libdebuginfod], [libdebuginfod-dev])])
+], [
+  SONDE_LATE_LIBRARY([capstone], [capstone/capstone.h], [libcapstone-dev], [CAPSTONE_SONAME])
+  SONDE_LATE_LIBRARY([archive], [archive.h], [libarchive-dev], [ARCHIVE_SONAME])
+  SONDE_LATE_LIBRARY([debuginfod], [elfutils/debuginfod.h], [libdebuginfod-dev], [DEBUGINFOD_SONAME])
+])
+dnl First, since readline has an xmalloc too.
+AC_CHECK_LIB([iberty], [cplus_demangle], [DEPENDENCY_LIBS="-liberty $DEPENDENCY_LIBS"],
   [SONDE_MISSING([libiberty], [libiberty-dev])])
 AC_SEARCH_LIBS([timer_create], [rt])
+AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_HEADER([uthash.h], [], [SONDE_MISSING([uthash], [uthash-dev])])
 AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [SONDE_MISSING([protoc-c], [protobuf-c-compiler])])
 AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
 AS_IF([test -z "$SCDOC"], [SONDE_MISSING([scdoc], [scdoc])])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([install these first, or run ./quickstart:$missing])])
+dnl src/base/library.c says why dlopen is wrapped.
+AS_IF([test "$enable_static_link" = yes], [
+  DEPENDENCY_LIBS="-static -s -Wl,--gc-sections,--start-group $DEPENDENCY_LIBS -Wl,--end-group"
+  DEPENDENCY_LIBS="$DEPENDENCY_LIBS -Wl,--wrap=dlopen,--wrap=__libc_dlopen_mode,-u,__wrap_dlopen"
+])
 AC_SUBST([DEPENDENCY_CFLAGS])
 AC_SUBST([DEPENDENCY_LIBS])
 

@@ -1,6 +1,4 @@
 /* The instruction decoder. */
-#include "config.h"
-
 #include "arch/instruction_set.h"
 #include "base/library.h"
 
@@ -18,9 +16,8 @@ struct decoder {
 
 struct error *decoder_open(const struct arch *arch, struct decoder **out)
 {
-	static const char *const names[] = { CAPSTONE_FUNCTIONS(LIBRARY_NAME) NULL };
 	SCOPED(memory_drop) struct decoder *decoder = xcalloc(1, sizeof(*decoder));
-	struct error *err = library_load(CAPSTONE_SONAME, names, &decoder->api);
+	struct error *err = LIBRARY_LOAD(CAPSTONE_SONAME, CAPSTONE_FUNCTIONS, &decoder->api);
 
 	if (err)
 		return error_wrap(err, "loading the instruction decoder");

@@ -4,7 +4,7 @@
 #include "base/duration.h"
 #include "base/file.h"
 #include "base/library.h"
-#include "config.h"
+#include "symbols/files/debuginfod_tool.h"
 
 #include <elfutils/debuginfod.h>
 #include <errno.h>
@@ -23,12 +23,21 @@ struct debuginfod {
 	struct {
 		DEBUGINFOD_FUNCTIONS(LIBRARY_POINTER)
 	} api;
-	debuginfod_client *client; /* NULL once the servers have failed us */
+	debuginfod_client *client;
 	uint64_t deadline, patience, last_heard;
 	long received;
-	bool cancelled;
+	bool cancelled, has_given_up;
 };
 
+#ifdef STATIC_LINK
+/* The library would bring curl and TLS with it. */
+static struct error *ask(struct debuginfod *self, const struct build_id *id, bool program,
+			 char **path)
+{
+	return debuginfod_tool_fetch(program ? "executable" : "debuginfo", id, self->patience,
+				     self->deadline, path);
+}
+#else
 /* The library is loaded late, so its callback cannot call debuginfod_get_user_data to find us. */
 static _Thread_local struct debuginfod *fetching;
 
@@ -43,38 +52,55 @@ static int should_cancel(debuginfod_client *client UNUSED, long received, long t
 	return fetching->cancelled;
 }
 
-static struct debuginfod *start_client(struct warnings *warnings)
+static struct error *start_client(struct debuginfod *self)
 {
-	static const char *const names[] = { DEBUGINFOD_FUNCTIONS(LIBRARY_NAME) NULL };
-	struct debuginfod *debuginfod = xcalloc(1, sizeof(*debuginfod));
+	struct error *err = LIBRARY_LOAD(DEBUGINFOD_SONAME, DEBUGINFOD_FUNCTIONS, &self->api);
+
+	if (err)
+		return err;
+	self->client = self->api.debuginfod_begin();
+	if (!self->client)
+		return error_from_errno(ENOMEM, "starting the client");
+	self->api.debuginfod_set_progressfn(self->client, should_cancel);
+	return NULL;
+}
+
+/* Leaves *path alone if no server has the file. */
+static struct error *ask(struct debuginfod *self, const struct build_id *id, bool program,
+			 char **path)
+{
+	struct error *err = self->client ? NULL : start_client(self);
+
+	if (err)
+		return err;
+	fetching = self;
+	self->last_heard = clock_now();
+	self->received = 0;
+
+	SCOPED(fd_drop)
+	int fd = (program ? self->api.debuginfod_find_executable
+			  : self->api.debuginfod_find_debuginfo)(self->client, id->bytes, id->size,
+								 path);
+
+	if (fd >= 0 || (fd == -ENOENT && !self->cancelled))
+		return NULL;
+	return error_new(ERROR_OS, "%s", self->cancelled ? "no answer in time" : strerror(-fd));
+}
+#endif
+
+static struct debuginfod *debuginfod_new(struct warnings *warnings)
+{
+	struct debuginfod *self = xcalloc(1, sizeof(*self));
 	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
 	const char *timeout = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
 
-	if (!urls || !*urls) {
+	self->has_given_up = !urls || !*urls;
+	if (self->has_given_up)
 		warnings_add(warnings, WARNING_DEBUGINFOD,
 			     "--debuginfod has no server to ask; set DEBUGINFOD_URLS");
-		return debuginfod;
-	}
-
-	SCOPED(error_drop)
-	struct error *err = library_load(DEBUGINFOD_SONAME, names, &debuginfod->api);
-
-	if (err) {
-		warnings_add(warnings, WARNING_DEBUGINFOD, "%s", err->message);
-		return debuginfod;
-	}
-	if (!timeout || !duration_parse(timeout, &debuginfod->patience) || !debuginfod->patience)
-		debuginfod->patience = SILENCE_DEFAULT;
-	debuginfod->client = debuginfod->api.debuginfod_begin();
-	if (debuginfod->client)
-		debuginfod->api.debuginfod_set_progressfn(debuginfod->client, should_cancel);
-	return debuginfod;
-}
-
-static void stop_client(struct debuginfod *debuginfod)
-{
-	if (debuginfod->client)
-		debuginfod->api.debuginfod_end(TAKE(debuginfod->client));
+	if (!timeout || !duration_parse(timeout, &self->patience) || !self->patience)
+		self->patience = SILENCE_DEFAULT;
+	return self;
 }
 
 static struct elf_image *fetch(struct module_store *store, const struct build_id *id, bool program)
@@ -82,37 +108,28 @@ static struct elf_image *fetch(struct module_store *store, const struct build_id
 	if (!store->search.debuginfod || !id->size)
 		return NULL;
 	if (!store->debuginfod)
-		store->debuginfod = start_client(store->warnings);
+		store->debuginfod = debuginfod_new(store->warnings);
 
-	struct debuginfod *self = fetching = store->debuginfod;
+	struct debuginfod *self = store->debuginfod;
 	SCOPED(memory_drop) char *path = NULL;
 
-	if (!self->client)
+	if (self->has_given_up)
 		return NULL;
 	self->deadline = store->deadline;
-	self->last_heard = clock_now();
-	self->received = 0;
 
-	SCOPED(fd_drop)
-	int fd = (program ? self->api.debuginfod_find_executable
-			  : self->api.debuginfod_find_debuginfo)(self->client, id->bytes, id->size,
-								 &path);
+	SCOPED(error_drop) struct error *err = ask(self, id, program, &path);
+	SCOPED(image_drop) struct elf_image *image = path && !err ? image_open(NULL, path) : NULL;
 
-	if (fd >= 0) {
-		SCOPED(image_drop) struct elf_image *image = image_open(NULL, path);
-
-		return image && build_id_equal(&image->build_id, id) ? TAKE(image) : NULL;
-	}
 	/* A server that is down is waited for once, not once for each module. */
-	if (self->cancelled || fd != -ENOENT) {
+	self->has_given_up = err != NULL;
+	if (err && err->code == ERROR_UNSUPPORTED)
+		warnings_add(store->warnings, WARNING_DEBUGINFOD, "%s", err->message);
+	else if (err)
 		warnings_add(store->warnings, WARNING_DEBUGINFOD,
 			     "gave up on the debuginfod server (%s): %s; check DEBUGINFOD_URLS, or "
 			     "raise DEBUGINFOD_TIMEOUT and --timeout",
-			     getenv(DEBUGINFOD_URLS_ENV_VAR),
-			     self->cancelled ? "no answer in time" : strerror(-fd));
-		stop_client(self);
-	}
-	return NULL;
+			     getenv(DEBUGINFOD_URLS_ENV_VAR), err->message);
+	return image && build_id_equal(&image->build_id, id) ? TAKE(image) : NULL;
 }
 
 struct elf_image *debuginfod_fetch_program(struct module_store *store, const struct build_id *id)
@@ -127,7 +144,7 @@ struct elf_image *debuginfod_fetch_debug(struct module_store *store, const struc
 
 void debuginfod_free(struct debuginfod *debuginfod)
 {
-	if (debuginfod)
-		stop_client(debuginfod);
+	if (debuginfod && debuginfod->client)
+		debuginfod->api.debuginfod_end(debuginfod->client);
 	free(debuginfod);
 }

@@ -3,7 +3,6 @@
 
 #include "base/duration.h"
 #include "base/library.h"
-#include "config.h"
 
 #include <archive.h>
 #include <errno.h>
@@ -95,9 +94,8 @@ static struct error *with_remedy(struct error *err)
 struct error *unpacker_open(int input, const struct target_context *context,
 			    struct sparse_file *output, struct unpacker **out)
 {
-	static const char *const names[] = { ARCHIVE_FUNCTIONS(LIBRARY_NAME) NULL };
 	SCOPED(memory_drop) struct unpacker *unpacker = xcalloc(1, sizeof(*unpacker));
-	struct error *err = library_load(ARCHIVE_SONAME, names, &unpacker->api)
+	struct error *err = LIBRARY_LOAD(ARCHIVE_SONAME, ARCHIVE_FUNCTIONS, &unpacker->api)
 				    ?: with_remedy(sparse_file_create_scratch(output));
 
 	if (err)
