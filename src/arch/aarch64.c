@@ -119,6 +119,22 @@ static void describe(UNUSED const struct arch *arch, const cs_insn *decoded,
 	describe_stack(decoded, out);
 }
 
+/* adrp x16, PAGE; ldr x17, [x16, #OFFSET]; add x16, x16, #OFFSET; br x17 */
+uint64_t arch_stub_slot(const struct arch *arch, struct cursor code, uint64_t address)
+{
+	uint32_t adrp = cursor_u32(&code), ldr = cursor_u32(&code);
+
+	cursor_u32(&code);
+	if (arch != &arch_aarch64 || cursor_u32(&code) != 0xd61f0220 ||
+	    (adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
+		return 0;
+
+	uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), sign = 1U << 20;
+
+	return (address & ~UINT64_C(0xfff)) + (((pages ^ sign) - sign) << 12) +
+	       (uint64_t)(ldr >> 10 & 0xfff) * 8;
+}
+
 static const struct instruction_set instructions = { CS_ARCH_ARM64, CS_MODE_ARM, describe };
 
 const struct arch arch_aarch64 = {

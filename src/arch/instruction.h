@@ -32,6 +32,14 @@ struct instruction {
 	const char *mnemonic, *operands; /* valid until the decoder's next use */
 };
 
+#define STUB_BYTES_BEFORE_JUMP 12
+
+/*
+ * On aarch64 a PLT entry takes several instructions to jump through its slot. Gives the slot if
+ * code, which lies at address, is such an entry; else 0.
+ */
+uint64_t arch_stub_slot(const struct arch *arch, struct cursor code, uint64_t address);
+
 struct decoder;
 
 struct error *decoder_open(const struct arch *arch, struct decoder **out);

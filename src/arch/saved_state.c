@@ -1,8 +1,9 @@
-/* What differs between machines in the thread state that a core saves. */
+/* What differs between machines in the thread state that a core or a stop saves. */
 #include "arch/saved_state.h"
 
 #include <elf.h>
 #include <errno.h>
+#include <sys/param.h>
 
 #define AARCH64_CALL_NUMBER_REGISTER 8
 #define AARCH64_SVC "\x01\x00\x00\xd4"
@@ -86,12 +87,26 @@ void arch_settle_call(const struct arch *arch, const uint8_t code[2 * CALL_SITE_
 		enter_call(arch, (int32_t)values[AARCH64_CALL_NUMBER_REGISTER], thread);
 }
 
+void arch_settle_stopped_call(const struct arch *arch, const uint8_t code[2 * CALL_SITE_REACH],
+			      struct kernel_registers *thread)
+{
+	arch_settle_call(arch, code, false, thread);
+	if (!thread->call.active)
+		return;
+	if (memcmp(code + CALL_SITE_REACH, AARCH64_SVC, 4) == 0) {
+		thread->registers.values[arch->pc] += 4;
+		thread->call_result = -ERESTARTNOHAND;
+	} else {
+		thread->call.arguments[0] = CALL_ARGUMENT_LOST;
+	}
+}
+
 uint64_t arch_default_tag_bits(const struct arch *arch, uint64_t highest_address)
 {
 	if (arch != &arch_aarch64)
 		return 0;
-	/* Addresses have 48 bits, unless the process asked for 52. */
-	return UINT64_MAX << (highest_address >> 48 ? 52 : 48);
+	/* A kernel gives addresses 39, 42, 47, 48 or 52 bits, and a signature takes the rest. */
+	return UINT64_MAX << MAX(64 - __builtin_clzll(highest_address | 1), 39);
 }
 
 static void put_slot(const struct arch *arch, uint8_t *slots, int slot, uint64_t value)

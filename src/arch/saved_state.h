@@ -1,4 +1,4 @@
-/* What differs between machines in the thread state that a core saves. */
+/* What differs between machines in the thread state that a core or a stop saves. */
 #pragma once
 
 #include "arch/arch.h"
@@ -17,7 +17,27 @@ bool arch_call_is_in_doubt(const struct arch *arch, const struct kernel_register
 void arch_settle_call(const struct arch *arch, const uint8_t code[2 * CALL_SITE_REACH],
 		      bool took_signal, struct kernel_registers *thread);
 
-/* The bits of a return address that may hold a signature, where a core doesn't state them. */
+/* As a call's result, this makes the kernel restart it unless a signal handler runs. */
+#define ERESTARTNOHAND 514L
+
+#define CALL_ARGUMENT_LOST UINT64_MAX
+
+/* Whether the kernel forgets a thread's call before a ptrace stop, so that it can't be restarted.
+ */
+static inline bool arch_stop_forgets_call(const struct arch *arch)
+{
+	return arch->call_number_slot == NO_SLOT;
+}
+
+/*
+ * On such a machine, makes a stopped thread read as on the others: pc follows the call, and one
+ * that will resume has ERESTARTNOHAND as its result. One that has ended has lost its first
+ * argument.
+ */
+void arch_settle_stopped_call(const struct arch *arch, const uint8_t code[2 * CALL_SITE_REACH],
+			      struct kernel_registers *thread);
+
+/* The bits of a return address that may hold a signature, given the highest mapping. */
 uint64_t arch_default_tag_bits(const struct arch *arch, uint64_t highest_address);
 
 /* The inverse of arch_decode_registers, into kernel_slot_count zeroed words. */

@@ -104,7 +104,9 @@ enum step rule_apply(const struct rule *rule, uint64_t bias, struct walk *walk,
 		return STEP_NEEDS_REGISTERS;
 	/* The link register now holds the way back here, and not what the caller had in it. */
 	out->known &= ~REGISTER_BIT(rule->return_column);
-	registers_set(out, walk->arch->pc, out->values[rule->return_column]);
+	registers_set(out, walk->arch->pc,
+		      out->values[rule->return_column] &
+			      ~(rule->is_signal ? 0 : walk->target->pointer_tag_bits));
 	caller->interrupted = rule->is_signal;
 	return STEP_STEPPED;
 }

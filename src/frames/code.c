@@ -13,8 +13,9 @@ struct code {
 	struct target *target;
 	struct decoder *decoder;
 	bool decoder_failed;
-	struct map depths; /* of int64_t, by struct question */
-	struct map calls;  /* of struct call_check, likewise */
+	struct map depths;     /* of int64_t, by struct question */
+	struct map calls;      /* of struct call_check, likewise */
+	struct map calls_made; /* of struct address_list, by return address */
 };
 
 struct question {
@@ -44,7 +45,8 @@ struct flow {
 	struct map visits; /* of struct visit, by address */
 	VECTOR(struct path) paths;
 	struct meeting returns, computed_jumps;
-	bool incomplete; /* some path couldn't be followed */
+	struct address_list *calls; /* if not NULL, gets the address after each call */
+	bool incomplete;            /* some path couldn't be followed */
 };
 
 struct code *code_new(struct target *t)
@@ -62,6 +64,9 @@ void code_free(struct code *code)
 	decoder_close(code->decoder);
 	map_free(&code->depths);
 	map_free(&code->calls);
+	map_each(struct address_list, list, &code->calls_made)
+		vector_free(list);
+	map_free(&code->calls_made);
 	free(code);
 }
 
@@ -103,11 +108,20 @@ static void meet(struct meeting *meeting, int64_t depth)
 /* Where a jump or call goes: directly, or through a slot of the GOT. 0 if it is computed. */
 static uint64_t destination(struct code *code, const struct instruction *instruction)
 {
-	uint64_t pointer = 0;
+	uint64_t pointer = 0, slot = instruction->memory;
 
-	if (instruction->target || !instruction->memory)
+	if (instruction->target)
 		return instruction->target;
-	return target_read_word(code->target, instruction->memory, &pointer) ? pointer : 0;
+	if (!slot && instruction->flow == FLOW_JUMP) {
+		const struct image *image =
+			address_space_image_at(code->target->space, instruction->address);
+		uint64_t stub = instruction->address - STUB_BYTES_BEFORE_JUMP;
+
+		slot = image ? arch_stub_slot(code->target->info.arch,
+					      module_bytes(image->module, stub - image->bias), stub)
+			     : 0;
+	}
+	return slot && target_read_word(code->target, slot, &pointer) ? pointer : 0;
 }
 
 static void go_on(struct flow *flow, const struct instruction *instruction, int64_t depth)
@@ -155,6 +169,8 @@ static void follow(struct flow *flow, uint64_t address, int64_t depth)
 		}
 		flow->budget--;
 		visit->size = instruction.size;
+		if (flow->calls && is_new && instruction.flow == FLOW_CALL)
+			vector_push(flow->calls, instruction.address + instruction.size);
 		go_on(flow, &instruction, visit->depth);
 	}
 }
@@ -267,19 +283,17 @@ static struct call_check check_one_call(struct code *code, const struct instruct
 /* The sizes that a call can have, the likeliest first. */
 static const uint8_t call_sizes[] = { 5, 6, 2, 3, 4, 7, 8 };
 
-static struct call_check check_call(struct code *code, uint64_t return_address, uint64_t pc)
+static bool find_call(struct code *code, uint64_t return_address, struct instruction *call)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(call_sizes); i++) {
-		struct instruction call;
-
-		if (!decode_at(code, return_address - call_sizes[i], &call) ||
-		    call.flow != FLOW_CALL || call.size != call_sizes[i])
+		if (!decode_at(code, return_address - call_sizes[i], call) ||
+		    call->flow != FLOW_CALL || call->size != call_sizes[i])
 			continue;
 		/* Bytes that merely look like a direct call rarely aim at anything. */
-		if (!call.target || address_space_mapping_at(code->target->space, call.target))
-			return check_one_call(code, &call, pc);
+		if (!call->target || address_space_mapping_at(code->target->space, call->target))
+			return true;
 	}
-	return (struct call_check){ .verdict = CALL_ABSENT };
+	return false;
 }
 
 struct call_check code_check_call(struct code *code, uint64_t return_address, uint64_t pc)
@@ -288,8 +302,27 @@ struct call_check code_check_call(struct code *code, uint64_t return_address, ui
 	bool is_new;
 	struct call_check *answer =
 		map_obtain(&code->calls, &question, sizeof(question), sizeof(*answer), &is_new);
+	struct instruction call;
 
 	if (is_new)
-		*answer = check_call(code, return_address, pc);
+		*answer = find_call(code, return_address, &call)
+				  ? check_one_call(code, &call, pc)
+				  : (struct call_check){ .verdict = CALL_ABSENT };
 	return *answer;
+}
+
+const struct address_list *code_calls_made(struct code *code, uint64_t return_address)
+{
+	bool is_new;
+	struct address_list *answer =
+		map_obtain_u64(&code->calls_made, return_address, sizeof(*answer), &is_new);
+	struct instruction call;
+
+	if (is_new && find_call(code, return_address, &call) && destination(code, &call)) {
+		SCOPED(flow_drop) struct flow flow = open_flow(code);
+
+		flow.calls = answer;
+		follow(&flow, destination(code, &call), 0);
+	}
+	return answer;
 }

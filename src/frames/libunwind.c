@@ -42,10 +42,14 @@ static int refuse_float_register(UNUSED unw_addr_space_t space, UNUSED unw_regnu
 	return -UNW_EBADREG;
 }
 
-/* It opens modules by their paths, which mean other files outside our mount namespace. */
+/*
+ * It opens modules by their paths, which mean other files outside our mount namespace. Version 1.6
+ * can't read the rules of aarch64 code that signs its return address, and then guesses.
+ */
 static void *libunwind_open(struct target *t)
 {
-	if (!target_is_live(t) || t->info.arch != arch_host() || t->root)
+	if (!target_is_live(t) || t->info.arch != arch_host() || t->root ||
+	    t->info.arch == &arch_aarch64)
 		return NULL;
 	return xcalloc(1, sizeof(struct libunwind));
 }

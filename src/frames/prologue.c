@@ -59,7 +59,11 @@ static enum step step_out_of_wild_call(const struct trial *trial, struct caller 
 static enum step prologue_step(UNUSED void *state, struct walk *walk, struct caller *caller)
 {
 	struct trial trial = trial_of(walk);
+	const struct rule *rule = walk->site->rule;
 
+	if (rule && (rule->unchanged & REGISTER_BIT(rule->return_column)) &&
+	    !registers_has(&walk->registers, rule->return_column))
+		return trial_step_without_link(&trial, caller);
 	return walk->site->is_code ? trial_step_by_prologue(&trial, caller)
 				   : step_out_of_wild_call(&trial, caller);
 }

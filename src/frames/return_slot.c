@@ -1,6 +1,8 @@
 /* Stepping a frame of known depth. */
 #include "frames/return_slot.h"
 
+#define LOOKAHEAD_FRAMES 4096
+
 struct call_check trial_check_return(const struct trial *trial, uint64_t address)
 {
 	struct walk *walk = trial->walk;
@@ -52,5 +54,44 @@ bool trial_step_at_depth(const struct trial *trial, int64_t depth, struct caller
 	caller->registers.known &= depth == 0 ? arch->callee_saved : 0;
 	registers_set(&caller->registers, arch->sp, cfa);
 	registers_set(&caller->registers, arch->pc, pc);
+	return true;
+}
+
+enum step trial_step_by_rule(const struct trial *trial, struct caller *caller)
+{
+	enum step step = rule_apply(trial->site->rule, trial->site->bias, trial->walk,
+				    trial->registers, caller);
+
+	return step == STEP_NEEDS_REGISTERS ? trial_step_by_prologue(trial, caller) : step;
+}
+
+bool chain_holds(struct walk *walk, const struct caller *first)
+{
+	struct registers registers = first->registers;
+
+	for (int i = 0; i < LOOKAHEAD_FRAMES; i++) {
+		struct site site =
+			*sites_lookup(walk->sites, registers.values[walk->arch->pc], true);
+		struct trial trial = { walk, &site, &registers };
+		struct caller next = { 0 };
+
+		if (++walk->scan_effort > EFFORT_MAX)
+			return false;
+		if (!site.module || !site.rule || site.is_planted)
+			return true;
+
+		enum step step = trial_step_by_rule(&trial, &next);
+
+		if (step != STEP_STEPPED)
+			return step != STEP_FAILED;
+
+		uint64_t return_address = next.registers.values[walk->arch->pc];
+
+		if (next.registers.values[walk->arch->sp] <= registers.values[walk->arch->sp] ||
+		    (trial_check_return(&trial, return_address).verdict < CALL_POSSIBLE &&
+		     !sites_lookup(walk->sites, return_address, true)->is_planted))
+			return false;
+		registers = next.registers;
+	}
 	return true;
 }

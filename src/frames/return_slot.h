@@ -3,6 +3,9 @@
 
 #include "frames/code.h"
 
+/* Words read and frames tried in one walk, which a crafted stack could otherwise multiply. */
+#define EFFORT_MAX 1000000
+
 /* A frame to step: the walk's current one, or one further out that is being tried. */
 struct trial {
 	struct walk *walk;
@@ -29,3 +32,12 @@ bool trial_step_at_depth(const struct trial *trial, int64_t depth, struct caller
 
 /* The prologue walker's step, for any frame. */
 enum step trial_step_by_prologue(const struct trial *trial, struct caller *caller);
+
+/* Steps a frame that has a rule, with its prologue's help if a register is unknown. */
+enum step trial_step_by_rule(const struct trial *trial, struct caller *caller);
+
+/* Steps a frame whose rule needs the link register, when that is unknown. */
+enum step trial_step_without_link(const struct trial *trial, struct caller *caller);
+
+/* Whether the frames from first on are sound. A stale chain breaks where live ones overwrote it. */
+bool chain_holds(struct walk *walk, const struct caller *first);

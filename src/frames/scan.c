@@ -7,44 +7,7 @@
 #define SCAN_BYTES_MAX (256 * 1024)
 /* A call that can't be followed proves little, so it must be near. */
 #define WEAK_BYTES_MAX 4096
-#define LOOKAHEAD_FRAMES 4096
-/* Words read and frames tried in one walk, which a crafted stack could otherwise multiply. */
-#define EFFORT_MAX 1000000
 #define CANDIDATES_MAX 256
-
-/* A stale chain holds until it meets the live frames that have overwritten its base. */
-static bool chain_holds(struct walk *walk, const struct caller *first)
-{
-	struct registers registers = first->registers;
-
-	for (int i = 0; i < LOOKAHEAD_FRAMES; i++) {
-		struct site site =
-			*sites_lookup(walk->sites, registers.values[walk->arch->pc], true);
-		struct trial trial = { walk, &site, &registers };
-		struct caller next = { 0 };
-
-		if (++walk->scan_effort > EFFORT_MAX)
-			return false;
-		if (!site.module || !site.rule || site.is_planted)
-			return true;
-
-		enum step step = rule_apply(site.rule, site.bias, walk, &registers, &next);
-
-		if (step == STEP_NEEDS_REGISTERS)
-			step = trial_step_by_prologue(&trial, &next);
-		if (step != STEP_STEPPED)
-			return step != STEP_FAILED;
-
-		uint64_t return_address = next.registers.values[walk->arch->pc];
-
-		if (next.registers.values[walk->arch->sp] <= registers.values[walk->arch->sp] ||
-		    (trial_check_return(&trial, return_address).verdict < CALL_POSSIBLE &&
-		     !sites_lookup(walk->sites, return_address, true)->is_planted))
-			return false;
-		registers = next.registers;
-	}
-	return true;
-}
 
 /* How well the word at that depth would do as the return address. */
 enum merit { MERIT_NONE, MERIT_POSSIBLE, MERIT_LEADS_HERE, MERIT_EXACT };

@@ -92,10 +92,10 @@ static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 			vector_push(&unwinder->order,
 				    (struct open_walker){ walker, state, walker->id });
 		else if (walker == &libunwind_walker && method == UNWIND_LIBUNWIND)
-			warnings_add(
-				t->warnings, WARNING_NO_LIBUNWIND,
-				"libunwind serves only live processes of this machine and mount "
-				"namespace, so sonde's own walkers were used");
+			warnings_add(t->warnings, WARNING_NO_LIBUNWIND,
+				     "libunwind serves only live x86 processes of this machine and "
+				     "mount "
+				     "namespace, so sonde's own walkers were used");
 	}
 }
 

@@ -153,3 +153,17 @@ enum call_fate process_call_fate(struct process *process, pid_t tid,
 			return CALL_CUT_SHORT;
 	return CALL_FINISHED;
 }
+
+bool process_stop_ends_call(struct process *process, const struct system_call *call)
+{
+	const char *name = arch_call_name(process->target.info.arch, call->number);
+	struct descriptor descriptor;
+
+	if (!call->active || names_find(restartable, name) < 0)
+		return false;
+	if (strcmp(name, "read") != 0 ||
+	    !target_descriptor(&process->target, (int)call->arguments[0], &descriptor))
+		return true;
+	free(descriptor.name);
+	return descriptor.kind != DESCRIPTOR_PIPE;
+}

@@ -2,6 +2,7 @@
 #include "targets/live/process.h"
 #include "targets/live/family.h"
 
+#include "arch/saved_state.h"
 #include "base/duration.h"
 #include "base/file.h"
 #include "base/helper.h"
@@ -173,6 +174,15 @@ static void read_namespaces(struct process *process)
 	process->in_other_pid_namespace = !same_file(process, "ns/pid", "/proc/self/ns/pid");
 }
 
+/* Only a stopped thread tells the mask, but the main stack lies near the top of the addresses. */
+static uint64_t signature_bits(struct target *t)
+{
+	size_t count;
+	const struct mapping *mappings = address_space_mappings(t->space, &count);
+
+	return count ? arch_default_tag_bits(t->info.arch, mappings[count - 1].end - 1) : 0;
+}
+
 static struct error *process_refresh(struct target *t)
 {
 	struct process *process = process_of(t);
@@ -204,6 +214,7 @@ static struct error *process_refresh(struct target *t)
 				 "process %d runs code of a machine that sonde can't read",
 				 t->info.pid);
 	t->info.arch = arch;
+	t->pointer_tag_bits = signature_bits(t);
 	target_place_images(t);
 	return NULL;
 }

@@ -66,3 +66,6 @@ enum call_fate {
 
 enum call_fate process_call_fate(struct process *process, pid_t tid,
 				 const struct kernel_registers *stopped);
+
+/* Whether a stop would end a call that a thread sleeps in, rather than let it resume. */
+bool process_stop_ends_call(struct process *process, const struct system_call *call);

@@ -6,6 +6,7 @@
  */
 #include "targets/live/process.h"
 
+#include "arch/saved_state.h"
 #include "base/duration.h"
 
 #include <elf.h>
@@ -16,9 +17,6 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-
-/* As a call's result, this makes the kernel restart it unless a signal handler runs. */
-#define ERESTARTNOHAND 514L
 
 /* A thread on a CPU stops within this. One that doesn't is left pending while the next is asked. */
 #define PROMPT_NS (200 * NS_PER_US)
@@ -45,6 +43,7 @@ struct stopper {
 	struct thread_snapshot *const *threads;
 	size_t count;
 	VECTOR(struct tracee) tracees;
+	VECTOR(struct tracee) sleepers; /* those left asleep instead */
 	size_t first_pending;
 	int refusal; /* the errno of a PTRACE_SEIZE */
 	pid_t refused_tid;
@@ -60,12 +59,31 @@ static struct stack_extent extent_of(const struct stopper *stopper)
 	return (struct stack_extent){ .limit = stopper->request->stack_limit };
 }
 
+/* Where a failed call can't be restarted, a thread that sleeps in one is read as it lies. */
+static bool must_sleep_on(struct stopper *stopper, struct thread_snapshot *thread)
+{
+	struct process *process = stopper->process;
+
+	if (!arch_stop_forgets_call(process->target.info.arch))
+		return false;
+	if (process_has_run(&process->target, thread) &&
+	    process_thread_state(process, thread->tid) == THREAD_SLEEPING)
+		process_peek_thread(process, thread, extent_of(stopper));
+	return thread->source == SOURCE_ASLEEP && thread->state == THREAD_SLEEPING &&
+	       process_stop_ends_call(process, &thread->call) &&
+	       !process_has_run(&process->target, thread);
+}
+
 static void ask_to_stop(struct stopper *stopper, struct tracee tracee)
 {
 	struct thread_snapshot *thread = snapshot_of(&tracee);
 
 	if (thread->gone || thread->state == THREAD_ZOMBIE || thread->state == THREAD_DISK)
 		return;
+	if (must_sleep_on(stopper, thread)) {
+		vector_push(&stopper->sleepers, tracee);
+		return;
+	}
 	if (ptrace(PTRACE_SEIZE, thread->tid, NULL, NULL) != 0) {
 		int refusal = errno;
 
@@ -89,7 +107,7 @@ static void undo_interruption(const struct tracee *tracee, struct thread_snapsho
 	/* A real signal or a job-control stop would have ended the call without us. */
 	if (tracee->signal || tracee->job_stopped || fate < CALL_RESTARTABLE)
 		return;
-	if (fate == CALL_RESTARTABLE &&
+	if (fate == CALL_RESTARTABLE && !arch_stop_forgets_call(host) &&
 	    ptrace(PTRACE_POKEUSER, thread->tid, (long)host->call_result_slot * host->word_size,
 		   -ERESTARTNOHAND) == 0)
 		thread->restarted = true;
@@ -97,16 +115,32 @@ static void undo_interruption(const struct tracee *tracee, struct thread_snapsho
 		thread->disturbed = true;
 }
 
+static bool read_registers(struct target *t, pid_t tid, struct kernel_registers *out)
+{
+	const struct arch *arch = t->info.arch;
+	uint64_t words[64];
+	struct iovec set = { words, sizeof(words) };
+	uint8_t code[2 * CALL_SITE_REACH];
+
+	if (ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS, &set) != 0 ||
+	    !arch_decode_registers(arch, cursor_over(words, set.iov_len), out))
+		return false;
+	if (!arch_stop_forgets_call(arch))
+		return true;
+	if (ptrace(PTRACE_GETREGSET, tid, (long)NT_ARM_TLS, &set) == 0)
+		arch_decode_thread_note(arch, NT_ARM_TLS, cursor_over(words, set.iov_len), out);
+	if (target_read(t, out->registers.values[arch->pc] - CALL_SITE_REACH, code, sizeof(code)))
+		arch_settle_stopped_call(arch, code, out);
+	return true;
+}
+
 static void copy_thread(struct stopper *stopper, const struct tracee *tracee)
 {
 	struct thread_snapshot *thread = snapshot_of(tracee);
 	const struct arch *arch = stopper->process->target.info.arch;
-	uint64_t words[64];
-	struct iovec set = { words, sizeof(words) };
 	struct kernel_registers stopped;
 
-	if (ptrace(PTRACE_GETREGSET, thread->tid, (long)NT_PRSTATUS, &set) != 0 ||
-	    !arch_decode_registers(arch, cursor_over(words, set.iov_len), &stopped))
+	if (!read_registers(&stopper->process->target, thread->tid, &stopped))
 		return;
 
 	enum call_fate fate = process_call_fate(stopper->process, thread->tid, &stopped);
@@ -237,6 +271,20 @@ static bool ask_latecomers(struct stopper *stopper, struct map *seen)
 	return latecomers->count > before;
 }
 
+/* Deals afresh with the sleepers that have run since they were read. False if there were none. */
+static bool ask_wakers(struct stopper *stopper)
+{
+	SCOPED(vector_drop) typeof(stopper->sleepers) sleepers = stopper->sleepers;
+	bool any = false;
+
+	stopper->sleepers = (typeof(sleepers)){ 0 };
+	vector_each(sleeper, &sleepers) {
+		any |= process_has_run(&stopper->process->target, snapshot_of(sleeper));
+		ask_to_stop(stopper, *sleeper);
+	}
+	return any;
+}
+
 static void stop_together(struct stopper *stopper)
 {
 	SCOPED(map_free) struct map seen = { 0 };
@@ -246,10 +294,14 @@ static void stop_together(struct stopper *stopper)
 		ask_to_stop(stopper, (struct tracee){ .thread = stopper->threads[i] });
 	}
 	await_stops(stopper, DEADLINE_NEVER);
-	for (int listing = 0; stopper->request->latecomers && listing < LISTINGS_MAX &&
-			      ask_latecomers(stopper, &seen);
-	     listing++)
+	for (int listing = 0; listing < LISTINGS_MAX; listing++) {
+		bool changed = ask_wakers(stopper);
+
+		changed |= stopper->request->latecomers && ask_latecomers(stopper, &seen);
 		await_stops(stopper, DEADLINE_NEVER);
+		if (!changed)
+			break;
+	}
 	vector_each(tracee, &stopper->tracees)
 		if (tracee->stage == TRACEE_HELD)
 			copy_thread(stopper, tracee);
@@ -325,4 +377,5 @@ void process_stop_threads(struct process *process, const struct capture_request 
 	if (stopper.refusal)
 		warn_of_refusal(&stopper);
 	vector_free(&stopper.tracees);
+	vector_free(&stopper.sleepers);
 }
