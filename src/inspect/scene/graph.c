@@ -166,6 +166,15 @@ static size_t count_children(const struct node *node)
 	return wait->kind == WAIT_CHILD && wait->wakers ? wait->wakers->count : 0;
 }
 
+/* Such a process may have inherited a listener, but it doesn't serve. */
+static bool only_sleeps(const struct scene_process *process)
+{
+	vector_each(node, &process->nodes)
+		if (node->task->wait.kind != WAIT_SLEEP)
+			return false;
+	return true;
+}
+
 /* A supervisor waits for its servers to end, and hopes that they won't. */
 static void mark_supervisors(struct scene *scene)
 {
@@ -175,7 +184,7 @@ static void mark_supervisors(struct scene *scene)
 	for (size_t p = scene->processes.count; p-- > 0;) {
 		struct scene_process *process = scene->processes.items[p];
 
-		if (process->listeners.count)
+		if (process->listeners.count && !only_sleeps(process))
 			map_obtain_u64(&serving, (uintptr_t)process, 0, NULL);
 		vector_each(node, &process->nodes) {
 			struct wait *wait = &node->task->wait;

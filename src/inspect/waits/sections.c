@@ -11,6 +11,8 @@
 
 #define FRAME_BYTES_MAX 512
 #define DEPTH_MAX 512
+/* Each goes through every stack. */
+#define SEARCHES_MAX 64
 /* No thread that runs stays so long inside the C library, with its lock. */
 #define LONGER_THAN_A_CALL_NS NS_PER_S
 
@@ -56,8 +58,12 @@ static void find_initialiser(struct search *search, const struct frame *waiting,
 {
 	vector_each(task, search->tasks) {
 		const struct trace *trace = task->trace;
+		size_t i = 0;
 
-		for (size_t i = 0; i + 1 < MIN(trace->frames.count, DEPTH_MAX); i++) {
+		/* Another waiter has the address in its frames too. */
+		while (i < trace->frames.count && libc_flavour(trace->frames.items[i].module))
+			i++;
+		for (; i + 1 < MIN(trace->frames.count, DEPTH_MAX); i++) {
 			const struct frame *frame = &trace->frames.items[i];
 
 			if (frame->pc != waiting->pc && same_function(waiting, frame) &&
@@ -175,7 +181,7 @@ void sections_find_holders(struct wait_decoder *decoder, struct task_list *tasks
 		struct answer *answer =
 			map_obtain_u64(&answers, wait->address, sizeof(*answer), &added);
 
-		if (added)
+		if (added && map_count(&answers) <= SEARCHES_MAX)
 			*answer = find_holder(decoder, tasks, task);
 		if (!answer->holder)
 			continue;
