@@ -2,6 +2,7 @@
 #include "targets/descriptor.h"
 
 #include "base/file.h"
+#include "targets/live/turns.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -60,6 +61,8 @@ bool descriptor_describe(struct socket_table *sockets, pid_t tid, int fd, struct
 		out->kind = DESCRIPTOR_SOCKET;
 		out->role = socket.role;
 		out->queues = socket.queues;
+		out->spoke_last =
+			socket.role == SOCKET_CLIENT && socket_spoke_last(&socket.ends, file.inode);
 		if (socket.name[0]) {
 			free(name);
 			out->name = xstrdup(socket.name);

@@ -11,6 +11,7 @@ struct descriptor {
 	char *name; /* the caller frees it: a path, "pipe:[41]", or a socket's peer */
 	enum socket_role role;
 	struct socket_queues queues;
+	bool spoke_last; /* of a client: it has sent something since it last heard from its peer */
 };
 
 /* Describes descriptor fd of the live thread tid. False if it is closed or can't be read. */

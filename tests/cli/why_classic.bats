@@ -195,6 +195,19 @@ build_rust() {
 	run -3 sonde why --for 1500ms --fail-on blocked "$PID"
 }
 
+@test "a client that polls for an answer is blocked, and git leads through its helpers to the server" {
+	need git python3
+	start python3 -c 'import socket
+listener = socket.create_server(("127.0.0.1", 0))
+print(f"port {listener.getsockname()[1]}\nready", flush=True)
+connection = listener.accept()[0]
+while connection.recv(4096): pass'
+	server=$PID
+	spawn env no_proxy='*' git ls-remote "http://127.0.0.1:$(printed port)/"
+	settles_as '.verdict == "blocked" and any(.threads[].wait; .kind == "socket" and .unread == 0 and
+		.owner_pid == $server) and .findings[0].owner_pid == $server' --argjson server "$server"
+}
+
 @test "make and a pipeline are followed into all of their children" {
 	printf 'all: a b\na:\n\t@sleep 3600\nb:\n\t@%s\n' "$(compile cases/lost_wakeup.c)" >Makefile
 	start env -u MAKEFLAGS -u MAKELEVEL sh -c 'make -j2; :'

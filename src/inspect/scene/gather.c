@@ -140,10 +140,10 @@ static void follow_children(struct gathering *gathering)
 		vector_each(node, &scene->processes.items[p]->nodes) {
 			const struct wait *wait = &node->task->wait;
 
-			if (wait->kind != WAIT_CHILD)
+			if (wait->kind != WAIT_CHILD && wait->kind != WAIT_PIPE)
 				continue;
 			wait_find_peers(&gathering->finder, node_target(node), node->task);
-			for (size_t i = 0; wait->wakers && i < wait->wakers->count; i++) {
+			for (size_t i = 0; i < node_count_branches(node); i++) {
 				struct scene_process *child =
 					follow(gathering, node, (pid_t)wait->wakers->ids[i].pid);
 

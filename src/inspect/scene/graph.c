@@ -207,10 +207,11 @@ static struct node *pick_child_task(const struct scene *scene, const struct node
 {
 	struct node *best = NULL;
 
-	for (size_t i = 0; i < count_children(parent); i++) {
+	for (size_t i = 0; i < node_count_branches(parent); i++) {
 		struct scene_process *child = child_of(scene, parent, i);
 
-		for (size_t n = 0; child && n < child->nodes.count; n++) {
+		for (size_t n = 0; child && child != parent->process && n < child->nodes.count;
+		     n++) {
 			struct node *node = &child->nodes.items[n];
 
 			if (node->is_linked && node_is_held_up(node) &&

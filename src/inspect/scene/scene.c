@@ -1,6 +1,9 @@
 /* A scene's data. */
 #include "inspect/scene/scene.h"
 
+/* As many as a command and its shells. More are a pool, of which none is to blame. */
+#define PIPE_HOLDERS_MAX 4
+
 struct scene_process *scene_add_process(struct scene *scene, pid_t pid, const char *name)
 {
 	struct scene_process *process = xcalloc(1, sizeof(*process));
@@ -77,6 +80,16 @@ size_t scene_process_living(const struct scene_process *process)
 	vector_each(node, &process->nodes)
 		count += !node_has_ended(node);
 	return count;
+}
+
+size_t node_count_branches(const struct node *node)
+{
+	const struct wait *wait = &node->task->wait;
+	size_t count = wait->wakers ? wait->wakers->count : 0;
+
+	if (wait->kind == WAIT_PIPE && !wait->idle && !wait->owner_pid)
+		return count <= PIPE_HOLDERS_MAX ? count : 0;
+	return wait->kind == WAIT_CHILD ? count : 0;
 }
 
 bool node_is_held_up(const struct node *node)

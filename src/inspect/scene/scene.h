@@ -92,6 +92,9 @@ struct node *scene_node(const struct scene *scene, struct task_id id);
 /* How many of its tasks have not ended. */
 size_t scene_process_living(const struct scene_process *process);
 
+/* How many processes a wait leads into whole: a parent's children, or the few that hold a pipe. */
+size_t node_count_branches(const struct node *node);
+
 static inline bool node_has_ended(const struct node *node)
 {
 	return node->task->state == TASK_ENDED;

@@ -15,6 +15,7 @@ struct known_descriptor {
 	const char *name; /* NULL if the target doesn't tell */
 	enum socket_role role;
 	struct socket_queues queues;
+	bool spoke_last;
 };
 
 static const struct known_descriptor *describe(struct wait_decoder *decoder, int fd)
@@ -27,7 +28,8 @@ static const struct known_descriptor *describe(struct wait_decoder *decoder, int
 	if (added && target_descriptor(decoder->target, fd, &descriptor)) {
 		*known = (struct known_descriptor){ descriptor.kind,
 						    wait_intern(decoder, descriptor.name),
-						    descriptor.role, descriptor.queues };
+						    descriptor.role, descriptor.queues,
+						    descriptor.spoke_last };
 		free(descriptor.name);
 	}
 	return known;
@@ -92,10 +94,11 @@ struct polled {
 	bool for_reading[POLLED_READ_MAX];
 };
 
-/* Whether the peer has been sent something, and has not got round to it. */
+/* Whether the peer has been sent something, and has not read it or has not answered. */
 static bool is_unanswered(const struct known_descriptor *known)
 {
-	return known->role == SOCKET_CLIENT && (known->queues.unread || known->queues.unsent);
+	return known->role == SOCKET_CLIENT &&
+	       (known->spoke_last || known->queues.unread || known->queues.unsent);
 }
 
 /*

@@ -212,6 +212,7 @@ static void put_descriptors(struct encoder *e, const struct map *descriptors)
 		put_u32(e, logged->descriptor.queues.unread);
 		put_u32(e, logged->descriptor.queues.unsent);
 		put_u32(e, logged->descriptor.queues.backlog);
+		put_u32(e, logged->descriptor.spoke_last);
 		end_note(e);
 	}
 }

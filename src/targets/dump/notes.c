@@ -113,6 +113,7 @@ static void take_descriptor(struct core *core, struct cursor *note)
 	saved->queues.unread = (uint32_t)take_later(note, 4);
 	saved->queues.unsent = (uint32_t)take_later(note, 4);
 	saved->queues.backlog = (uint32_t)take_later(note, 4);
+	saved->spoke_last = take_later(note, 4);
 }
 
 static void take_listener(struct listeners *listeners, struct cursor *note)

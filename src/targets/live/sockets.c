@@ -1,7 +1,6 @@
 /* Sockets: IP ones from /proc, Unix ones from sock_diag, which alone knows their peers. */
 #include "targets/live/sockets.h"
 
-#include "base/cursor.h"
 #include "base/duration.h"
 #include "base/file.h"
 #include "base/vector.h"
@@ -32,6 +31,7 @@ struct ip_socket {
 	struct ends {
 		char local[ENDPOINT_SIZE], remote[ENDPOINT_SIZE];
 	} ends;
+	struct socket_ends addresses;
 	uint64_t inode; /* 0 for a connection that has not been accepted, or has been closed */
 	unsigned state, unsent, received;
 };
@@ -55,7 +55,7 @@ static const struct protocol *protocol_of(pid_t tid, int fd)
 }
 
 /* endpoint is as /proc prints it: each 32-bit word of the address in hex, a colon, the port. */
-static void format_endpoint(const char *endpoint, char name[ENDPOINT_SIZE])
+static struct socket_address read_endpoint(const char *endpoint, char name[ENDPOINT_SIZE])
 {
 	size_t digits = strcspn(endpoint, ":");
 	uint16_t port = endpoint[digits] ? (uint16_t)strtoul(endpoint + digits + 1, NULL, 16) : 0;
@@ -63,7 +63,7 @@ static void format_endpoint(const char *endpoint, char name[ENDPOINT_SIZE])
 	char text[INET6_ADDRSTRLEN];
 
 	if (!port || (digits != 8 && digits != 32))
-		return;
+		return (struct socket_address){ 0 };
 	for (size_t i = 0; i < digits / 8; i++) {
 		char word[9] = "";
 
@@ -77,6 +77,11 @@ static void format_endpoint(const char *endpoint, char name[ENDPOINT_SIZE])
 		inet_ntop(AF_INET6, &address, text, sizeof(text));
 		snprintf(name, ENDPOINT_SIZE, "[%s]:%u", text, port);
 	}
+
+	struct socket_address raw = { .port = port, .is_v6 = digits == 32 };
+
+	memcpy(raw.words, &address, sizeof(raw.words));
+	return raw;
 }
 
 static void read_ip_list(struct ip_sockets *sockets, pid_t tid, const char *list)
@@ -95,8 +100,8 @@ static void read_ip_list(struct ip_sockets *sockets, pid_t tid, const char *list
 			continue;
 		struct ip_socket *socket = vector_append(sockets);
 
-		format_endpoint(local, socket->ends.local);
-		format_endpoint(remote, socket->ends.remote);
+		socket->addresses.local = read_endpoint(local, socket->ends.local);
+		socket->addresses.remote = read_endpoint(remote, socket->ends.remote);
 		socket->inode = strtoull(inode, NULL, 10);
 		socket->state = (unsigned)strtoul(state, NULL, 16);
 		socket->unsent = (unsigned)strtoul(unsent, NULL, 16);
@@ -110,6 +115,7 @@ static struct socket_entry *add_ip_socket(struct map *entries, const struct ip_s
 
 	memcpy(entry->name, socket->ends.remote[0] ? socket->ends.remote : socket->ends.local,
 	       ENDPOINT_SIZE);
+	entry->ends = socket->addresses;
 	return entry;
 }
 
@@ -209,6 +215,19 @@ static void read_udp_sockets(struct map *entries, pid_t tid)
 		add_ip_socket(entries, socket);
 }
 
+bool socket_next_attribute(struct cursor *message, unsigned *type, struct cursor *value)
+{
+	if (!message->left)
+		return false;
+
+	size_t size = cursor_u16(message);
+
+	*type = cursor_u16(message);
+	*value = cursor_slice(message, size - sizeof(struct nlattr));
+	cursor_take(message, -size % NLA_ALIGNTO);
+	return true;
+}
+
 static void add_unix_socket(struct map *sockets, struct cursor message)
 {
 	const struct unix_diag_msg *head = cursor_take(&message, sizeof(*head));
@@ -221,11 +240,9 @@ static void add_unix_socket(struct map *sockets, struct cursor message)
 		entry->role = SOCKET_LISTENING;
 	else if (head->udiag_state == TCP_ESTABLISHED && head->udiag_type != SOCK_DGRAM)
 		entry->role = SOCKET_CLIENT;
-	while (message.left) {
-		size_t size = cursor_u16(&message);
-		unsigned type = cursor_u16(&message);
-		struct cursor value = cursor_slice(&message, size - sizeof(struct nlattr));
+	struct cursor value;
 
+	for (unsigned type; socket_next_attribute(&message, &type, &value);) {
 		if (type == UNIX_DIAG_PEER)
 			entry->peer_inode = cursor_u32(&value);
 		if (type == UNIX_DIAG_RQLEN)
@@ -235,7 +252,6 @@ static void add_unix_socket(struct map *sockets, struct cursor message)
 			if (!entry->name[0])
 				entry->name[0] = '@'; /* the abstract namespace */
 		}
-		cursor_take(&message, -size % NLA_ALIGNTO);
 	}
 }
 

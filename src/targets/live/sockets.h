@@ -1,6 +1,7 @@
 /* Whom a live process's sockets talk to, and what lies in their queues. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/map.h"
 
 #include <sys/types.h>
@@ -20,7 +21,19 @@ struct socket_queues {
 		backlog; /* of a listener, or of the local one that has yet to accept this socket */
 };
 
+/* As the kernel has it, in network order but for the port. */
+struct socket_address {
+	uint32_t words[4];
+	uint16_t port;
+	bool is_v6;
+};
+
+struct socket_ends {
+	struct socket_address local, remote;
+};
+
 struct socket_entry {
+	struct socket_ends ends;     /* of an IP socket */
 	char name[SOCKET_NAME_SIZE]; /* the peer's address, else its own; empty if it has none */
 	uint64_t peer_inode; /* of a local peer, or of the listener that has yet to accept it; or 0
 			      */
@@ -45,3 +58,6 @@ struct socket_entry socket_table_find(struct socket_table *table, pid_t tid, int
 uint32_t socket_table_backlog(struct socket_table *table, pid_t tid, uint64_t inode, uint64_t key);
 
 void socket_table_release(struct socket_table *table);
+
+/* Steps through the attributes of a message from sock_diag. False after the last. */
+bool socket_next_attribute(struct cursor *message, unsigned *type, struct cursor *value);
