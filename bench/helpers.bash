@@ -79,6 +79,12 @@ in_turns() {
 	FIRST_MS=$(jq -s 'sort[4]' first.?) SECOND_MS=$(jq -s 'sort[4]' second.?)
 }
 
+# cpu_seconds COMMAND...: its time on a CPU, with its children's.
+cpu_seconds() {
+	local TIMEFORMAT='%3U %3S'
+	{ time "$@" >/dev/null 2>&1; } 2>&1 | awk '{ print $1 + $2 }'
+}
+
 # peak_mib COMMAND...: its peak resident memory.
 peak_mib() {
 	/usr/bin/time -f %M -o peak.txt "$@" >/dev/null 2>&1 || true

@@ -96,8 +96,31 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 	*--backend* auto|poll|perf
 		*perf* never stops a running thread; *poll* needs only ptrace.
 
+*watch* _TARGET_
+	Sample until stopped, and tell of each stall with the stacks from inside it.
+	A stall is a thread that stays blocked, or an event loop that stays away
+	from its poll. A repeat is counted, and not printed again. It takes
+	*--duration*, *--rate* and *--backend* as *sample* does.
+
+	*--for* _DURATION_
+		How long a stall must last. The default is 1s.
+
+	*--count* _N_
+		Stop when so many stalls have ended.
+
+	*-o*, *--output* _DIR_
+		Save a dump of each stall there.
+
+	*--max-dumps* _N_, *--max-dump-mib* _N_
+		The most that _DIR_ may hold. The defaults are 20 and 1024.
+
+	*--exec* _COMMAND_
+		Run this in a shell at each start and end, with the event's JSON on
+		standard input.
+
 *report* _FILE_
-	Show where the time went in a recording or a perf.data.
+	Show where the time went in a recording or a perf.data, which may be
+	compressed with zstd. The longest stalls and the contended locks come first.
 
 	*--view* wall|on|off|ready|idle|blocked
 		Which time to count. Off-CPU is ready + idle + blocked, and wall is on +
@@ -120,6 +143,12 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 
 	*--top* _N_
 		The rows in each list of the text; 0 means all.
+
+*diff* _BEFORE_ _AFTER_
+	Say what changed between two recordings or perf.data files, by function and
+	for each second of a file. A change within the sampling noise is marked. It
+	takes *--view*, *--format*, *--output*, *--from*, *--to*, *--idle*,
+	*--blocked*, *--event* and *--top* as *report* does, but writes no pprof.
 
 *annotate* _FILE_ _FUNCTION_
 	A function's cost by source line and instruction. It takes *--view*,

@@ -22,12 +22,14 @@
 	ROW(WARNING_FRAME_LIMIT, "frame-limit", false) \
 	ROW(WARNING_JIT_FILE, "jit-file", false) \
 	ROW(WARNING_KERNEL_NOT_SAMPLED, "kernel-not-sampled", false) \
+	ROW(WARNING_LOST_OUTPUT, "lost-output", false) \
 	ROW(WARNING_LOST_RECORDS, "lost-records", false) \
 	ROW(WARNING_MISSED_TICKS, "missed-ticks", false) \
 	ROW(WARNING_MISSING_DEBUG_FILE, "missing-debug-file", true) \
 	ROW(WARNING_MISSING_FILE, "missing-file", true) \
 	ROW(WARNING_NATIVE_FRAMES_MISSING, "native-frames-missing", false) \
 	ROW(WARNING_NO_DECODER, "no-decoder", false) \
+	ROW(WARNING_NO_DUMP, "no-dump", false) \
 	ROW(WARNING_NO_KERNEL_SYMBOLS, "no-kernel-symbols", false) \
 	ROW(WARNING_NO_LIBUNWIND, "no-libunwind", false) \
 	ROW(WARNING_NO_REGISTERS, "no-registers", false) \

@@ -5,19 +5,19 @@
 #include "inspect/inspector.h"
 
 extern const struct command stacks_command, threads_command, why_command, dump_command,
-	symbolize_command, sample_command, report_command, annotate_command, shell_command,
-	open_command, close_command, backtrace_command, thread_command, task_command, frame_command,
-	up_command, down_command, regs_command, locals_command, print_command, x_command,
-	list_command, disasm_command, maps_command, modules_command, help_command, quit_command;
+	symbolize_command, sample_command, watch_command, report_command, diff_command,
+	annotate_command, shell_command, open_command, close_command, backtrace_command,
+	thread_command, task_command, frame_command, up_command, down_command, regs_command,
+	locals_command, print_command, x_command, list_command, disasm_command, maps_command,
+	modules_command, help_command, quit_command;
 
 const struct command *const commands[] = {
-	&stacks_command,    &threads_command, &why_command,    &dump_command,
-	&symbolize_command, &sample_command,  &report_command, &annotate_command,
-	&shell_command,     &open_command,    &close_command,  &backtrace_command,
-	&thread_command,    &task_command,    &frame_command,  &up_command,
-	&down_command,      &regs_command,    &locals_command, &print_command,
-	&x_command,         &list_command,    &disasm_command, &maps_command,
-	&modules_command,   &help_command,    &quit_command,   NULL,
+	&stacks_command, &threads_command, &why_command,    &dump_command,      &symbolize_command,
+	&sample_command, &watch_command,   &report_command, &diff_command,      &annotate_command,
+	&shell_command,  &open_command,    &close_command,  &backtrace_command, &thread_command,
+	&task_command,   &frame_command,   &up_command,     &down_command,      &regs_command,
+	&locals_command, &print_command,   &x_command,      &list_command,      &disasm_command,
+	&maps_command,   &modules_command, &help_command,   &quit_command,      NULL,
 };
 
 static const struct flag json_flags[] = {

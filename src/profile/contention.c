@@ -34,8 +34,7 @@ struct work_list {
 
 struct search {
 	struct view *view;
-	struct map locks;        /* struct lock_work, by struct lock_key */
-	struct map only_threads; /* by pid: its thread, or NULL if it has several */
+	struct map locks; /* struct lock_work, by struct lock_key */
 };
 
 /* NULL unless the view counts cost, and it is a wait for a lock that can be told from others. */
@@ -73,16 +72,19 @@ static void add_waiter(struct search *search, const struct share *share)
 }
 
 /* A file's lock names only a process, which tells the thread if that has just one. */
-static const struct profile_thread *holder_of(const struct search *search, const struct cost *cost)
+const struct profile_thread *contention_holder(const struct profile *profile,
+					       const struct cost *cost)
 {
 	const struct wait *wait = cost->wait;
 
+	if (!wait || !(wait->owner_pid || wait->owner_tid))
+		return NULL;
 	if (wait->owner_tid)
 		return map_find_u64(
-			&search->view->profile->threads,
+			&profile->threads,
 			thread_key(wait->owner_pid ?: cost->thread->pid, wait->owner_tid));
 	const struct profile_thread **only =
-		map_find_u64(&search->only_threads, (uint64_t)wait->owner_pid);
+		map_find_u64(&profile->only_threads, (uint64_t)wait->owner_pid);
 
 	return only ? *only : NULL;
 }
@@ -104,7 +106,8 @@ static void collect_edges(struct search *search, const struct profile_thread *wa
 
 		if (!work)
 			continue;
-		const struct profile_thread *holder = holder_of(search, span->cost);
+		const struct profile_thread *holder =
+			contention_holder(search->view->profile, span->cost);
 
 		mark_slices(search->view->profile, work, span);
 		if (holder) {
@@ -247,7 +250,7 @@ static void find_holders(struct search *search, struct lock_work *work)
 	vector_each(share, &lock->waiters) {
 		pid_t pid = share->cost->wait->owner_pid;
 
-		if (pid && !holder_of(search, share->cost) &&
+		if (pid && !contention_holder(search->view->profile, share->cost) &&
 		    !tid_list_has(&lock->holder_pids, pid))
 			vector_push(&lock->holder_pids, pid);
 	}
@@ -274,13 +277,6 @@ struct contention contention_find(struct view *view)
 	struct search search = { .view = view };
 	struct contention found = { 0 };
 
-	map_each(const struct profile_thread, thread, &view->profile->threads) {
-		bool added;
-		const struct profile_thread **only = map_obtain_u64(
-			&search.only_threads, (uint64_t)thread->pid, sizeof(*only), &added);
-
-		*only = added ? thread : NULL;
-	}
 	vector_each(share, &view->shares)
 		add_waiter(&search, share);
 	vector_each(row, &view->threads)
@@ -299,7 +295,6 @@ struct contention contention_find(struct view *view)
 		vector_push(&found, *lock);
 	}
 	map_free(&search.locks);
-	map_free(&search.only_threads);
 	vector_sort(&found, compare_locks);
 	return found;
 }

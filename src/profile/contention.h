@@ -24,3 +24,7 @@ struct contention {
 /* The most time lost first. Holders are found only if the profile's options asked for them. */
 struct contention contention_find(struct view *view);
 void contention_release(struct contention *locks);
+
+/* The thread that the cost's wait is for; NULL if none is known, or it was not recorded. */
+const struct profile_thread *contention_holder(const struct profile *profile,
+					       const struct cost *cost);

@@ -40,6 +40,7 @@ struct cost {
 	const struct wait *wait;           /* NULL if none; equal ones compare by address */
 	int32_t event;
 	enum activity activity;
+	uint64_t is_guessed;
 	/* The fields above are the key. */
 	uint64_t amount; /* nanoseconds, or an event's count */
 	uint64_t samples;
@@ -86,7 +87,8 @@ struct profile {
 	struct module_store *modules;
 	struct warnings *warnings;
 	struct map texts, threads, waits, costs, runs;
-	struct map sleeps; /* what each stack that was seen asleep waits for */
+	struct map only_threads; /* by pid: its thread, or NULL if it has several */
+	struct map sleeps;       /* what each stack that was seen asleep waits for */
 	struct stack_table stacks;
 	VECTOR(struct profile_event) events;
 };

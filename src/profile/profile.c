@@ -33,6 +33,7 @@ void profile_free(struct profile *profile)
 	}
 	map_free(&profile->texts);
 	map_free(&profile->threads);
+	map_free(&profile->only_threads);
 	map_free(&profile->waits);
 	map_free(&profile->costs);
 	map_free(&profile->runs);
@@ -76,6 +77,10 @@ struct profile_thread *profile_thread(struct profile *profile, pid_t pid, pid_t 
 		map_obtain_u64(&profile->threads, thread_key(pid, tid), sizeof(*thread), &added);
 
 	if (added) {
+		struct profile_thread **only = map_obtain_u64(&profile->only_threads, (uint64_t)pid,
+							      sizeof(*only), &added);
+
+		*only = added ? thread : NULL;
 		thread->pid = pid;
 		thread->tid = tid;
 		thread->index = (uint32_t)map_count(&profile->threads) - 1;
@@ -100,7 +105,12 @@ char *wait_lasting_text(const struct wait *wait)
 
 	json_object_foreach_safe(object, next, key, value)
 	{
-		if (json_is_null(value) || json_is_false(value) || names_find(passing, key) >= 0)
+		/* Of all its flags, only this one differs when it is false and when it is absent.
+		 */
+		bool is_default =
+			json_is_null(value) || (json_is_false(value) && strcmp(key, "lock") != 0);
+
+		if (is_default || names_find(passing, key) >= 0)
 			json_object_del(object, key);
 	}
 	return json_is_object(object) ? json_dumps(object, JSON_COMPACT) : NULL;
@@ -170,10 +180,11 @@ void profile_add_span(struct profile *profile, const struct profile_span *span)
 							    .wait = wait,
 							    .event = NO_EVENT,
 							    .activity = activity,
+							    .is_guessed = span->is_guessed,
 							    .amount = end - start,
 						    });
 
-	if (options->timeline || (options->lock_holders && profile->facts.has_lock_owners))
+	if (options->timeline || (options->lock_holders && profile->facts.has_sleep_stacks))
 		extend_timeline(span->thread, (struct moment){ start, end - start, cost });
 }
 

@@ -30,10 +30,9 @@ struct profile_options {
 
 /* What the file holds and says of itself. The reader fills it in. */
 struct profile_facts {
-	/* These three are set before the first span. */
+	/* These two are set before the first span. */
 	bool has_states;       /* spans cover each thread's life: a recording, or switch events */
 	bool has_sleep_stacks; /* spans off the CPU come with stacks */
-	bool has_lock_owners;
 
 	bool is_perf_data;
 	const struct arch *arch; /* NULL if unknown */
@@ -101,6 +100,7 @@ struct profile_span {
 	enum activity activity;
 	/* NULL if unknown. On-CPU time without a stack is explained by the thread's samples. */
 	const struct profile_stack *stack;
+	bool is_guessed;         /* its stack and wait are those of another sleep */
 	const struct wait *wait; /* from profile_wait, or NULL */
 };
 

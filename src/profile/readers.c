@@ -1,9 +1,13 @@
 /* Telling a recording from a perf.data, by the one byte that a pipe lets us put back. */
 #include "profile/readers.h"
 
+#include "base/file.h"
 #include "profile/model.h"
+#include "profile/zstd_stream.h"
 
 #include <errno.h>
+
+#define ZSTD_FIRST_BYTE 0x28
 
 static struct error *read_by_kind(struct profile *profile, FILE *stream)
 {
@@ -32,11 +36,10 @@ static struct error *read_by_kind(struct profile *profile, FILE *stream)
 				 "it looks like an ELF file, not a recording or a perf.data: "
 				 "for a core use `sonde stacks`");
 	case 0x1f:
-	case 0x28:
+	case ZSTD_FIRST_BYTE:
 	case 0xfd:
-		return error_new(
-			ERROR_UNSUPPORTED,
-			"it looks compressed: unpack it, or pipe it in and give - as FILE");
+		return error_new(ERROR_UNSUPPORTED, "it looks compressed, and not just by zstd: "
+						    "unpack it, or pipe it in and give - as FILE");
 	default:
 		return error_new(ERROR_UNSUPPORTED,
 				 "it is neither a recording nor a perf.data: "
@@ -46,5 +49,11 @@ static struct error *read_by_kind(struct profile *profile, FILE *stream)
 
 struct error *profile_read(struct profile *profile, FILE *stream)
 {
-	return read_by_kind(profile, stream) ?: profile_finish(profile);
+	bool is_packed = ungetc(getc(stream), stream) == ZSTD_FIRST_BYTE;
+	SCOPED(stream_drop)
+	FILE *unpacked = is_packed ? zstd_stream_open(stream, profile->warnings) : NULL;
+
+	if (is_packed && !unpacked)
+		return error_from_errno(errno, "unpacking it");
+	return read_by_kind(profile, unpacked ?: stream) ?: profile_finish(profile);
 }

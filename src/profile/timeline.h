@@ -8,13 +8,14 @@
 struct state {
 	enum activity activity;
 	uint32_t stack, wait;
-	bool in_kernel; /* on a CPU where perf can't sample: the stack is the nearest sample's */
+	bool in_kernel;  /* on a CPU where perf can't sample: the stack is the nearest sample's */
+	bool is_guessed; /* in or after a sleep that no tick saw: it is taken to be like another */
 };
 
 static inline bool state_equal(struct state a, struct state b)
 {
 	return a.activity == b.activity && a.stack == b.stack && a.wait == b.wait &&
-	       a.in_kernel == b.in_kernel;
+	       a.in_kernel == b.in_kernel && a.is_guessed == b.is_guessed;
 }
 
 static inline bool state_is_asleep(struct state state)

@@ -149,10 +149,12 @@ static void add_sleep(struct switch_ledger *ledger, struct stretches *list, bool
 {
 	struct state state = sleep->seen ? sleep->state : likely_sleep(ledger, sleep->length);
 	uint64_t ready = MIN(sleep->length, (uint64_t)MAX(ledger->ready_owed, 0) / sleeps_left);
+	struct state woken = state_ready(state.stack);
 
+	state.is_guessed = woken.is_guessed = !sleep->seen && state.activity != ACTIVITY_ASLEEP;
 	ledger->ready_owed -= (int64_t)ready;
 	add(list, sum, sleep->length - ready, state);
-	add(list, sum, ready, state_ready(state.stack));
+	add(list, sum, ready, woken);
 }
 
 static void book_closed(struct switch_ledger *ledger, struct timeline *timeline)

@@ -8,6 +8,8 @@
 #define OWED_MAX 8
 /* A smaller part of an interval isn't worth two lines of the recording, and waits. */
 #define SMALLEST_PART 16
+/* Enough to show in a recording, whose times are in microseconds. */
+#define SHORTEST_WAKING_NS 2000
 
 /* Takes up to room out of a debt. */
 static uint64_t pay(const struct tick_ledger *ledger, int64_t *owed, uint64_t room)
@@ -93,6 +95,11 @@ static void stir(struct tick_ledger *ledger, const struct sighting *now, int64_t
 	int64_t unseen = ledger->cpu_owed - cpu_to_keep;
 	uint64_t cpu = pay(ledger, &unseen, room);
 	uint64_t ready = pay(ledger, &ledger->ready_owed, room - cpu);
+
+	/* Many short waits must not read as one stall. */
+	if (!cpu && now->cpu_ns && now->state.activity == ACTIVITY_BLOCKED)
+		cpu = MIN(SHORTEST_WAKING_NS, room - ready);
+
 	uint64_t awake = cpu + ready;
 	uint64_t at = now->at - MIN(room, MAX(awake, (length + awake) / 2));
 

@@ -53,7 +53,18 @@ class Browser {
       for (const domain of ["Page", "Runtime", "Log", "Network"]) await this.send(`${domain}.enable`);
     }
     await this.send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: 1, mobile: false });
-    await Promise.all([this.#reply("Page.loadEventFired"), this.send("Page.navigate", { url: pathToFileURL(path).href })]);
+    await this.visit(pathToFileURL(path).href);
+  }
+
+  // Loads it afresh, as a link from elsewhere would.
+  async visit(url) {
+    for (const each of ["about:blank", url])
+      await Promise.all([this.#reply("Page.loadEventFired"), this.send("Page.navigate", { url: each })]);
+    await this.settle();
+  }
+
+  async back() {
+    await this.evaluate(() => new Promise((done) => (addEventListener("popstate", done, { once: true }), history.back())).then(() => {}));
     await this.settle();
   }
 
@@ -104,8 +115,14 @@ class Browser {
     await this.settle();
   }
 
-  async press(key) {
-    await this.send("Input.dispatchKeyEvent", { type: "keyDown", key });
+  // Such as "Tab" or "Shift+ArrowRight".
+  async press(keys, times = 1) {
+    const key = keys.replace("Shift+", "");
+    const event = { key, modifiers: key === keys ? 0 : 8, windowsVirtualKeyCode: { Tab: 9, Enter: 13, Escape: 27 }[key] };
+    for (let i = 0; i < times; i++) {
+      await this.send("Input.dispatchKeyEvent", { ...event, type: "keyDown", text: key === "Enter" ? "\r" : undefined });
+      await this.send("Input.dispatchKeyEvent", { ...event, type: "keyUp" });
+    }
     await this.settle();
   }
 

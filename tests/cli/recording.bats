@@ -36,6 +36,31 @@ server;main;serve;parse 30000"
 	equal "$(folded edited 2>&1)" "$expected"
 }
 
+@test "it opens compressed with zstd, and damage there costs only what follows" {
+	zstd -q "$SAVED" -o packed
+	equal "$(folded packed 2>&1)" "$(folded "$SAVED")"
+	equal "$(folded - < <(cat packed) 2>&1)" "$(folded "$SAVED")"
+	{
+		head -n 10 "$SAVED" | zstd -q
+		echo rubbish
+	} >damaged
+	run -0 --separate-stderr sonde report damaged --json
+	contains "$stderr" "compressed data is damaged"
+	holds '.duration_us == 0 and .title == "server"' <<<"$output"
+}
+
+@test "lines mean the same whatever the order of their members" {
+	jq -cS . "$SAVED" >sorted
+	equal "$(folded sorted 2>&1)" "$(folded "$SAVED")"
+}
+
+@test "--to skips the rest, but for its names, source lines and totals" {
+	sed -e '/"source"/i {"type":"clock","t":9000000,"ticks":900,"missed":0,"disturbed":0}' \
+		-e '/"source"/i {"type":"state","t":9000000,"tid":41,"state":"on","stack":99}' \
+		-e '/"source"/i {"type":"thread","pid":41,"tid":41,"name":"renamed"}' "$SAVED" >long
+	equal "$(folded long --to 75ms --view on 2>&1)" "renamed;main;serve;parse 30000"
+}
+
 @test "records and members from a later release are passed over" {
 	sed -e '2i {"type":"weather","t":"fine"}' -e 's/}$/,"later":[1]}/' "$SAVED" >later
 	equal "$(folded later 2>&1)" "$(folded "$SAVED")"

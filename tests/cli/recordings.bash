@@ -13,7 +13,7 @@ write_recording() {
 		| ([$states[][3] // empty] | numbered) as $waits
 		| {format: "sonde.recording/1", time: 1798226400, rate: 100, backend: "poll", symbols: "full"},
 		  {type: "process", pid: 10, name: ($plan.name // "shop"), arch: "x86_64"},
-		  ($plan.threads[] | {type: "thread", pid: 10, tid, name}),
+		  ($plan.threads[] | {type: "thread", pid: (.pid // 10), tid, name}),
 		  ($plan.modules // [] | .[] | {type: "module"} + .),
 		  ($frames | definitions({type: "frame"} +
 			if type == "string" then {pc: "0x1000", names: [{function: .}]} else . end)),
@@ -53,3 +53,11 @@ HOSTILE='{until: 1000, name: "</title><img src=x onerror=\"window.hacked=1\">", 
 		[0, "on", ["</script><script>window.hacked=1</script>", "<!--<script>", "x;y\r\nz"]],
 		[500, "blocked", ["__proto__", "@data@", "\"><b id=bold>\u2028"],
 		 {kind: "mutex", address: "0x10", object: "<svg onload=window.hacked=1>"}]]}]}'
+
+# before.rec has 10 s of a program, and after.rec 20 s of its next build.
+two_recordings() {
+	write_recording '{until: 10000, threads: [{tid: 1, name: "app", states: [[0, "idle", ["main", "wait"]],
+		[6000, "on", ["main", "parse"]], [7000, "on", ["main", "render"]], [9000, "on", ["main", "legacy"]]]}]}' >before.rec
+	write_recording '{until: 20000, threads: [{tid: 2, name: "app", states: [[0, "idle", ["main", "wait"]],
+		[5800, "on", ["main", "parse.isra.0"]], [13800, "on", ["main", "render"]], [18100, "on", ["main", "audit"]]]}]}' >after.rec
+}

@@ -97,7 +97,7 @@ total_ms() {
 	contains "$output" "7 of 107 ticks were missed"
 	contains "$(tr -s ' ' <<<"$output")" "11 server 150ms 15.0% 850ms 85.0% 50ms 400ms 400ms"
 	contains "$(tr -s ' ' <<<"$output")" "all 350ms 17.5% 1.65s 82.5% 50ms 900ms 700ms"
-	[[ ${output#*Costliest stacks} =~ ^[^%]*25.0%\ +500ms\ +idle\ +saver ]]
+	[[ ${output#*Idle stacks} =~ ^[^%]*25.0%\ +500ms\ +idle\ +saver ]]
 }
 
 @test "long lists are cut, and --top 0 gives them whole" {

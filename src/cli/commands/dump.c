@@ -1,6 +1,7 @@
 /* `sonde dump`: saves a live process as a small ELF core. */
-#include "analysis/dump.h"
+#include "cli/commands/dump.h"
 
+#include "analysis/dump.h"
 #include "base/duration.h"
 #include "cli/session.h"
 #include "cli/watchdog.h"
@@ -22,9 +23,9 @@ static const struct flag flags[] = {
 };
 
 /* A process chooses its own name, so that can't be trusted as part of a path. */
-static char *default_name(const struct target_info *info)
+char *dump_name_stem(const struct target_info *info)
 {
-	char *name = xasprintf("%s.%d.core", *info->name ? info->name : "process", info->pid);
+	char *name = xasprintf("%s.%d", *info->name ? info->name : "process", info->pid);
 
 	for (char *c = name; *c; c++)
 		if (!isalnum((unsigned char)*c) && (c == name || !strchr("._+-", *c)))
@@ -34,7 +35,8 @@ static char *default_name(const struct target_info *info)
 
 static struct error *choose_path(const struct target_info *info, const char *given, char **out)
 {
-	SCOPED(memory_drop) char *name = default_name(info);
+	SCOPED(memory_drop) char *stem = dump_name_stem(info);
+	SCOPED(memory_drop) char *name = concat(stem, ".core", NULL);
 	struct stat status;
 
 	if (!given)

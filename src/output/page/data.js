@@ -33,34 +33,53 @@ class Profile {
   constructor(data) {
     this.about = data.about;
     this.locks = data.locks;
-    this.functions = data.functions.map(([name, place]) => ({ name, place }));
+    this.stalls = data.stalls;
+    this.files = data.files;
+    this.calls = new Map();
+    this.functions = data.functions.map(([name, place, isOwn]) => ({ name, place, isOwn }));
     this.noStack = this.functions.push({ name: NO_STACK, place: null }) - 1;
-    this.paths = Int32Array.from(data.paths); // a caller and a function for each
+    this.paths = Int32Array.from(data.paths); // a caller, a function, a file and a line for each
     this.cells = data.cells.map(([path, state, isSample, wait]) => ({ path, state, isSample, wait }));
     this.threads = data.threads.map((thread) => ({
       ...thread,
       spans: new Track(thread.spans, true),
       samples: new Track(thread.samples, false),
     }));
-    for (const thread of this.threads) {
-      thread.weights = STATES.map(() => 0);
-      this.visit(thread, 0, Infinity, (cell, weight) => (thread.weights[this.cells[cell].state] += weight));
-    }
+  }
+
+  // By state. range may be null.
+  weightsOf(thread, range) {
+    const weights = STATES.map(() => 0);
+    this.visit(thread, ...(range ?? [0, Infinity]), (cell, weight) => (weights[this.cells[cell].state] += weight));
+    return weights;
   }
 
   // An arrow, so that it can be handed on.
   formatWeight = (weight) =>
     this.about.event ? Math.round(weight).toLocaleString("en") : formatTime(weight);
 
-  // Innermost first.
-  functionsOf(path) {
-    const functions = path === NO_PATH ? [this.noStack] : [];
-    for (; path !== NO_PATH; path = this.paths[2 * path]) functions.push(this.paths[2 * path + 1]);
-    return functions;
+  // The path's functions, innermost first, and the path that ends in each.
+  callsOf(path) {
+    if (this.calls.has(path)) return this.calls.get(path);
+    const calls = path === NO_PATH ? { functions: [this.noStack], steps: [NO_PATH] } : { functions: [], steps: [] };
+    for (let step = path; step !== NO_PATH; step = this.paths[4 * step]) {
+      calls.functions.push(this.paths[4 * step + 1]);
+      calls.steps.push(step);
+    }
+    this.calls.set(path, calls);
+    return calls;
   }
 
-  namesOf(path) {
-    return this.functionsOf(path).map((index) => this.functions[index].name);
+  // "server.c:58" for the path's innermost call, or null.
+  placeOf(path) {
+    const [file, line] = [this.files[this.paths[4 * path + 2]], this.paths[4 * path + 3]];
+    return file ? `${file.slice(file.lastIndexOf("/") + 1)}${line ? `:${line}` : ""}` : null;
+  }
+
+  // As a tooltip takes it.
+  stackOf(path) {
+    const { functions, steps } = this.callsOf(path);
+    return functions.map((index, at) => ({ name: this.functions[index].name, place: this.placeOf(steps[at]) }));
   }
 
   // Calls add with the cell and weight of each span and sample of the thread in the range.
@@ -77,15 +96,9 @@ class Profile {
 
   // The weight of each path and state that has any: for each thread name apart, or for all as one.
   gather(threads, from, to, apart) {
-    const byName = new Map();
     const weights = new Float64Array(this.cells.length);
     const entries = [];
-    for (const thread of threads) {
-      const name = apart ? thread.name : null;
-      if (!byName.has(name)) byName.set(name, []);
-      byName.get(name).push(thread);
-    }
-    for (const [name, group] of byName) {
+    for (const [name, group] of groupBy(threads, (thread) => (apart ? thread.name : null))) {
       const touched = [];
       for (const thread of group)
         this.visit(thread, from, to, (cell, weight) => {

@@ -1,4 +1,4 @@
-// The lists beside the flame graph: functions, and contended locks.
+// The lists beside the flame graph: functions, stalls and contended locks.
 
 class FunctionList {
   static ROWS = 200;
@@ -28,15 +28,15 @@ class FunctionList {
       .filter(({ index }) => !matches || matches[index])
       .sort((a, b) => b[this.order] - a[this.order] || b.total - a.total);
     const rest = rows.length - FunctionList.ROWS;
-    byId("functions").replaceChildren(
+    replaceKeepingFocus(byId("functions"), [
       element("div", "row heading", this.orderButton("self", "Self"), this.orderButton("total", "Total"),
         element("span", "", "Function")),
       ...rows.slice(0, FunctionList.ROWS).map((row) => this.rowButton(row)),
-      rest > 0 ? element("div", "empty", `${plural(rest, "more function")}: search for them`) : "");
+      rest > 0 ? element("div", "empty", `${plural(rest, "more function")}: search for them`) : ""]);
   }
 
   orderButton(order, title) {
-    const node = button("", () => {
+    const node = button("", title, () => {
       this.order = order;
       this.draw();
     }, title);
@@ -46,38 +46,62 @@ class FunctionList {
 
   rowButton(row) {
     const { formatWeight } = this.profile;
-    const name = element("span", "name", row.name);
+    const name = element("span", "name", shortName(row.name));
     name.style.background = `linear-gradient(90deg, var(--mixed) ${(100 * row[this.order]) / this.whole}%, transparent 0)`;
-    const node = button("row", () => this.onChoose(row.name),
+    const node = button("row", row.index, () => this.onChoose(row.name),
       element("span", row.self ? "" : "faint", row.self ? formatPercent(row.self, this.whole) : "–"),
       element("span", "", formatPercent(row.total, this.whole)), name);
-    node.addEventListener("pointermove", (event) =>
-      tooltip.show(event, element("b", "", row.name), element("div", "faint", row.place ?? ""),
-        element("div", "", `${formatWeight(row.self)} in itself, ${formatWeight(row.total)} with its callees`)));
-    node.addEventListener("pointerleave", tooltip.hide);
-    return node;
+    return tooltip.attach(node, () => ({
+      title: row.name,
+      lines: [element("div", "faint", row.place ?? ""),
+        element("div", "", `${formatWeight(row.self)} in itself, ${formatWeight(row.total)} with its callees`)],
+    }));
   }
 }
 
+function nameThreads({ threads }) {
+  const names = threads.slice(0, 3).map(({ name, tid }) => `${name} (${tid})`).join(", ");
+  return threads.length > 3 ? `${names} and ${threads.length - 3} more` : names;
+}
+
+// What some threads were doing. If onChoose can't show that in the graph, its stack is pinned.
+function doingRow(profile, figure, doing, onChoose) {
+  const calls = profile.stackOf(doing.path);
+  const title = doing.own ?? calls[0].name;
+  const node = button("row doing", doing, () => onChoose(doing) || tooltip.pin(),
+    element("span", "", figure), element("span", "faint", STATES[doing.state]),
+    element("span", "name", shortName(title)), element("span", "who faint", nameThreads(doing)));
+  return tooltip.attach(node, () => ({
+    title,
+    lines: [element("div", "", nameThreads(doing)),
+      element("div", "", swatch(`state-${doing.state}`), STATES[doing.state], doing.wait ? `: ${doing.wait}` : "")],
+    calls,
+  }));
+}
+
+function drawStalls(profile, onChoose) {
+  byId("stalls").replaceChildren(
+    ...profile.stalls.map(({ start, length, ofLoop, stalled, holder }) => {
+      const choose = (doing) => onChoose(doing, [start, start + length]);
+      return element("div", "lock",
+        element("h3", "", `${formatTime(length)} at ${formatTime(start + profile.about.from, 1000)}`),
+        element("p", "", [ofLoop && "an event loop is kept from its poll", stalled.wait].filter(Boolean).join("; ")),
+        doingRow(profile, "", stalled, choose),
+        ...(holder ? [element("h4", "", "Meanwhile its holder was in"), doingRow(profile, "", holder, choose)] : []));
+    }));
+}
+
 function drawLocks(profile, onChoose) {
-  const stackRow = (lock, { path, own, state, time }) => {
-    const names = profile.namesOf(path);
-    const node = button("row", () => onChoose(own ?? names[0]),
-      element("span", "", formatPercent(time, lock.lost)), element("span", "faint", STATES[state]),
-      element("span", "name", own ?? names[0]));
-    node.addEventListener("pointermove", (event) =>
-      tooltip.show(event, element("div", "", swatch(state), `${STATES[state]}, costing ${formatTime(time)}`),
-        tooltip.stack(names)));
-    node.addEventListener("pointerleave", tooltip.hide);
-    return node;
-  };
   byId("locks").replaceChildren(
-    ...profile.locks.map((lock) =>
-      element("div", "lock",
+    ...profile.locks.map((lock) => {
+      const row = (doing) => doingRow(profile, formatPercent(doing.time, lock.lost), doing, onChoose);
+      return element("div", "lock",
         element("h3", "", lock.name),
         element("p", "", `${formatTime(lock.lost)} lost by ${plural(lock.threads, "thread")} in the whole report`),
         element("h4", "", "Waited for in"),
-        ...lock.waiting.map((stack) => stackRow(lock, stack)),
-        element("h4", "", lock.holding.length ? "Meanwhile its holder was in" : "Its holder is not known"),
-        ...lock.holding.map((stack) => stackRow(lock, stack)))));
+        ...lock.waiting.map(row),
+        lock.holding.length ? element("h4", "", "Meanwhile its holder was in") : "",
+        ...lock.holding.map(row),
+        lock.others ? element("h4", "", lock.others) : "");
+    }));
 }

@@ -3,29 +3,69 @@
 class Timeline {
   static AXIS = 18;
   static STACKING = [0, 1, 3, 2, 4]; // the states from the bottom up: the quiet ones last
+  static KEY_STEPS = 50; // across the timeline
 
-  // onRange gets [from, to] or null; onThread gets a thread and whether to keep the others chosen.
-  constructor(profile, { onRange, onThread }) {
-    Object.assign(this, { profile, onRange, onThread });
+  // onRange gets [from, to]; onThreads gets some threads and whether to keep the others chosen.
+  constructor(profile, { onRange, onThreads }) {
+    Object.assign(this, { profile, onRange, onThreads });
+    this.processes = groupBy(profile.threads, ({ pid }) => pid);
+    this.cursor = { row: 0, step: 0, anchor: null }; // the keyboard's
     this.rowHeight = profile.threads.length > 12 ? 16 : 22;
     this.window = [0, profile.about.duration];
     this.scroller = byId("rows-scroll");
     this.scroller.addEventListener("scroll", () => this.drawRows());
     for (const canvas of [byId("overview"), byId("rows")]) this.listen(canvas);
+    byId("rows").addEventListener("keydown", (event) => this.takeKey(event));
+    byId("rows").addEventListener("focus", ({ target }) => target.matches(":focus-visible") && this.showCursor());
+    byId("rows").addEventListener("blur", () => (tooltip.hide(), this.drawRows()));
     new ResizeObserver(() => this.threads && this.draw()).observe(this.scroller);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
   }
 
-  show(threads, chosen, range) {
-    if (threads !== this.threads || chosen !== this.chosen) this.overview = null;
-    Object.assign(this, { threads, chosen, range });
-    byId("rows-extent").style.height = `${Math.max(threads.length, 1) * this.rowHeight}px`;
+  show(threads, chosen, range, window) {
+    const summed = [...(chosen.size ? chosen : threads)].map(({ tid }) => tid).sort();
+    Object.assign(this, { threads, chosen, range, window: window ?? [0, this.profile.about.duration] });
+    if (this.overviewOf !== `${this.window} ${summed}`) this.overview = null;
+    this.overviewOf = `${this.window} ${summed}`;
+    // A row is a thread, or the heading over a process's threads.
+    this.rows = this.processes.size === 1 ? threads
+      : [...groupBy(threads, ({ pid }) => pid)].flatMap(([pid, members]) => [{ pid, members }, ...members]);
+    byId("rows-extent").style.height = `${Math.max(this.rows.length, 1) * this.rowHeight}px`;
     this.draw();
   }
 
-  setWindow(window) {
-    this.window = window ?? [0, this.profile.about.duration];
-    this.overview = null;
+  reveal(row) {
+    const top = this.rows.indexOf(row) * this.rowHeight;
+    this.scroller.scrollTop = clamp(this.scroller.scrollTop, top + this.rowHeight - this.scroller.clientHeight, top);
+  }
+
+  timeOfStep(step) {
+    return Math.round(this.window[0] + ((this.window[1] - this.window[0]) * step) / Timeline.KEY_STEPS);
+  }
+
+  takeKey(event) {
+    const { cursor } = this;
+    const across = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
+    const down = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10 }[event.key];
+    if (event.altKey || !(across || down || event.key === "Enter") || this.rows.length === 0) return;
+    event.preventDefault();
+    cursor.anchor = across && event.shiftKey ? cursor.anchor ?? cursor.step : null;
+    cursor.step = clamp(cursor.step + (across ?? 0), 0, Timeline.KEY_STEPS);
+    cursor.row = clamp(cursor.row + (down ?? 0), 0, this.rows.length - 1);
+    if (cursor.anchor !== null) this.onRange([cursor.anchor, cursor.step].sort((a, b) => a - b).map((step) => this.timeOfStep(step)));
+    this.showCursor();
+    if (event.key === "Enter") tooltip.pin();
+  }
+
+  showCursor() {
+    const row = this.rows[this.cursor.row];
+    if (!row) return;
+    this.reveal(row);
+    this.drawRows();
+    const { left, top } = byId("rows").getBoundingClientRect();
+    const time = this.timeOfStep(this.cursor.step);
+    this.describeAt({ clientX: left + this.xOf(time), clientY: top + this.cursor.row * this.rowHeight - this.scroller.scrollTop },
+      row, Math.max(Math.min(time, this.window[1] - 2), 0));
   }
 
   timeAt(event) {
@@ -36,21 +76,23 @@ class Timeline {
 
   listen(canvas) {
     let anchor = null;
+    const hover = (event) => (canvas.id === "rows" ? this.hoverRow(event) : this.hoverOverview(event));
     const rangeTo = (event) =>
-      Math.abs(event.clientX - anchor.x) < 3 ? null : [anchor.time, this.timeAt(event)].sort((a, b) => a - b);
+      Math.abs(event.clientX - anchor.x) < 3 ? null : [anchor.time, this.timeAt(event)].map(Math.round).sort((a, b) => a - b);
     canvas.addEventListener("pointerdown", (event) => {
       if (event.button !== 0) return;
-      anchor = { x: event.clientX, time: this.timeAt(event) };
+      anchor = { x: event.clientX, time: this.timeAt(event), range: this.range };
       canvas.setPointerCapture(event.pointerId);
       tooltip.hide();
     });
     canvas.addEventListener("pointermove", (event) => {
-      if (!anchor) return canvas.id === "rows" ? this.hoverRow(event) : this.hoverOverview(event);
-      this.range = rangeTo(event);
+      if (!anchor) return hover(event);
+      this.range = rangeTo(event) ?? anchor.range;
       this.draw();
     });
     canvas.addEventListener("pointerup", (event) => {
-      if (anchor) this.onRange(rangeTo(event));
+      if (anchor && rangeTo(event)) this.onRange(rangeTo(event));
+      else if (anchor && canvas.id === "rows") (hover(event), tooltip.pin());
       anchor = null;
     });
     canvas.addEventListener("pointercancel", () => (anchor = null));
@@ -142,6 +184,7 @@ class Timeline {
       panel: color("panel"),
       faint: color("faint"),
       accent: color("accent"),
+      text: color("text"),
     };
     this.width = Math.max(byId("overview").clientWidth, 1);
     this.drawOverview();
@@ -169,32 +212,54 @@ class Timeline {
   drawRows() {
     const { scrollTop, clientHeight } = this.scroller;
     const first = Math.floor(scrollTop / this.rowHeight);
-    const visible = this.threads.slice(first, Math.ceil((scrollTop + clientHeight) / this.rowHeight));
+    const visible = this.rows.slice(first, Math.ceil((scrollTop + clientHeight) / this.rowHeight));
     const shift = first * this.rowHeight - scrollTop;
-    const height = Math.min(clientHeight, this.threads.length * this.rowHeight);
+    const height = Math.min(clientHeight, this.rows.length * this.rowHeight);
     const context = this.prepare(byId("rows"), height);
     visible.forEach((thread, row) => {
+      if (thread.members) return;
+      const top = shift + row * this.rowHeight;
       const columns = this.rasterize(thread, new Float64Array(this.width * STATES.length));
       context.globalAlpha = this.chosen.size && !this.chosen.has(thread) ? 0.3 : 1;
-      this.paintColumns(context, columns, shift + row * this.rowHeight + 2, this.rowHeight - 4, 1);
+      this.paintColumns(context, columns, top + 2, this.rowHeight - 4, 1);
+      context.strokeStyle = this.colors.text;
+      for (const { start, length, stalled } of this.profile.stalls)
+        if (stalled.threads[0].tid === thread.tid)
+          context.strokeRect(this.xOf(start), top + 1.5, this.xOf(start + length) - this.xOf(start), this.rowHeight - 3);
     });
     this.paintRange(context, 0, height);
+    context.globalAlpha = 1;
+    context.fillStyle = this.colors.text;
+    if (byId("rows").matches(":focus-visible"))
+      context.fillRect(Math.min(this.xOf(this.timeOfStep(this.cursor.step)), this.width - 3),
+        this.cursor.row * this.rowHeight - scrollTop, 3, this.rowHeight);
     byId("rows-window").style.height = `${height}px`;
     byId("thread-names").style.marginTop = `${shift}px`;
-    byId("thread-names").replaceChildren(...visible.map((thread) => this.nameButton(thread)));
+    replaceKeepingFocus(byId("thread-names"), visible.map((row) => this.nameButton(row)), byId("rows"));
   }
 
-  nameButton(thread) {
-    const name = button("thread", (event) => this.onThread(thread, event.ctrlKey || event.metaKey || event.shiftKey),
-      element("span", "", thread.name), element("span", "faint", thread.tid));
+  processName(pid) {
+    const threads = this.processes.get(pid);
+    return (threads.find(({ tid }) => tid === pid) ?? threads[0]).name;
+  }
+
+  nameButton(row) {
+    const threads = row.members ?? [row];
+    const title = row.members ? this.processName(row.pid) : row.name;
+    const name = button(row.members ? "process" : "thread", `${row.pid} ${row.tid}`,
+      (event) => this.onThreads(threads, event.ctrlKey || event.metaKey || event.shiftKey),
+      element("span", "", title), element("span", "faint", row.tid ?? `process ${row.pid}`));
     name.style.height = `${this.rowHeight}px`;
-    name.setAttribute("aria-pressed", this.chosen.has(thread));
-    name.addEventListener("pointermove", (event) =>
-      tooltip.show(event, element("b", "", thread.name),
-        element("div", "faint", `thread ${thread.tid} of process ${thread.pid}`),
-        ...tooltip.states(thread.weights, this.profile.formatWeight)));
-    name.addEventListener("pointerleave", tooltip.hide);
-    return name;
+    name.setAttribute("aria-pressed", threads.every((thread) => this.chosen.has(thread)));
+    return tooltip.attach(name, () => {
+      const weights = threads.map((thread) => this.profile.weightsOf(thread, this.range));
+      const who = row.members ? plural(threads.length, "thread") : `thread ${row.tid}`;
+      return {
+        title,
+        lines: [element("div", "faint", `${who} of process ${row.pid}${this.range ? ", in the range" : ""}`),
+          ...tooltip.states(STATES.map((_, state) => sum(weights.map((each) => each[state]))), this.profile.formatWeight)],
+      };
+    });
   }
 
   formatInstant(time) {
@@ -203,8 +268,10 @@ class Timeline {
 
   hoverOverview(event) {
     const counts = this.overviewAt(clamp(Math.floor(event.offsetX), 0, this.width - 1));
-    tooltip.show(event, element("b", "", `Threads at ${this.formatInstant(this.timeAt(event))}`),
-      ...tooltip.states(counts, (count) => count.toLocaleString("en", { maximumFractionDigits: 1 })));
+    tooltip.show(event, {
+      title: `Threads at ${this.formatInstant(this.timeAt(event))}`,
+      lines: tooltip.states(counts, (count) => count.toLocaleString("en", { maximumFractionDigits: 1 })),
+    });
   }
 
   // The cell of the sample nearest to time, if one lies between from and to.
@@ -217,10 +284,12 @@ class Timeline {
   }
 
   hoverRow(event) {
-    const thread = this.threads[Math.floor((event.offsetY + this.scroller.scrollTop) / this.rowHeight)];
-    if (!thread) return tooltip.hide();
+    this.describeAt(event, this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / this.rowHeight)], this.timeAt(event));
+  }
+
+  describeAt(point, thread, time) {
+    if (!thread?.spans) return tooltip.hide();
     const { spans, samples } = thread;
-    const time = this.timeAt(event);
     const at = spans.find(time);
     const inSpan = at < spans.count && spans.starts[at] <= time;
     const reach = Math.max((2 * (this.window[1] - this.window[0])) / this.width,
@@ -229,10 +298,13 @@ class Timeline {
     if (inSpan && cell.state === ON_CPU && cell.path === NO_PATH)
       cell = this.sampleNear(thread, time, spans.starts[at], spans.ends[at]) ?? cell;
     if (!cell) return tooltip.hide();
-    tooltip.show(event,
-      element("b", "", `${thread.name} (${thread.tid}) at ${this.formatInstant(time)}`),
-      element("div", "", swatch(cell.state), STATES[cell.state], inSpan ? ` for ${formatTime(spans.amounts[at])}` : ""),
-      element("div", "faint", cell.isSample ? "the nearest sample" : cell.wait ?? ""),
-      tooltip.stack(this.profile.namesOf(cell.path)));
+    tooltip.show(point, {
+      title: `${thread.name} (${thread.tid}) at ${this.formatInstant(time)}`,
+      lines: [
+        element("div", "", swatch(`state-${cell.state}`), STATES[cell.state], inSpan ? ` for ${formatTime(spans.amounts[at])}` : ""),
+        element("div", "faint", cell.isSample ? "the nearest sample" : cell.wait ?? ""),
+      ],
+      calls: this.profile.stackOf(cell.path),
+    });
   }
 }

@@ -1,4 +1,6 @@
 /* The report as folded stacks. */
+#include "output/report/folded.h"
+
 #include "output/report/report.h"
 #include "output/report/words.h"
 
@@ -24,22 +26,29 @@ static void append_name(struct characters *text, const char *name)
 		vector_push(text, *name == ';' || *name == '\n' || *name == '\r' ? '_' : *name);
 }
 
+void folded_print_stack(struct sink *sink, const char *thread, struct folded_names *names)
+{
+	SCOPED(vector_drop) struct characters text = { 0 };
+
+	if (names->count == 0)
+		vector_push(names, NO_STACK_LABEL);
+	vector_push(names, thread);
+	while (names->count)
+		append_name(&text, names->items[--names->count]);
+	vector_push(&text, '\0');
+	sink_print(sink, STYLE_PLAIN, "%s", text.items);
+}
+
 static void print_line(struct sink *sink, const struct folded_line *line, uint64_t count)
 {
-	SCOPED(vector_drop) VECTOR(const char *) names = { 0 };
-	SCOPED(vector_drop) struct characters text = { 0 };
+	SCOPED(vector_drop) struct folded_names names = { 0 };
 
 	for (const struct path *at = line->path; at; at = at->caller)
 		vector_push(&names, at->function->name);
-	if (!line->path)
-		vector_push(&names, NO_STACK_LABEL);
 	if (line->is_cut)
 		vector_push(&names, "[callers unknown]");
-	vector_push(&names, line->thread);
-	while (names.count)
-		append_name(&text, names.items[--names.count]);
-	vector_push(&text, '\0');
-	sink_line(sink, STYLE_PLAIN, "%s %" PRIu64, text.items, count);
+	folded_print_stack(sink, line->thread, &names);
+	sink_line(sink, STYLE_PLAIN, " %" PRIu64, count);
 }
 
 void report_print_folded(struct sink *sink, struct view *view)

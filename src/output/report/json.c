@@ -2,8 +2,10 @@
 #include "base/duration.h"
 #include "output/report/report.h"
 #include "profile/contention.h"
+#include "profile/stalls.h"
 
 #define STACKS_LISTED 100
+#define STALLS_LISTED 100
 
 static json_t *microseconds(uint64_t ns)
 {
@@ -78,12 +80,19 @@ static json_t *function_json(const struct view *view, const struct ranked_functi
 	return entry;
 }
 
+static json_t *frames_json(const struct path *path)
+{
+	json_t *frames = json_array();
+
+	for (; path; path = path->caller)
+		json_array_append_new(frames, json_text(path->function->name));
+	return frames;
+}
+
 static json_t *stack_json(const struct ranked_stack *stack)
 {
-	json_t *frames = json_array(), *tids = json_array();
+	json_t *frames = frames_json(stack->path), *tids = json_array();
 
-	for (const struct path *at = stack->path; at; at = at->caller)
-		json_array_append_new(frames, json_text(at->function->name));
 	for (size_t i = 0; i < stack->share_count; i++)
 		if (i == 0 || stack->shares[i].cost->thread != stack->shares[i - 1].cost->thread)
 			json_array_append_new(tids,
@@ -122,6 +131,34 @@ static json_t *locks_json(struct view *view)
 					microseconds(lock->unexplained), "waiters",
 					stacks_json(&lock->waiting), "holders",
 					stacks_json(&lock->holding), "holder_pids", pids));
+	}
+	return list;
+}
+
+static json_t *doing_json(struct view *view, const struct cost *cost)
+{
+	const struct profile_thread *thread = cost->thread;
+
+	return json_pack("{si si so ss so so}", "pid", thread->pid, "tid", thread->tid, "name",
+			 json_text(thread->name), "state", activity_names[cost->activity], "frames",
+			 frames_json(path_of(&view->paths, cost->stack)), "wait",
+			 cost->wait ? wait_json(cost->wait) : json_null());
+}
+
+static json_t *stalls_json(struct view *view)
+{
+	SCOPED(vector_drop) struct stall_list stalls = stalls_find(view, STALLS_LISTED);
+	json_t *list = json_array();
+
+	vector_each(stall, &stalls) {
+		json_t *entry = doing_json(view, stall->cost);
+
+		json_object_set_new(entry, "start_us", microseconds(stall->start));
+		json_object_set_new(entry, "duration_us", microseconds(stall->duration));
+		json_object_set_new(entry, "event_loop", json_boolean(stall->is_of_loop));
+		json_object_set_new(entry, "holder",
+				    stall->holder ? doing_json(view, stall->holder) : json_null());
+		json_array_append_new(list, entry);
 	}
 	return list;
 }
@@ -176,6 +213,7 @@ void report_print_json(struct sink *sink, struct view *view)
 		json_array_append_new(functions, function_json(view, row));
 	json_object_set_new(document, "functions", functions);
 	json_object_set_new(document, "locks", locks_json(view));
+	json_object_set_new(document, "stalls", stalls_json(view));
 	json_object_set_new(document, "warnings", json_warnings(view->profile->warnings));
 	json_print(sink, document);
 }

@@ -1,15 +1,18 @@
-/* The report as text: threads, functions, stacks and locks. */
+/* The report as text: stalls, locks, threads, stacks and functions. */
 #include "output/report/report.h"
 #include "output/report/stack.h"
 #include "output/report/words.h"
 #include "output/wait.h"
 #include "profile/contention.h"
+#include "profile/stalls.h"
 
 #define NAME_WIDTH_MAX 32
 #define FRAME_INDENT 8
+#define STALLS_WEIGHED 10000
+#define REPEATS_NAMED 4
 
 struct limits {
-	size_t threads, functions, stacks, frames, locks, lock_stacks;
+	size_t threads, functions, stacks, frames, locks, lock_stacks, stalls, idle_stacks;
 	double least_percent; /* of a stack that is worth its many lines */
 };
 
@@ -210,11 +213,14 @@ static void print_stack_list(const struct report *report, const struct stack_ran
 {
 	struct sink *sink = report->sink;
 	size_t shown = 0;
+	uint64_t listed = 0;
 
+	vector_each(stack, ranking)
+		listed += stack->weight;
 	for (; shown < MIN(ranking->count, limit); shown++) {
 		const struct ranked_stack *stack = &ranking->items[shown];
 
-		if (shown && percent_of(stack->weight, whole) < report->limits.least_percent)
+		if (shown && percent_of(stack->weight, listed) < report->limits.least_percent)
 			break;
 		sink_pad(sink, indent);
 		print_weight(report, stack->weight, whole);
@@ -228,16 +234,90 @@ static void print_stack_list(const struct report *report, const struct stack_ran
 	print_rest(sink, ranking->count, shown, "stack");
 }
 
-static void print_stacks(const struct report *report, const char *measure)
+/* Of those in these activities. */
+static void print_stacks(const struct report *report, unsigned activities, size_t limit,
+			 const char *title, const char *detail)
 {
 	struct view *view = report->view;
-	SCOPED(memory_drop) char *detail = xasprintf("by %s", measure);
-	SCOPED(vector_drop)
-	struct stack_ranking ranking =
-		rank_stacks(&view->paths, view->shares.items, view->shares.count);
+	SCOPED(vector_drop) VECTOR(struct share) shares = { 0 };
 
-	print_title(report->sink, "Costliest stacks", detail);
-	print_stack_list(report, &ranking, view->all.weight, report->limits.stacks, 0);
+	vector_each(share, &view->shares)
+		if (activities & 1U << share->cost->activity)
+			vector_push(&shares, *share);
+	if (shares.count == 0)
+		return;
+
+	SCOPED(vector_drop)
+	struct stack_ranking ranking = rank_stacks(&view->paths, shares.items, shares.count);
+
+	print_title(report->sink, title, detail);
+	print_stack_list(report, &ranking, view->all.weight, limit, 0);
+}
+
+static void print_doing(const struct report *report, const struct cost *cost, size_t indent)
+{
+	struct ranked_stack stack = { .activity = cost->activity,
+				      .shares = &(struct share){ .cost = cost },
+				      .share_count = 1 };
+
+	ranked_stack_print_heading(report->sink, &stack);
+	ranked_stack_print_frames(report->sink, &stack, indent, report->limits.frames);
+}
+
+static bool stalls_are_alike(struct view *view, const struct stall *a, const struct stall *b)
+{
+	return a->is_of_loop == b->is_of_loop && a->place == b->place &&
+	       (a->is_of_loop ||
+		path_of(&view->paths, a->cost->stack) == path_of(&view->paths, b->cost->stack));
+}
+
+/* Takes them out of the list, by making their duration 0. */
+static void print_repeats(const struct report *report, const struct stall_list *stalls,
+			  struct stall *first)
+{
+	struct sink *sink = report->sink;
+	size_t count = 0;
+
+	for (struct stall *stall = first + 1; stall < stalls->items + stalls->count; stall++) {
+		if (!stall->duration || !stalls_are_alike(report->view, first, stall))
+			continue;
+		if (count++ < REPEATS_NAMED)
+			sink_print(sink, STYLE_DIM, "%s%s at %s",
+				   count > 1 ? ", " : "    likewise ",
+				   duration_format(stall->duration).text,
+				   instant_format(stall->start).text);
+		stall->duration = 0;
+	}
+	if (count > REPEATS_NAMED)
+		sink_print(sink, STYLE_DIM, " and %zu more", count - REPEATS_NAMED);
+	if (count)
+		sink_end_line(sink);
+}
+
+static void print_stalls(const struct report *report)
+{
+	struct sink *sink = report->sink;
+	SCOPED(vector_drop) struct stall_list stalls = stalls_find(report->view, STALLS_WEIGHED);
+	size_t shown = 0, left = stalls.found - stalls.count;
+
+	if (stalls.count)
+		print_title(sink, "Longest stalls", "");
+	vector_each(stall, &stalls) {
+		left += stall->duration && shown == report->limits.stalls;
+		if (!stall->duration || shown == report->limits.stalls)
+			continue;
+		shown++;
+		sink_print(sink, STYLE_ALARM, "  %s", duration_format(stall->duration).text);
+		sink_print(sink, STYLE_PLAIN, " at %s%s  ", instant_format(stall->start).text,
+			   stall->is_of_loop ? ", of an event loop" : "");
+		print_doing(report, stall->cost, FRAME_INDENT);
+		if (stall->holder) {
+			sink_print(sink, STYLE_DIM, "    meanwhile  ");
+			print_doing(report, stall->holder, FRAME_INDENT);
+		}
+		print_repeats(report, &stalls, stall);
+	}
+	print_rest(sink, left, 0, "stall");
 }
 
 static void print_lock(const struct report *report, const struct contended_lock *lock)
@@ -315,12 +395,15 @@ static struct limits limits_for(size_t rows)
 				.frames = 20,
 				.locks = 10,
 				.lock_stacks = 2,
+				.stalls = 3,
+				.idle_stacks = 3,
 				.least_percent = 1 };
 	size_t most = rows ?: SIZE_MAX;
 
 	if (rows == REPORT_ROWS_DEFAULT)
 		return usual;
-	return (struct limits){ most, most, most, rows ? usual.frames : SIZE_MAX, most, most, 0 };
+	return (struct limits){ most, most, most, rows ? usual.frames : SIZE_MAX, most, most,
+				most, most, 0 };
 }
 
 void report_print_text(struct sink *sink, struct view *view, size_t rows)
@@ -330,6 +413,9 @@ void report_print_text(struct sink *sink, struct view *view, size_t rows)
 	bool has_stacks = false;
 
 	print_heading(&report);
+	if (view_activities(view->kind) & 1U << ACTIVITY_BLOCKED)
+		print_stalls(&report);
+	print_locks(&report);
 	print_threads(&report);
 	vector_each(share, &view->shares)
 		has_stacks |= share->cost->stack != NULL;
@@ -337,8 +423,18 @@ void report_print_text(struct sink *sink, struct view *view, size_t rows)
 		print_absence(&report, measure);
 		return;
 	}
+
+	SCOPED(memory_drop) char *detail = xasprintf("by %s", measure);
+	unsigned all = view_activities(view->kind), idle = view_activities(VIEW_IDLE);
+
+	if (view->kind != VIEW_WALL && view->kind != VIEW_OFF) {
+		print_functions(&report, measure);
+		print_stacks(&report, all, report.limits.stacks, "Costliest stacks", detail);
+		return;
+	}
+	print_stacks(&report, all & ~idle, report.limits.stacks, "Costliest stacks",
+		     "leaving out the idle ones");
+	print_stacks(&report, idle, report.limits.idle_stacks, "Idle stacks", detail);
 	print_idle_hint(&report);
 	print_functions(&report, measure);
-	print_stacks(&report, measure);
-	print_locks(&report);
 }

@@ -21,6 +21,14 @@ struct duration_text time_format(uint64_t ns)
 	return out;
 }
 
+struct duration_text instant_format(uint64_t ns)
+{
+	struct duration_text out;
+
+	snprintf(out.text, sizeof(out.text), "%.3fs", (double)ns / (double)NS_PER_S);
+	return out;
+}
+
 struct duration_text weight_format(const struct view *view, uint64_t weight)
 {
 	struct duration_text out;

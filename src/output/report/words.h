@@ -13,6 +13,9 @@ extern const char *const activity_titles[];
 /* Time summed over threads, in seconds at most: in a column, minutes look like milliseconds. */
 struct duration_text time_format(uint64_t ns);
 
+/* A time since the start, to the millisecond: "125.250s". */
+struct duration_text instant_format(uint64_t ns);
+
 /* A time, or a count such as "1.25M" if the view counts events. */
 struct duration_text weight_format(const struct view *view, uint64_t weight);
 

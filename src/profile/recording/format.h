@@ -3,6 +3,3 @@
 
 #define RECORDING_FORMAT_PREFIX "sonde.recording/"
 #define RECORDING_FORMAT RECORDING_FORMAT_PREFIX "1"
-
-/* By enum activity. */
-extern const char *const recording_state_names[];

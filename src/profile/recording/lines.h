@@ -11,8 +11,9 @@ struct recording_lines {
 	FILE *stream;
 	FILE *copy; /* owned: where the first pass keeps what a pipe gave */
 	off_t start;
-	char *text; /* the line in hand */
-	size_t length, number;
+	char *buffer;
+	char *text; /* the line in hand, then the unread text, then a NUL */
+	size_t length, unread, number;
 	bool was_interrupted;
 };
 

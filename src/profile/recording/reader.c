@@ -1,15 +1,17 @@
 /* Reading a recording into a profile: its header, and its threads' changes of state as spans. */
 #include "base/duration.h"
-#include "base/names.h"
 #include "profile/readers.h"
 #include "profile/recording/format.h"
 #include "profile/recording/lines.h"
+#include "profile/recording/state_line.h"
 #include "profile/recording/tables.h"
 
 /* Ten years: no sum of a recording's times can overflow. */
 #define TIME_MAX_US (UINT64_C(10) * 365 * 24 * 3600 * 1000000)
-
-const char *const recording_state_names[] = { "on", "ready", "idle", "blocked", "asleep", NULL };
+/* A change is never dated back as far as this, so past the time asked for the rest can be skipped.
+ */
+#define DATED_BACK_MAX_NS (2 * NS_PER_S)
+#define TYPE_PREFIX "{\"type\":\""
 
 struct recorded_thread {
 	struct profile_span span; /* the open one; start is where the last ended if there is none */
@@ -23,6 +25,7 @@ struct reader {
 	struct map threads; /* by id */
 	pid_t first_pid;
 	uint64_t latest; /* of all the times so far */
+	bool is_past;    /* the time that was asked for */
 	bool ended;
 };
 
@@ -51,11 +54,22 @@ static struct error *read_header(struct reader *reader)
 			"its format is %.40s, and this sonde reads only up to " RECORDING_FORMAT
 			"; use a newer version of sonde",
 			format);
-	facts->has_states = facts->has_sleep_stacks = facts->has_lock_owners = true;
+	facts->has_states = facts->has_sleep_stacks = true;
 	facts->start_time = json_number_value(json_object_get(header, "time"));
 	facts->rate = member_count(header, "rate");
 	facts->backend = profile_text(reader->profile, member_text(header, "backend"));
 	return NULL;
+}
+
+/* Whether the line is plainly a state, a stack, a frame or a wait, as the bulk of them are. */
+static bool is_bulk(const struct recording_lines *lines)
+{
+	const char *type = lines->text + strlen(TYPE_PREFIX);
+
+	return lines->length > strlen(TYPE_PREFIX) + 6 && lines->text[lines->length - 1] == '\n' &&
+	       memcmp(lines->text, TYPE_PREFIX, strlen(TYPE_PREFIX)) == 0 &&
+	       (memcmp(type, "state\"", 6) == 0 || memcmp(type, "stack\"", 6) == 0 ||
+		memcmp(type, "frame\"", 6) == 0 || memcmp(type, "wait\"", 5) == 0);
 }
 
 /* Source lines are recorded last, and the stacks need them first. */
@@ -63,7 +77,8 @@ static struct error *read_sources(struct reader *reader)
 {
 	while (recording_lines_next(&reader->lines) &&
 	       !recording_lines_is_too_long(&reader->lines)) {
-		if (!strstr(reader->lines.text, "\"source\""))
+		if (is_bulk(&reader->lines) ||
+		    !memmem(reader->lines.text, reader->lines.length, "\"source\"", 8))
 			continue;
 
 		json_auto_t *record = recording_lines_parse(&reader->lines);
@@ -74,14 +89,11 @@ static struct error *read_sources(struct reader *reader)
 	return recording_lines_rewind(&reader->lines);
 }
 
-static bool read_time(struct reader *reader, const json_t *record, uint64_t *ns)
+static bool read_time(struct reader *reader, uint64_t us, uint64_t *ns)
 {
-	const json_t *value = json_object_get(record, "t");
-	json_int_t us = json_integer_value(value);
-
-	if (!json_is_integer(value) || us < 0 || (uint64_t)us > TIME_MAX_US)
+	if (us > TIME_MAX_US)
 		return false;
-	*ns = (uint64_t)us * NS_PER_US;
+	*ns = us * NS_PER_US;
 	reader->latest = MAX(reader->latest, *ns);
 	return true;
 }
@@ -131,33 +143,40 @@ static bool read_thread(struct reader *reader, const json_t *record)
 }
 
 /* Ends the span that the record's thread is in. NULL if the record is damaged. */
-static struct recorded_thread *advance_thread(struct reader *reader, const json_t *record)
+static struct recorded_thread *advance_thread(struct reader *reader, uint64_t tid, uint64_t us)
 {
-	struct recorded_thread *thread =
-		map_find_u64(&reader->threads, member_count(record, "tid"));
+	struct recorded_thread *thread = map_find_u64(&reader->threads, tid);
 	uint64_t at;
 
-	if (!thread || !read_time(reader, record, &at))
+	if (!thread || !read_time(reader, us, &at))
 		return NULL;
 	close_span(reader, thread, at);
 	return thread;
 }
 
-static bool read_state(struct reader *reader, const json_t *record)
+static bool take_state(struct reader *reader, const struct state_line *line)
 {
-	int activity = names_find(recording_state_names, member_text(record, "state"));
-	struct recorded_thread *thread = activity < 0 ? NULL : advance_thread(reader, record);
+	struct recorded_thread *thread = advance_thread(reader, line->tid, line->time_us);
 
-	if (!thread || !recording_resolve(&reader->tables, record, &thread->span))
+	if (!thread || !recording_resolve(&reader->tables, line->state, &thread->span))
 		return false;
-	thread->span.activity = (enum activity)activity;
+	thread->span.activity = line->state.activity;
+	thread->span.is_guessed = line->state.is_guessed;
 	thread->is_open = true;
 	return true;
 }
 
+static bool read_state(struct reader *reader, const json_t *record)
+{
+	struct state_line line;
+
+	return reader->is_past ||
+	       (state_line_from_json(record, &line) && take_state(reader, &line));
+}
+
 static bool read_exit(struct reader *reader, const json_t *record)
 {
-	return advance_thread(reader, record);
+	return advance_thread(reader, member_count(record, "tid"), member_time(record));
 }
 
 static bool read_clock(struct reader *reader, const json_t *record)
@@ -165,8 +184,9 @@ static bool read_clock(struct reader *reader, const json_t *record)
 	struct profile_facts *facts = profile_facts(reader->profile);
 	uint64_t at;
 
-	if (!read_time(reader, record, &at))
+	if (!read_time(reader, member_time(record), &at))
 		return false;
+	reader->is_past |= at - MIN(at, DATED_BACK_MAX_NS) > profile_options(reader->profile)->to;
 	facts->ticks = member_count(record, "ticks");
 	facts->missed_ticks = member_count(record, "missed");
 	facts->disturbed = member_count(record, "disturbed");
@@ -210,6 +230,13 @@ static const struct record_type {
 
 static bool read_record(struct reader *reader)
 {
+	struct state_line line;
+
+	if (reader->is_past && is_bulk(&reader->lines))
+		return true;
+	if (state_line_read(reader->lines.text, &line))
+		return take_state(reader, &line);
+
 	json_auto_t *record = recording_lines_parse(&reader->lines);
 	const char *name = member_text(record, "type");
 
@@ -217,8 +244,9 @@ static bool read_record(struct reader *reader)
 		const struct record_type *type = &record_types[i];
 
 		if (strcmp(name, type->name) == 0)
-			return type->read ? type->read(reader, record)
-					  : type->define(&reader->tables, record);
+			return type->read
+				       ? type->read(reader, record)
+				       : reader->is_past || type->define(&reader->tables, record);
 	}
 	return name;
 }

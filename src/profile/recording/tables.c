@@ -183,13 +183,13 @@ static const struct profile_stack *make_stack(const struct recording_tables *tab
 					      });
 }
 
-bool recording_resolve(struct recording_tables *tables, const json_t *record,
+bool recording_resolve(struct recording_tables *tables, struct state state,
 		       struct profile_span *span)
 {
-	uint64_t stack_id = member_count(record, "stack"), wait_id = member_count(record, "wait");
+	uint64_t stack_id = state.stack, wait_id = state.wait;
 	struct recorded_stack none = { 0 };
 	struct recorded_stack *stack = stack_id ? map_find_u64(&tables->stacks, stack_id) : &none;
-	bool in_kernel = member_flag(record, "kernel");
+	bool in_kernel = state.in_kernel;
 	const struct wait **wait = wait_id ? map_find_u64(&tables->waits, wait_id) : NULL;
 
 	if (!stack || (wait_id && !wait))

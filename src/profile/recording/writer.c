@@ -5,6 +5,7 @@
 #include "base/duration.h"
 #include "base/json.h"
 #include "profile/recording/format.h"
+#include "profile/recording/state_line.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -258,15 +259,11 @@ static void write_span(struct span_sink *sink, struct task_id id, uint64_t start
 		       struct state state)
 {
 	struct recording_writer *writer = writer_of(sink);
+	struct state_line line = { microseconds(writer, start), id.number, state };
+	char text[STATE_LINE_SIZE];
 
-	write_text(writer,
-		   "{\"type\":\"state\",\"t\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"state\":\"%s\"",
-		   microseconds(writer, start), id.number, recording_state_names[state.activity]);
-	if (state.stack)
-		write_text(writer, ",\"stack\":%" PRIu32, state.stack);
-	if (state.wait)
-		write_text(writer, ",\"wait\":%" PRIu32, state.wait);
-	write_text(writer, "%s}\n", state.in_kernel ? ",\"kernel\":true" : "");
+	state_line_write(&line, text);
+	write_text(writer, "%s", text);
 }
 
 static void write_exit(struct span_sink *sink, struct task_id id, uint64_t at)

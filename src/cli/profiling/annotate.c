@@ -1,5 +1,5 @@
 /* `annotate`: a function's cost by source line and instruction. */
-#include "cli/commands/profile_input.h"
+#include "cli/profiling/profile_input.h"
 #include "output/report/annotation.h"
 
 static struct error *run_annotate(struct session *session, const struct arguments *args)

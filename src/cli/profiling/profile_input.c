@@ -1,5 +1,5 @@
 /* Reading a recording or a perf.data into the view that the flags ask for. */
-#include "cli/commands/profile_input.h"
+#include "cli/profiling/profile_input.h"
 
 #include "base/duration.h"
 #include "base/file.h"

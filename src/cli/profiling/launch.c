@@ -1,5 +1,5 @@
 /* Starting a program, collecting its orphans, and ending it. */
-#include "cli/commands/launch.h"
+#include "cli/profiling/launch.h"
 
 #include "base/duration.h"
 #include "base/file.h"
@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -128,4 +129,22 @@ bool launch_end(struct launch *launch, const struct tid_list *family, struct war
 		warnings_add(warnings, WARNING_COMMAND_FAILED, "%s was ended by a signal: %s",
 			     launch->name, strsignal(launch->signal));
 	return ends_by_itself;
+}
+
+struct error *launch_hook(const struct session *session, const char *command, const char *line,
+			  pid_t *pid)
+{
+	/* Unlike a pipe, it never waits for its reader. */
+	SCOPED(fd_drop) int input = memfd_create("event", MFD_CLOEXEC);
+	const char *words[] = { "/bin/sh", "-c", command, NULL };
+
+	if (input < 0 || dprintf(input, "%s\n", line) < 0 || lseek(input, 0, SEEK_SET) != 0 ||
+	    (*pid = fork()) < 0)
+		return error_from_errno(errno, "starting it");
+	if (*pid == 0) {
+		dup2(input, STDIN_FILENO);
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+		become_program(session, (char **)words, -1);
+	}
+	return NULL;
 }

@@ -1,12 +1,13 @@
 /* `sample`: records what every thread does over time, and reports it or keeps the recording. */
+#include "cli/profiling/sample.h"
+
 #include "base/duration.h"
 #include "base/file.h"
-#include "cli/commands/destination.h"
-#include "cli/commands/launch.h"
-#include "cli/commands/report.h"
+#include "cli/profiling/destination.h"
+#include "cli/profiling/launch.h"
+#include "cli/profiling/report.h"
 #include "profile/recording/writer.h"
 #include "profile/view.h"
-#include "sampler/sampler.h"
 
 #include <fcntl.h>
 
@@ -17,7 +18,7 @@
 #define UNSEEN_WARNING_MIN_NS (100 * NS_PER_MS)
 #define OWN_DESCRIPTORS "/proc/self/fd/"
 
-static struct error *read_options(const struct session *session, const struct arguments *args,
+struct error *sample_read_options(const struct session *session, const struct arguments *args,
 				  struct sampler_options *out)
 {
 	struct look_options look = session_look_options(session, args);
@@ -35,6 +36,17 @@ static struct error *read_options(const struct session *session, const struct ar
 		.children = launches || arguments_has(args, "children"),
 		.launched = launches,
 	};
+	if (rate < 1 || rate > SAMPLER_RATE_MAX)
+		return error_new(ERROR_USAGE, "--rate must be from 1 to %d", SAMPLER_RATE_MAX);
+	if (out->duration == 0)
+		return error_new(ERROR_USAGE,
+				 "--duration must be above 0; leave it out to go on until Ctrl-C");
+	return NULL;
+}
+
+static struct error *check_usage(const struct session *session, const struct arguments *args,
+				 bool launches)
+{
 	if (!launches && !session->target)
 		return error_new(ERROR_USAGE,
 				 "sample needs a process: give its pid, or -- COMMAND");
@@ -47,11 +59,6 @@ static struct error *read_options(const struct session *session, const struct ar
 	    (arguments_has(args, "view") || arguments_has(args, "top")))
 		return error_new(ERROR_USAGE, "with -o there is no report: give --view and --top "
 					      "to `sonde report FILE` afterwards");
-	if (rate < 1 || rate > SAMPLER_RATE_MAX)
-		return error_new(ERROR_USAGE, "--rate must be from 1 to %d", SAMPLER_RATE_MAX);
-	if (out->duration == 0)
-		return error_new(ERROR_USAGE,
-				 "--duration must be above 0; leave it out to sample until Ctrl-C");
 	return NULL;
 }
 
@@ -181,8 +188,9 @@ static struct error *run_sample(struct session *session, const struct arguments 
 	struct target_context context = session_target_context(session);
 	struct sampler_options options;
 	struct launch launch = { 0 };
-	struct error *err = read_options(session, args, &options);
+	struct error *err = sample_read_options(session, args, &options);
 
+	err = err ?: check_usage(session, args, options.launched);
 	err = err ?: sampler_new(&options, &context, &sampler);
 	err = err ?: destination_open(&destination);
 	err = err ?: open_process(session, args, &options, sampler, &launch);
@@ -207,16 +215,10 @@ static struct error *run_sample(struct session *session, const struct arguments 
 }
 
 static const struct flag flags[] = {
-	{ "rate", 0, FLAG_COUNT, "HZ", "ticks a second (100)", NULL },
-	{ "duration", 0, FLAG_DURATION, "DURATION",
-	  "how long to sample (until Ctrl-C, or until the process ends)", NULL },
+	SAMPLING_FLAGS,
 	{ "output", 'o', FLAG_PATH, "FILE", "keep the recording, and print no report", NULL },
 	{ "view", 0, FLAG_CHOICE, "VIEW", "which time the report counts (wall)", view_names },
 	{ "top", 0, FLAG_COUNT, "N", "rows in each list of the report; 0 for all", NULL },
-	{ "backend", 0, FLAG_CHOICE, "BACKEND",
-	  "perf never stops a running thread; poll needs only ptrace", backend_names },
-	{ "children", 0, FLAG_SWITCH, NULL, "follow the process's descendants, as for a COMMAND",
-	  NULL },
 	{ 0 },
 };
 

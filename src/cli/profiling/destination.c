@@ -1,5 +1,5 @@
 /* Opening the file that a recording goes to. */
-#include "cli/commands/destination.h"
+#include "cli/profiling/destination.h"
 
 #include "base/file.h"
 

@@ -1,4 +1,4 @@
-/* Running the program that `sample -- COMMAND` names. */
+/* Running the programs that `sample -- COMMAND` and `watch --exec` name. */
 #pragma once
 
 #include "cli/session.h"
@@ -23,6 +23,10 @@ bool launch_poll(struct launch *launch);
 /*
  * If the program still runs, ends it and these descendants with SIGTERM. Warns if it failed by
  * itself, or doesn't end.
+ True if it ended by itself.
  */
-/* True if it ended by itself. */
 bool launch_end(struct launch *launch, const struct tid_list *family, struct warnings *warnings);
+
+/* Starts a shell command with that line as its input, and sonde's standard error as its output. */
+struct error *launch_hook(const struct session *session, const char *command, const char *line,
+			  pid_t *pid);
