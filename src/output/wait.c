@@ -15,11 +15,14 @@ static char *name_child(const struct wait *wait)
 	return xasprintf("child %d (%s)", wait->owner_pid, wait->object);
 }
 
-/* A type's name may have the object's after it: "threading.Lock 0x7f30". A phrase stands alone. */
+/* A type's name may have the object's after it: "threading.Lock 0x7f30". A phrase stands alone,
+ * and initials name the only one of its kind. */
 static char *name_in_programmers_words(const struct wait *wait)
 {
 	bool is_phrase = strchr(wait->what, ' ') && wait->kind != WAIT_CHANNEL;
 
+	if (!wait->what[strspn(wait->what, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
+		return xasprintf("the %s", wait->what);
 	if (!is_phrase && wait->object && (wait_is_lock(wait) || wait->kind == WAIT_CHANNEL))
 		return xasprintf("%s %s", wait->what, wait->object);
 	if (!is_phrase && wait->address && wait_is_lock(wait))

@@ -72,16 +72,30 @@ static const struct landmark *native_landmark_named(const char *name)
 	return NULL;
 }
 
-const struct landmark *landmark_named(const struct language *language, const char *name)
+static bool is_in_file(const struct landmark *row, const char *path)
 {
-	const struct runtime *runtime = runtime_of(&(struct location){ .language = language });
+	size_t length = path ? strlen(path) : 0;
+
+	return !row->file || (path && length >= strlen(row->file) &&
+			      strcmp(path + length - strlen(row->file), row->file) == 0);
+}
+
+static const struct landmark *landmark_of_location(const struct location *location)
+{
+	const struct runtime *runtime = runtime_of(location);
+	const char *name = location->function;
 
 	if (!name || !runtime)
 		return name ? native_landmark_named(name) : NULL;
 	for (const struct landmark *row = runtime->landmarks; row && row->pattern; row++)
-		if (matches(row->pattern, name))
+		if (matches(row->pattern, name) && is_in_file(row, location->file))
 			return row;
 	return NULL;
+}
+
+const struct landmark *landmark_named(const struct language *language, const char *name)
+{
+	return landmark_of_location(&(struct location){ .function = name, .language = language });
 }
 
 static bool add_range(void *context, const struct symbol *symbol)
@@ -126,13 +140,13 @@ const struct landmark *landmark_of_call(struct landmarks *landmarks, const struc
 	if (!location || !location->function)
 		return landmarks && frame->module ? landmark_by_address(landmarks, frame) : NULL;
 	if (!landmarks)
-		return landmark_named(location->language, location->function);
+		return landmark_of_location(location);
 	bool added;
 	const struct landmark **known =
 		map_obtain_u64(&landmarks->frames, (uintptr_t)location, sizeof(*known), &added);
 
 	if (added)
-		*known = landmark_named(location->language, location->function);
+		*known = landmark_of_location(location);
 	return *known;
 }
 

@@ -40,8 +40,12 @@ struct landmark {
 	const char *library; /* of a loop */
 	const char *prefix;  /* of the names of a loop's own functions */
 	const char *purpose; /* of an errand; may be NULL */
-	bool polls_again;    /* of an errand: its timeout only starts another poll */
 	const char *what;    /* may be NULL */
+	const char
+		*file; /* how its file's path ends, where the name alone is too common; or NULL */
+	bool polls_again; /* of an errand: its timeout only starts another poll */
+	bool runs_jobs;   /* of WORK: it calls the jobs itself, so own code under it is in one */
+	bool is_forked;   /* a child process starts here, and the callers are its parent's past */
 };
 
 /* clang-format off */
@@ -64,7 +68,7 @@ struct landmark {
 #define PLAIN(name, its_role) { .pattern = (name), .role = (its_role) }
 /* clang-format on */
 
-/* By a function's name, mangled or not. NULL if it is none, or if name is NULL. */
+/* By a function's name alone, mangled or not. NULL if it is none, or if name is NULL. */
 const struct landmark *landmark_named(const struct language *language, const char *name);
 
 enum libc_flavour { LIBC_NONE, LIBC_GLIBC, LIBC_MUSL };

@@ -4,8 +4,8 @@
  */
 #include "inspect/waits/decoder.h"
 
-#include "inspect/waits/thread_block.h"
 #include "symbols/names/listing.h"
+#include "targets/thread_block.h"
 
 #include <elf.h>
 #include <linux/futex.h>

@@ -1,7 +1,7 @@
 /* From the thread id that a lock holds to a thread that sonde can name, or to its fate. */
 #include "inspect/waits/decoder.h"
 
-#include "inspect/waits/thread_block.h"
+#include "targets/thread_block.h"
 #include "targets/live/family.h"
 
 struct owner {

@@ -114,10 +114,13 @@ struct reading {
 static void read_call(struct reading *reading, const struct frame *frame,
 		      const struct location *location, const struct landmark *landmark)
 {
+	static const struct landmark job = JOB("");
 	struct wait_site *site = reading->site;
 	enum frame_role role = frame_role(frame, location, NULL);
 	const char *function = location ? location->function : NULL;
 
+	if (landmark && landmark->runs_jobs && reading->is_past_call)
+		landmark = &job;
 	if (reading->native_frames <= ERRAND_DEPTH_MAX && !site->errand &&
 	    is_between(landmark, LANDMARK_ERRAND, LANDMARK_ERRAND))
 		site->errand = landmark;
@@ -195,14 +198,30 @@ uint64_t wait_site_key(const struct trace *trace)
 	return key;
 }
 
+/* The frames that this process has entered itself, rather than been given by a fork. */
+static size_t count_since_fork(struct landmarks *landmarks, const struct trace *trace)
+{
+	for (size_t i = 0; i < MIN(trace->frames.count, LOOP_DEPTH_MAX); i++) {
+		const struct frame *frame = &trace->frames.items[i];
+		const struct landmark *landmark =
+			runtime_of(frame->location) ? landmark_at(landmarks, frame) : NULL;
+
+		if (landmark && landmark->is_forked)
+			return i + 1;
+	}
+	return trace->frames.count;
+}
+
 struct wait_site wait_site_read(struct landmarks *landmarks, const struct trace *trace)
 {
 	struct wait_site site = { 0 };
+	struct trace own = *trace;
 
-	if (trace->frames.count)
-		find_waiting_function(landmarks, trace, &site);
-	read_callers(landmarks, trace, &site);
-	find_loop(landmarks, trace, &site);
+	own.frames.count = count_since_fork(landmarks, trace);
+	if (own.frames.count)
+		find_waiting_function(landmarks, &own, &site);
+	read_callers(landmarks, &own, &site);
+	find_loop(landmarks, &own, &site);
 	return site;
 }
 

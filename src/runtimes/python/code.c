@@ -1,16 +1,9 @@
-/* Reading code objects, their strings and their line tables. */
+/* Reading code objects: their line tables, their exception tables and their names. */
 #include "runtimes/python/code.h"
 
-#include "runtimes/unicode.h"
-
-#define INSTRUCTION_SIZE 2
-#define NAME_LENGTH_MAX 4096
-#define LINE_TABLE_MAX (16 << 20)
-
-/* A string's state, from its kind up. The kind is the size of a character. */
-#define STRING_KIND 7
-#define STRING_COMPACT 8
-#define STRING_ASCII 16
+#define TABLE_SIZE_MAX (16 << 20)
+#define NAMES_MAX 65536
+#define NO_LINE_3_10 (-128)
 
 #define ENTRY_START 0x80
 #define VARINT_MORE 0x40
@@ -34,7 +27,7 @@ static int64_t read_signed_varint(struct cursor *table)
 }
 
 /* The line of the instruction at index, from a co_linetable; 0 if it has none. */
-static uint32_t python_line_at(struct cursor table, uint32_t first_line, int64_t index)
+static uint32_t line_in_table(struct cursor table, uint32_t first_line, int64_t index)
 {
 	int64_t line = first_line;
 
@@ -57,90 +50,120 @@ static uint32_t python_line_at(struct cursor table, uint32_t first_line, int64_t
 	return 0;
 }
 
-/* NULL if it is no string. */
-static char *read_string(struct python_codes *codes, uint64_t string)
+/* Pairs of steps in bytes and in lines. In 3.10 a pair's line starts before its bytes, not after.
+ */
+static uint32_t line_in_pairs(struct cursor table, uint32_t first_line, int64_t index, bool is_3_10)
 {
-	const struct python_offsets *at = &codes->layout->at;
-	struct remote *memory = &codes->memory;
-	uint32_t state =
-		remote_u32(memory, string + at->string_state) >> codes->layout->string_kind_shift;
-	uint64_t length = remote_u64(memory, string + at->string_length);
-	size_t kind = state & STRING_KIND, size = MIN(length, NAME_LENGTH_MAX) * kind;
-	uint64_t data = string + at->string_compact_data;
-	uint32_t units[NAME_LENGTH_MAX];
+	int64_t line = first_line, left = index * PYTHON_INSTRUCTION_SIZE;
 
-	if (kind != 1 && kind != 2 && kind != 4)
-		return NULL;
-	if (!(state & STRING_COMPACT))
-		data = remote_u64(memory, data);
-	else if (state & STRING_ASCII)
-		data = string + at->string_ascii_data;
-	if (length > INT32_MAX || !remote_read(memory, data, units, size))
-		return NULL;
-	return unicode_to_utf8(cursor_over(units, size), kind);
+	while (table.left && left >= 0) {
+		left -= cursor_u8(&table);
+
+		int64_t step = sign_extend(cursor_u8(&table), 1);
+
+		if (is_3_10 && step == NO_LINE_3_10)
+			line = left < 0 ? 0 : line;
+		else if (is_3_10 || left >= 0)
+			line += step;
+	}
+	return line < 0 || line > INT32_MAX ? 0 : line;
 }
 
-static uint32_t read_line(struct python_codes *codes, uint64_t code, int64_t index)
+/* The contents of a bytes object, in *buffer, which the caller frees. */
+static struct cursor read_table(struct python_heap *heap, uint64_t field, uint8_t **buffer)
 {
-	const struct python_offsets *at = &codes->layout->at;
-	struct remote *memory = &codes->memory;
-	uint64_t table = remote_u64(memory, code + at->code_lines);
-	uint64_t size = remote_u64(memory, table + at->object_size);
+	uint64_t table = remote_u64(&heap->memory, field);
+	uint64_t size = python_field(heap, table, 0);
 
-	if (size > LINE_TABLE_MAX)
-		return 0;
-
-	SCOPED(memory_drop) uint8_t *bytes = xmalloc(size);
-
-	if (!remote_read(memory, table + at->bytes_data, bytes, size))
-		return 0;
-	return python_line_at(cursor_over(bytes, size),
-			      remote_u32(memory, code + at->code_first_line), index);
+	if (size > TABLE_SIZE_MAX)
+		return (struct cursor){ .failed = true };
+	*buffer = xmalloc(size);
+	if (!remote_read(&heap->memory, table + heap->layout->at.bytes_data, *buffer, size))
+		return (struct cursor){ .failed = true };
+	return cursor_over(*buffer, size);
 }
 
-static uint64_t first_instruction(struct python_codes *codes, struct python_position position)
+static uint32_t read_line(struct python_heap *heap, uint64_t code, int64_t index)
 {
-	const struct python_offsets *at = &codes->layout->at;
+	const struct python_layout *layout = heap->layout;
+	SCOPED(memory_drop) uint8_t *bytes = NULL;
+	struct cursor table = read_table(heap, code + layout->at.code_lines, &bytes);
+	uint32_t first_line = remote_u32(&heap->memory, code + layout->at.code_first_line);
 
+	if (table.failed)
+		return 0;
+	if (python_has_frame_objects(layout))
+		return line_in_pairs(table, first_line, index, layout->minor == 10);
+	return line_in_table(table, first_line, index);
+}
+
+static uint64_t first_instruction(struct python_heap *heap, struct python_position position)
+{
+	const struct python_offsets *at = &heap->layout->at;
+
+	if (at->code_bytecode)
+		return remote_u64(&heap->memory, position.code + at->code_bytecode) +
+		       at->bytes_data;
 	if (!position.copy_index)
 		return position.code + at->code_instructions;
 
 	/* A count, then the address of each copy. */
-	uint64_t copies = remote_u64(&codes->memory, position.code + at->code_copies);
+	uint64_t copies = remote_u64(&heap->memory, position.code + at->code_copies);
 
-	return remote_u64(&codes->memory, copies + (1 + position.copy_index) * sizeof(uint64_t));
+	return remote_u64(&heap->memory, copies + (1 + position.copy_index) * PYTHON_WORD);
 }
 
-static struct python_place read_place(struct python_codes *codes, struct python_position position)
+uint16_t python_instruction(struct python_heap *heap, uint64_t code, int64_t index)
 {
-	const struct python_offsets *at = &codes->layout->at;
-	struct remote *memory = &codes->memory;
-	struct python_place place = { 0 };
+	return remote_u16(&heap->memory,
+			  first_instruction(heap, (struct python_position){ .code = code }) +
+				  (uint64_t)index * PYTHON_INSTRUCTION_SIZE);
+}
+
+static int64_t count_instructions(struct python_heap *heap, uint64_t code)
+{
+	uint64_t bytecode = heap->layout->at.code_bytecode;
+
+	if (!bytecode)
+		return (int64_t)python_field(heap, code, 0);
+	return (int64_t)python_field(heap, remote_u64(&heap->memory, code + bytecode), 0) /
+	       PYTHON_INSTRUCTION_SIZE;
+}
+
+static struct python_place read_place(struct python_heap *heap, struct python_position position)
+{
+	const struct python_offsets *at = &heap->layout->at;
+	struct remote *memory = &heap->memory;
 	uint64_t code = position.code;
+	struct python_place place = { .code = code, .index = (int64_t)position.instruction };
 
 	memory->failed = false;
-	if (remote_u64(memory, code + at->object_type) != codes->layout->code_type)
+	if (remote_u64(memory, code + at->object_type) != heap->layout->code_type)
 		return place;
+	if (!at->code_bytecode)
+		place.index = (int64_t)(position.instruction - first_instruction(heap, position)) /
+			      PYTHON_INSTRUCTION_SIZE;
+
+	int64_t length = count_instructions(heap, code);
 
 	/* Before 3.13 a frame points at the last instruction run, so it starts at -1. */
-	int64_t index = (int64_t)(position.instruction - first_instruction(codes, position)) /
-			INSTRUCTION_SIZE;
-	int64_t length = (int64_t)remote_u64(memory, code + at->object_size);
-
-	if (index < -1 || index > length)
+	if (place.index < -1 || place.index > MIN(length, INT32_MAX))
 		return place;
 
 	SCOPED(memory_drop)
-	char *name = read_string(codes, remote_u64(memory, code + at->code_name));
+	char *name = python_string(heap, remote_u64(memory, code + at->code_name), SIZE_MAX);
 	SCOPED(memory_drop)
-	char *file = read_string(codes, remote_u64(memory, code + at->code_file));
+	char *file = python_string(heap, remote_u64(memory, code + at->code_file), SIZE_MAX);
 	struct location location = { .function = name,
 				     .file = file,
-				     .line = read_line(codes, code, index),
+				     .line = read_line(heap, code, place.index),
 				     .language = &python_language };
-	int32_t first_traceable = (int32_t)remote_u32(memory, code + at->code_first_traceable);
+	int32_t first_traceable =
+		at->code_first_traceable
+			? (int32_t)remote_u32(memory, code + at->code_first_traceable)
+			: -1;
 
-	place.started = index >= first_traceable;
+	place.started = place.index >= first_traceable;
 	place.trampoline = first_traceable >= length;
 	if (name && file && !memory->failed)
 		place.location =
@@ -148,19 +171,94 @@ static struct python_place read_place(struct python_codes *codes, struct python_
 	return place;
 }
 
-struct python_place python_codes_locate(struct python_codes *codes, struct python_position position)
+struct python_place *python_locate(struct python_heap *heap, struct python_position position)
 {
 	bool added;
 	struct python_place *place =
-		map_obtain(&codes->places, &position, sizeof(position), sizeof(*place), &added);
+		map_obtain(&heap->places, &position, sizeof(position), sizeof(*place), &added);
 
 	if (added)
-		*place = read_place(codes, position);
-	return *place;
+		*place = read_place(heap, position);
+	return place;
 }
 
-void python_codes_forget(struct python_codes *codes)
+/* Six bits to a byte as in a line table, but the highest first. */
+static int64_t read_handler_varint(struct cursor *table)
 {
-	remote_forget(&codes->memory);
-	map_free(&codes->places);
+	uint32_t value = 0;
+	uint8_t byte;
+
+	do {
+		byte = cursor_u8(table);
+		value = value << 6 | (byte & (VARINT_MORE - 1));
+	} while (byte & VARINT_MORE);
+	return value;
+}
+
+/* The index of the handler for an exception at index, or -1. */
+static int64_t find_handler(struct cursor table, int64_t index, uint32_t *depth)
+{
+	while (table.left) {
+		int64_t start = read_handler_varint(&table), length = read_handler_varint(&table);
+		int64_t handler = read_handler_varint(&table);
+
+		*depth = (uint32_t)(read_handler_varint(&table) >> 1);
+		if (index >= start && index < start + length)
+			return handler;
+	}
+	return -1;
+}
+
+/* A handler is itself inside the blocks further out. Each block may have two: its own, and a
+ * cleanup. */
+const struct python_blocks *python_place_blocks(struct python_heap *heap,
+						struct python_place *place)
+{
+	struct python_blocks *blocks = &place->blocks;
+
+	if (place->knows_blocks)
+		return blocks;
+	place->knows_blocks = true;
+
+	SCOPED(memory_drop) uint8_t *bytes = NULL;
+	struct cursor table =
+		read_table(heap, place->code + heap->layout->at.code_handlers, &bytes);
+	int64_t index = place->index;
+	uint32_t depth;
+
+	for (int i = 0; i < 3 * PYTHON_BLOCKS_MAX && blocks->count < PYTHON_BLOCKS_MAX; i++) {
+		index = find_handler(table, index, &depth);
+		if (index < 0)
+			break;
+		if ((uint8_t)python_instruction(heap, place->code, index + 1) ==
+		    heap->layout->with_opcode)
+			blocks->depths[blocks->count++] = depth;
+	}
+	return blocks;
+}
+
+const struct python_objects *python_local_names(struct python_heap *heap, uint64_t code)
+{
+	const struct python_offsets *at = &heap->layout->at;
+	const uint64_t fields[] = { at->code_local_names, at->code_cell_names,
+				    at->code_free_names };
+	bool added;
+	struct python_objects *names =
+		map_obtain_u64(&heap->local_names, code, sizeof(*names), &added);
+
+	for (size_t i = 0; added && i < ARRAY_SIZE(fields) && fields[i]; i++)
+		python_items(heap, remote_u64(&heap->memory, code + fields[i]), NAMES_MAX, names);
+	return names;
+}
+
+bool python_code_mentions(struct python_heap *heap, uint64_t code, const char *name)
+{
+	SCOPED(vector_drop) struct python_objects names = { 0 };
+
+	python_items(heap, remote_u64(&heap->memory, code + heap->layout->at.code_names), NAMES_MAX,
+		     &names);
+	vector_each(each, &names)
+		if (python_string_is(heap, *each, name))
+			return true;
+	return false;
 }

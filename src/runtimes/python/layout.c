@@ -1,4 +1,4 @@
-/* CPython's layouts: constants for 3.11 and 3.12, and the runtime's own table from 3.13 on. */
+/* CPython's layouts: constants up to 3.12, and the runtime's own table from 3.13 on. */
 #include "runtimes/python/layout.h"
 
 #define DEBUG_COOKIE "xdebugpy"
@@ -6,7 +6,96 @@
 #define DEBUG_SLOTS 128
 #define OFFSET_MAX (1 << 20)
 
+/* What a free-threaded build adds to each object. */
+#define FREE_THREADED_HEADER 16
+
+static const struct python_offsets offsets_3_8 = {
+	.runtime_interpreters = 32,
+	.runtime_gil = 1152,
+	.collector_lists = 368,
+	.collector_permanent = 448,
+	.interpreter_next = 0,
+	.interpreter_threads = 8,
+	.interpreter_modules = 56,
+	.thread_next = 8,
+	.thread_frame = 24,
+	.thread_pthread = 176,
+	.frame_previous = 24,
+	.frame_code = 32,
+	.frame_globals = 48,
+	.frame_stack_top = 72,
+	.frame_instruction = 104,
+	.frame_block_count = 112,
+	.frame_blocks = 120,
+	.frame_locals = 360,
+	.object_type = 8,
+	.object_size = 16,
+	.code_stack_size = 32,
+	.code_first_line = 40,
+	.code_bytecode = 48,
+	.code_names = 64,
+	.code_local_names = 72,
+	.code_free_names = 80,
+	.code_cell_names = 88,
+	.code_file = 104,
+	.code_name = 112,
+	.code_lines = 120,
+	.function_code = 16,
+	.function_name = 104,
+	.generator_frame = 16,
+	.future_state = 72,
+	.bytes_data = 32,
+	.tuple_items = 24,
+	.string_state = 32,
+	.string_length = 16,
+	.string_ascii_data = 48,
+	.string_compact_data = 72,
+};
+
+static struct python_offsets offsets_3_9(void)
+{
+	struct python_offsets at = offsets_3_8;
+
+	at.runtime_gil = 352;
+	at.collector_lists = 640;
+	at.collector_permanent = 720;
+	at.interpreter_modules = 856;
+	at.future_state = 80;
+	return at;
+}
+
+static struct python_offsets offsets_3_10(void)
+{
+	struct python_offsets at = offsets_3_9();
+
+	at.frame_stack_top = 80;
+	at.frame_instruction = 96;
+	at.frame_block_count = 104;
+	at.frame_blocks = 112;
+	at.frame_locals = 352;
+	at.function_code = 48;
+	at.function_name = 40;
+	at.future_state = 88;
+	return at;
+}
+
 static const struct python_offsets offsets_3_11 = {
+	.runtime_gil = 360,
+	.collector_lists = 672,
+	.collector_permanent = 752,
+	.interpreter_modules = 888,
+	.frame_globals = 8,
+	.frame_stack_top = 64,
+	.frame_locals = 72,
+	.code_names = 32,
+	.code_handlers = 40,
+	.code_stack_size = 68,
+	.code_local_names = 96,
+	.generator_frame = 80,
+	.generator_state = 75,
+	.future_state = 88,
+	.tuple_items = 24,
+	.type_keys = 872,
 	.runtime_interpreters = 40,
 	.interpreter_next = 0,
 	.interpreter_threads = 16,
@@ -39,6 +128,16 @@ static struct python_offsets offsets_3_12(void)
 {
 	struct python_offsets at = offsets_3_11;
 
+	at.runtime_gil = 0;
+	at.interpreter_gil = 384;
+	at.collector_lists = 136;
+	at.collector_permanent = 216;
+	at.interpreter_modules = 944;
+	at.frame_globals = 24;
+	at.code_stack_size = 64;
+	at.generator_frame = 72;
+	at.generator_state = 67;
+	at.type_keys = 880;
 	at.interpreter_threads = 72;
 	at.thread_pthread = 136;
 	at.thread_tid = 144;
@@ -61,15 +160,46 @@ static struct python_offsets offsets_3_12(void)
  */
 struct debug_sections {
 	unsigned minor;
-	uint8_t runtime, interpreter, thread, frame, code, object, bytes, string;
-	uint8_t thread_ids; /* within its section, which has grown in the middle */
+	uint8_t runtime, interpreter, thread, frame, code, object, tuple, bytes, string;
+	uint8_t thread_ids, collector; /* within their sections, which have grown in the middle */
+	/* These are bytes, which the table lacks. The first two count from the collector's state.
+	 */
+	uint16_t collector_lists, collector_permanent, type_keys, future_state;
 };
 
 static const struct debug_sections debug_sections[] = {
-	{ 13, 3, 6, 19, 28, 34, 44, 64, 67, 5 },
-	{ 14, 3, 6, 22, 31, 39, 50, 74, 77, 5 },
-	{ 15, 3, 6, 22, 39, 47, 58, 86, 89, 8 },
+	{ 13, 3, 6, 19, 28, 34, 44, 50, 64, 67, 5, 4, 24, 104, 880, 96 },
+	{ 14, 3, 6, 22, 31, 39, 50, 56, 74, 77, 5, 5, 24, 96, 880, 104 },
+	{ 15, 3, 6, 22, 39, 47, 58, 68, 86, 89, 8, 5, 8, 80, 888, 104 },
 };
+
+/* WITH_CLEANUP_START in 3.8, and then WITH_EXCEPT_START. */
+static const uint8_t with_opcodes[] = {
+	[8] = 81, [9] = 49, [10] = 49, [11] = 49, [12] = 49, [13] = 44, [14] = 43, [15] = 41
+};
+
+/* The fields that the table leaves out lie where they did in 3.12, behind the object's header. */
+static void add_unlisted_offsets(const struct debug_sections *sections, uint64_t collector,
+				 struct python_layout *layout)
+{
+	const struct python_offsets before = offsets_3_12();
+	struct python_offsets *at = &layout->at;
+	uint64_t shift = layout->is_free_threaded ? FREE_THREADED_HEADER : 0;
+
+	at->frame_globals = before.frame_globals;
+	at->frame_stack_top = before.frame_stack_top;
+	at->code_names = before.code_names + shift;
+	at->code_handlers = before.code_handlers + shift;
+	at->code_stack_size = before.code_stack_size + shift;
+	at->generator_frame = before.generator_frame + shift;
+	at->generator_state = before.generator_state + shift;
+	at->type_keys = sections->type_keys + shift;
+	at->future_state = sections->future_state + shift;
+	if (!layout->is_free_threaded) {
+		at->collector_lists = collector + sections->collector_lists;
+		at->collector_permanent = collector + sections->collector_permanent;
+	}
+}
 
 static bool read_debug_offsets(struct target *t, const struct debug_sections *sections,
 			       struct python_layout *layout)
@@ -85,11 +215,14 @@ static bool read_debug_offsets(struct target *t, const struct debug_sections *se
 
 	const uint64_t *thread = slots + sections->thread, *frame = slots + sections->frame;
 	const uint64_t *code = slots + sections->code, *string = slots + sections->string;
+	const uint64_t *collector = slots + sections->interpreter + sections->collector;
 
 	layout->at = (struct python_offsets){
 		.runtime_interpreters = slots[sections->runtime + 2],
 		.interpreter_next = slots[sections->interpreter + 2],
 		.interpreter_threads = slots[sections->interpreter + 3],
+		.interpreter_modules = collector[1],
+		.interpreter_gil = collector[4],
 		.thread_next = thread[2],
 		.thread_frame = thread[4],
 		.thread_pthread = thread[sections->thread_ids],
@@ -97,6 +230,7 @@ static bool read_debug_offsets(struct target *t, const struct debug_sections *se
 		.frame_previous = frame[1],
 		.frame_code = frame[2],
 		.frame_instruction = frame[3],
+		.frame_locals = frame[4],
 		.frame_owner = frame[5],
 		.object_type = slots[sections->object + 1],
 		.object_size = slots[sections->bytes + 1],
@@ -104,7 +238,9 @@ static bool read_debug_offsets(struct target *t, const struct debug_sections *se
 		.code_name = code[3],
 		.code_lines = code[4],
 		.code_first_line = code[5],
+		.code_local_names = code[7],
 		.code_instructions = code[9],
+		.tuple_items = slots[sections->tuple + 1],
 		.bytes_data = slots[sections->bytes + 2],
 		.string_state = string[1],
 		.string_length = string[2],
@@ -112,7 +248,9 @@ static bool read_debug_offsets(struct target *t, const struct debug_sections *se
 		/* After the ASCII header come the length and address of a UTF-8 copy. */
 		.string_compact_data = string[3] + 2 * sizeof(uint64_t),
 	};
-	if (slots[DEBUG_FREE_THREADED_SLOT] && sections->minor >= 14) {
+	layout->is_free_threaded = slots[DEBUG_FREE_THREADED_SLOT];
+	add_unlisted_offsets(sections, collector[0], layout);
+	if (layout->is_free_threaded && sections->minor >= 14) {
 		layout->at.frame_copy_index = frame[7];
 		layout->at.code_copies = code[10];
 		layout->string_kind_shift = 8;
@@ -123,6 +261,10 @@ static bool read_debug_offsets(struct target *t, const struct debug_sections *se
 static bool choose_offsets(struct target *t, unsigned minor, struct python_layout *layout)
 {
 	layout->string_kind_shift = 2;
+	if (minor >= 8 && minor <= 10) {
+		layout->at = minor == 8 ? offsets_3_8 : minor == 9 ? offsets_3_9() : offsets_3_10();
+		return true;
+	}
 	if (minor == 11 || minor == 12) {
 		layout->has_cframes = true;
 		layout->at = minor == 11 ? offsets_3_11 : offsets_3_12();
@@ -146,24 +288,52 @@ static uint64_t find_variable(struct target *t, const char *name)
 	return address;
 }
 
+/* As Py_Version has it. Before 3.11 there is none, but each release exports some new function. */
+static uint64_t find_version(struct target *t)
+{
+	static const char *const novelties[] = { "PyIter_Send", "PyCMethod_New",
+						 "PyCode_NewWithPosOnlyArgs" };
+	uint64_t version;
+
+	if (target_read_uint(t, find_variable(t, "Py_Version"), 4, &version))
+		return version;
+	for (size_t i = 0; i < ARRAY_SIZE(novelties); i++)
+		if (find_variable(t, novelties[i]))
+			return 3 << 24 | (10 - i) << 16;
+	return 0;
+}
+
+static bool find_evaluator(struct target *t, struct code_range *range)
+{
+	uint64_t address = find_variable(t, "_PyEval_EvalFrameDefault");
+	const struct image *image = address_space_image_at(t->space, address);
+
+	if (!image || !function_range(image->module, address - image->bias, range))
+		return false;
+	range->start += image->bias;
+	range->end += image->bias;
+	return true;
+}
+
 bool python_layout_find(struct target *t, struct python_layout *out)
 {
-	uint64_t version = 0;
-
-	*out = (struct python_layout){ .runtime = find_variable(t, "_PyRuntime") };
-	if (!out->runtime)
+	*out = (struct python_layout){ .runtime = find_variable(t, "_PyRuntime"),
+				       .code_type = find_variable(t, "PyCode_Type") };
+	if (!out->runtime && !out->code_type)
 		return false;
-	out->code_type = find_variable(t, "PyCode_Type");
-	if (!target_read_uint(t, find_variable(t, "Py_Version"), 4, &version)) {
-		target_note_blind_spot(
-			t, WARNING_UNKNOWN_RUNTIME,
-			"this Python is older than 3.11, so only its native frames are shown");
-		return false;
-	}
 
+	uint64_t version = out->runtime ? find_version(t) : 0;
 	unsigned major = version >> 24 & 0xff, minor = version >> 16 & 0xff;
 
-	if (major != 3 || t->info.arch->word_size != 8 || !choose_offsets(t, minor, out)) {
+	if (!version) {
+		target_note_blind_spot(
+			t, WARNING_UNKNOWN_RUNTIME,
+			"this Python is older than 3.8, so only its native frames are shown");
+		return false;
+	}
+	out->minor = minor;
+	if (major != 3 || t->info.arch->word_size != 8 || !choose_offsets(t, minor, out) ||
+	    (python_has_frame_objects(out) && !find_evaluator(t, &out->evaluator))) {
 		target_note_blind_spot(
 			t, WARNING_UNKNOWN_RUNTIME,
 			"the layout of this Python %u.%u for %s is unknown, so only its "
@@ -171,8 +341,11 @@ bool python_layout_find(struct target *t, struct python_layout *out)
 			major, minor, t->info.arch->name);
 		return false;
 	}
+	out->header = (unsigned)out->at.object_size;
+	out->with_opcode = with_opcodes[minor];
 	/* No table has _co_firsttraceable. Only co_extra lies between it and the last fields. */
-	out->at.code_first_traceable =
-		(out->at.code_copies ?: out->at.code_instructions) - 2 * sizeof(uint64_t);
+	if (!python_has_frame_objects(out))
+		out->at.code_first_traceable =
+			(out->at.code_copies ?: out->at.code_instructions) - 2 * sizeof(uint64_t);
 	return true;
 }

@@ -1,41 +1,7 @@
 /* CPython. */
-#include "runtimes/python/python.h"
-#include "runtimes/runtime.h"
-
-#include <fnmatch.h>
+#include "runtimes/python/threads.h"
 
 const struct language python_language = { .name = "python" };
-
-static const struct landmark landmarks[] = {
-	DISPATCH("Handle._run", "asyncio"),
-	ERRAND("SocketIO.readinto", NULL),
-	{ 0 },
-};
-
-static bool is_standard_library(const char *file)
-{
-	const char *folder = strstr(file, "/lib/python") ?: strstr(file, "/lib64/python");
-
-	return strncmp(file, "<frozen ", 8) == 0 || (folder && !strstr(folder, "-packages/"));
-}
-
-/* The standard library's C modules are as much the interpreter as those that are built in. */
-static bool is_interpreter(const struct module *module)
-{
-	const char *name = module_file_name(module);
-
-	return (name[0] == 'l' && strncmp(name, "libpython", 9) == 0) ||
-	       (name[0] == 'p' && fnmatch("python[0-9]*", name, 0) == 0) ||
-	       (strstr(name, ".cpython-") && strstr(module_path(module), "/lib-dynload/"));
-}
-
-static enum frame_role role(const struct frame *frame, const struct location *location)
-{
-	if (location && location->language)
-		return !location->file || is_standard_library(location->file) ? FRAME_LIBRARY
-									      : FRAME_OWN;
-	return is_interpreter(frame->module) ? FRAME_MACHINERY : FRAME_UNCLAIMED;
-}
 
 static void *python_open(struct target *t)
 {
@@ -48,7 +14,7 @@ static void *python_open(struct target *t)
 
 	*python = (struct python){ .target = t,
 				   .layout = layout,
-				   .codes = { .layout = &python->layout, .memory.target = t },
+				   .heap = { .layout = &python->layout, .memory.target = t },
 				   .memory.target = t };
 	return python;
 }
@@ -57,9 +23,11 @@ static void python_begin(void *state)
 {
 	struct python *python = state;
 
-	python_codes_forget(&python->codes);
+	python_heap_forget(&python->heap);
 	remote_forget(&python->memory);
-	python->threads_listed = false;
+	map_free(&python->thread_holdings);
+	map_free(&python->lock_names);
+	python->threads_listed = python->names_read = python->thread_holdings_read = false;
 }
 
 static void python_close(void *state)
@@ -68,32 +36,31 @@ static void python_close(void *state)
 
 	python_begin(python);
 	vector_free(&python->threads);
+	vector_free(&python->interpreters);
+	map_free(&python->thread_names);
+	map_free(&python->outer_tids);
+	map_free(&python->qualified_names);
 	interpreted_release(&python->stack);
 	free(python);
 }
 
-/* Python builds its queues, events and joins on locks, but only inside its standard library. */
-static void explain_wait(UNUSED void *state, const struct task *task, struct wait *wait)
+static void explain_wait(void *state, const struct task *task, struct wait *wait)
 {
-	if (wait->kind != WAIT_SEMAPHORE)
-		return;
-	vector_each(frame, &task->trace->frames) {
-		if (frame->location && frame->location->language == &python_language) {
-			wait->idle &= role(frame, frame->location) != FRAME_OWN;
-			return;
-		}
-	}
+	if (task->thread)
+		python_explain_thread(state, task, wait);
 }
 
 const struct runtime python_runtime = {
 	.name = "python",
 	.language = &python_language,
-	.role = role,
-	.landmarks = landmarks,
+	.role = python_role,
+	.landmarks = python_landmarks,
+	.native_landmarks = python_native_landmarks,
 	.reads_heap = true,
 	.open = python_open,
 	.close = python_close,
 	.begin = python_begin,
 	.walker = &python_walker,
+	.thread_name = python_thread_name,
 	.explain_wait = explain_wait,
 };

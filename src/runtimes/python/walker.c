@@ -1,55 +1,12 @@
-/* The CPython walker. A call of the evaluator is marked by a shim frame or a _PyCFrame. */
-#include "runtimes/python/python.h"
-
+/*
+ * The CPython walker. From 3.11 a call of the evaluator is marked by a shim frame or a _PyCFrame.
+ * Before that, each frame has a call of its own.
+ */
 #include "frames/unwinder.h"
+#include "runtimes/python/frame.h"
+#include "runtimes/python/threads.h"
 
-#define THREADS_MAX 100000
 #define READ_ATTEMPTS 8
-
-#define OWNED_BY_GENERATOR 1
-#define OWNED_BY_EVALUATOR 3 /* and above: a shim frame */
-#define REFERENCE_TAG UINT64_C(3)
-
-static bool first_visit(struct map *seen, uint64_t address)
-{
-	bool added = false;
-
-	if (address && map_count(seen) < THREADS_MAX)
-		map_obtain_u64(seen, address, 0, &added);
-	return added;
-}
-
-static void list_threads(struct python *python)
-{
-	const struct python_offsets *at = &python->layout.at;
-	struct remote *memory = &python->memory;
-	SCOPED(map_free) struct map seen = { 0 };
-	uint64_t interpreter =
-		remote_u64(memory, python->layout.runtime + at->runtime_interpreters);
-
-	python->threads.count = 0;
-	python->threads_listed = true;
-	for (; first_visit(&seen, interpreter);
-	     interpreter = remote_u64(memory, interpreter + at->interpreter_next)) {
-		uint64_t thread = remote_u64(memory, interpreter + at->interpreter_threads);
-
-		for (; first_visit(&seen, thread);
-		     thread = remote_u64(memory, thread + at->thread_next)) {
-			pid_t tid = (pid_t)remote_u32(memory, thread + at->thread_tid);
-
-			vector_push(
-				&python->threads,
-				(struct thread_state_entry){
-					.address = thread,
-					.pthread = remote_u64(memory, thread + at->thread_pthread),
-					.tid = tid ? target_own_id(python->target, tid) : 0 });
-		}
-	}
-	if (memory->failed)
-		warnings_add(python->target->warnings, WARNING_RUNTIME_UNREADABLE,
-			     "Python's list of threads was changing or is damaged, so some "
-			     "threads may show only native frames");
-}
 
 static void end_stretch(struct python *python, uint64_t marker)
 {
@@ -60,21 +17,30 @@ static void end_stretch(struct python *python, uint64_t marker)
 
 static bool add_frame(struct python *python, uint64_t frame, uint8_t owner)
 {
-	const struct python_offsets *at = &python->layout.at;
-	struct remote *memory = &python->memory;
-	struct python_position position = {
-		.code = remote_u64(memory, frame + at->frame_code) & ~REFERENCE_TAG,
-		.instruction = remote_u64(memory, frame + at->frame_instruction),
-		.copy_index =
-			at->code_copies ? remote_u32(memory, frame + at->frame_copy_index) : 0,
-	};
-	struct python_place place = python_codes_locate(&python->codes, position);
+	const struct python_place *place = python_frame_read(python, &python->memory, frame).place;
 
-	if (place.location && (place.started || owner == OWNED_BY_GENERATOR))
-		vector_push(&python->stack.locations, place.location);
-	else if (python->stack.locations.count && !place.trampoline)
+	if (place->location && (place->started || owner == OWNED_BY_GENERATOR))
+		vector_push(&python->stack.locations, place->location);
+	else if (python->stack.locations.count && !place->trampoline)
 		python->torn = true; /* the callees are left from an earlier call in this slot */
-	return place.location;
+	return place->location;
+}
+
+/*
+ * A frame object that has returned forgets its caller, which cuts the list short, and may be used
+ * again by another. Neither has happened to the callers if the innermost still has the same one.
+ */
+static bool has_stood_still(struct python *python, uint64_t thread, uint64_t first)
+{
+	const struct python_offsets *at = &python->layout.at;
+	uint64_t now = 0, caller = 0;
+
+	if (first && !(target_read_word(python->target, thread + at->thread_frame, &now) &&
+		       target_read_word(python->target, first + at->frame_previous, &caller)))
+		return false;
+	python->torn = first && (now != first ||
+				 caller != remote_u64(&python->memory, first + at->frame_previous));
+	return true;
 }
 
 /* Fills locations and stretches afresh. False if the list of frames doesn't hold together. */
@@ -88,12 +54,12 @@ static bool read_stack(struct python *python, uint64_t thread)
 	python->torn = false;
 
 	uint64_t cframe = remote_u64(memory, thread + at->thread_frame), frame = cframe;
-	uint64_t milestone = 0;
+	uint64_t first = frame, milestone = 0;
 
 	if (python->layout.has_cframes)
 		frame = remote_u64(memory, cframe + at->cframe_frame);
 	for (size_t count = 1; frame; count++) {
-		uint8_t owner = remote_u8(memory, frame + at->frame_owner);
+		uint8_t owner = at->frame_owner ? remote_u8(memory, frame + at->frame_owner) : 0;
 
 		/* Brent's test: a cycle soon comes back to the frame at some power of two. */
 		if (frame == milestone || count > FRAMES_MAX)
@@ -111,11 +77,79 @@ static bool read_stack(struct python *python, uint64_t thread)
 		}
 		frame = remote_u64(memory, frame + at->frame_previous);
 	}
+	if (python_has_frame_objects(&python->layout))
+		return !memory->failed && has_stood_still(python, thread, first);
 	/* Each entry frame uses up a _PyCFrame, leaving the root one, which has no frame. */
 	if (at->frame_is_entry && remote_u64(memory, cframe + at->cframe_frame))
 		python->torn = true;
 	/* A list that stops short of a marker was cut, as when a generator yields meanwhile. */
 	return !memory->failed && !interpreted_is_open(&python->stack);
+}
+
+static uint64_t frame_size(const struct trace *trace, const struct frame *frame)
+{
+	return frame == vector_last(&trace->frames) ? 0 : frame[1].sp - frame->sp;
+}
+
+static bool is_in_evaluator(const struct python *python, const struct frame *frame)
+{
+	uint64_t pc = frame->pc - frame->is_caller;
+
+	return !frame->named_by_runtime && pc >= python->layout.evaluator.start &&
+	       pc < python->layout.evaluator.end;
+}
+
+/* Lists where its calls have their stack. Code that was moved out as cold has a frame of its size.
+ */
+static void find_evaluator_calls(const struct python *python, const struct trace *trace,
+				 bool by_size, struct python_objects *calls)
+{
+	const struct frame *known = NULL;
+
+	calls->count = 0;
+	vector_each(frame, &trace->frames) {
+		if (by_size && !known && is_in_evaluator(python, frame))
+			known = frame;
+	}
+	vector_each(frame, &trace->frames)
+		if (is_in_evaluator(python, frame) ||
+		    (known && !frame->named_by_runtime && frame->module == known->module &&
+		     frame_size(trace, frame) == frame_size(trace, known)))
+			vector_push(calls, frame->sp);
+}
+
+/*
+ * Gives each frame a call of the evaluator. A thread that runs has changed since its stack was
+ * copied, so there they are matched from the outside. False if there were too few calls to be sure.
+ */
+static bool pair_with_calls(struct python *python, struct walk *walk)
+{
+	struct interpreted_stack *stack = &python->stack;
+	const struct trace *trace = walk->trace;
+	SCOPED(vector_drop) struct python_objects calls = { 0 };
+	size_t count = stack->locations.count;
+	bool is_whole = trace->end == END_OUTERMOST;
+
+	find_evaluator_calls(python, trace, false, &calls);
+	if (calls.count < count)
+		find_evaluator_calls(python, trace, true, &calls);
+
+	bool is_sure = calls.count >= count || !is_whole;
+	bool from_outside = is_whole && (!is_sure || walk->thread->state == THREAD_RUNNING);
+
+	if (!calls.count && is_whole)
+		vector_push(&calls, trace->frames.items[0].sp);
+	for (size_t i = 0; i < count; i++) {
+		size_t call = from_outside ? MAX(i + calls.count, count) - count : i;
+		struct stretch stretch = { .end = i + 1,
+					   .marker = call < calls.count ? calls.items[call]
+									: UINT64_MAX };
+
+		if (call < calls.count)
+			walk_read_word(walk, stretch.marker, &stretch.link);
+		vector_push(&stack->stretches, stretch);
+	}
+	return is_sure;
 }
 
 static void merge_stack(struct python *python, struct walk *walk, uint64_t thread_state)
@@ -133,25 +167,23 @@ static void merge_stack(struct python *python, struct walk *walk, uint64_t threa
 			     thread->tid);
 		return;
 	}
+
+	bool is_sure = !python_has_frame_objects(&python->layout) || pair_with_calls(python, walk);
+
 	interpreted_merge(&python->stack, walk);
+	vector_each(frame, &walk->trace->frames)
+		frame->guessed |= !is_sure && frame->walker == walk->walker;
 }
 
 static void python_finish(void *state, struct walk *walk)
 {
 	struct python *python = state;
-	const struct thread_snapshot *thread = walk->thread;
 
 	if (!walk->trace->frames.count)
 		return;
-	if (!python->threads_listed)
-		list_threads(python);
-	/*
-	 * A thread has a state in each interpreter that it has entered. The pthread finds it in a
-	 * core that was written from another pid namespace, whose ids are not the target's.
-	 */
+	python_list_threads(python);
 	vector_each(entry, &python->threads)
-		if (entry->tid == thread->tid ||
-		    (thread->thread_pointer && entry->pthread == thread->thread_pointer))
+		if (python_state_is_of(python, entry, walk->thread))
 			merge_stack(python, walk, entry->address);
 }
 

@@ -1,5 +1,5 @@
 /* The C libraries' thread control blocks. */
-#include "inspect/waits/thread_block.h"
+#include "targets/thread_block.h"
 
 /*
  * glibc's block holds the first values of pthread_getspecific, and right after them a pointer to
