@@ -30,6 +30,8 @@ static enum error_code code_for_errno(int number)
 	case ENOENT:
 	case ESRCH:
 		return ERROR_NOT_FOUND;
+	case EPIPE:
+		return ERROR_BROKEN_PIPE;
 	default:
 		return ERROR_OS;
 	}

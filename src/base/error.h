@@ -13,6 +13,7 @@ enum error_code {
 	ERROR_LIMIT,
 	ERROR_TIMEOUT,
 	ERROR_USAGE,
+	ERROR_BROKEN_PIPE,
 };
 
 struct error {

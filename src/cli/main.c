@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <locale.h>
-#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -117,13 +116,6 @@ static struct error *run(struct session *session, int count, char **words)
 	return command_run(session, command, count - 1, words + 1);
 }
 
-static bool stdout_reader_left(void)
-{
-	struct pollfd output = { .fd = STDOUT_FILENO };
-
-	return poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP));
-}
-
 int main(int argc, char **argv)
 {
 	SCOPED(session_release) struct session session;
@@ -131,8 +123,7 @@ int main(int argc, char **argv)
 	session_init(&session);
 	set_up_process();
 	session_report(&session, run(&session, argc - 1, argv + 1));
-	/* A reader that has left, as head does, wanted no more. */
-	if ((fflush(stdout) != 0 || ferror(stdout)) && !stdout_reader_left())
+	if ((fflush(stdout) != 0 || ferror(stdout)) && !session_reader_left())
 		session_report(&session, error_from_errno(errno ?: EIO, "writing the output"));
 	return (int)session.status;
 }

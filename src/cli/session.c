@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -270,10 +271,19 @@ void session_flush_warnings(struct session *session)
 	session->warnings_shown = 0;
 }
 
+bool session_reader_left(void)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO };
+
+	return poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP));
+}
+
 void session_report(struct session *session, struct error *err)
 {
-	if (!err)
+	if (!err || (err->code == ERROR_BROKEN_PIPE && session_reader_left())) {
+		error_free(err);
 		return;
+	}
 	fflush(session->out.file);
 	sink_print(&session->err, STYLE_ALARM, "sonde: ");
 	sink_line(&session->err, STYLE_PLAIN, "%s", err->message);

@@ -78,5 +78,9 @@ void session_show_warnings(struct session *session);
 /* Shows and then drops them, so that the next document holds only its own. */
 void session_flush_warnings(struct session *session);
 
+/* Whether the reader of standard output has left. Like head, it wanted no more: that is no error.
+ */
+bool session_reader_left(void);
+
 /* Prints err as one line, raises the status to match, and frees it. */
 void session_report(struct session *session, struct error *err);

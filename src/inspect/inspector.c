@@ -1,6 +1,7 @@
 /* One look at a target. */
 #include "base/duration.h"
 #include "inspect/capture.h"
+#include "inspect/swaps.h"
 #include "inspect/waits/peers.h"
 #include "inspect/waits/sections.h"
 #include "targets/live/ages.h"
@@ -43,11 +44,13 @@ static struct look_thread *thread_of(struct thread_snapshot *snapshot)
 /* The threads whose walk called for another capture. */
 struct recaptures {
 	struct thread_set afresh, stopped, stopped_whole;
-	bool refreshed;
+	struct swap_check swaps;
+	bool refreshed, saw_swap;
 };
 
 static void recaptures_drop(struct recaptures *again)
 {
+	swap_check_release(&again->swaps);
 	vector_free(&again->afresh);
 	vector_free(&again->stopped);
 	vector_free(&again->stopped_whole);
@@ -74,8 +77,11 @@ static void walk_thread(struct inspector *inspector, const struct look_options *
 	}
 
 	bool may_stop = options->stop == STOP_AUTO;
+	bool was_swapped = swaps_doubt_frames(t, &again->swaps, snapshot, trace);
 
-	if (lost_stack || (is_asleep && wants.more_stack && target_has_run(t, snapshot)))
+	again->saw_swap |= was_swapped;
+	if (lost_stack || (was_swapped && options->stop != STOP_ALL) ||
+	    (is_asleep && wants.more_stack && target_has_run(t, snapshot)))
 		vector_push(&again->afresh, snapshot);
 	else if (is_asleep && may_stop && (wants.registers || options->want_all_registers) &&
 		 stop_is_harmless(t, snapshot))
@@ -95,6 +101,8 @@ static void append_all(struct thread_set *to, const struct thread_set *from)
 static void recapture(struct target *t, const struct look_options *options,
 		      const struct recaptures *again, struct thread_set *pending)
 {
+	if (again->saw_swap)
+		error_free(target_refresh(t));
 	capture_in_way(t, options, CAPTURE_PEEK, STACK_COPY_MAX, &again->afresh);
 	capture_running(t, options, &again->afresh);
 	capture_in_way(t, options, CAPTURE_STOP, STACK_COPY_USUAL, &again->stopped);
@@ -138,7 +146,8 @@ static void unwind_and_name(struct inspector *inspector, const struct look_optio
 
 	append_all(&pending, threads);
 	for (int captures = 1; pending.count > 0; captures++) {
-		SCOPED(recaptures_drop) struct recaptures again = { 0 };
+		SCOPED(recaptures_drop)
+		struct recaptures again = { .swaps.captured_at = inspector->target->readings };
 
 		walk_threads(inspector, options, &pending, &again);
 		if (captures == CAPTURES_MAX || deadline_passed(options->deadline))

@@ -3,6 +3,7 @@
 #include "sampler/perf_watch.h"
 
 #include "base/duration.h"
+#include "inspect/swaps.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -203,6 +204,8 @@ static uint32_t sample_stack(struct sampled_thread *thread, const struct perf_sa
 	snapshot->thread_pointer = thread->look.snapshot.thread_pointer;
 	runtimes_begin(runtimes);
 
+	SCOPED(swap_check_release)
+	struct swap_check swaps = { .captured_at = process->target->readings };
 	struct unwind_wants wants =
 		unwinder_walk(runtimes->unwinder, snapshot, &sampling->options.unwind, trace);
 
@@ -212,6 +215,7 @@ static uint32_t sample_stack(struct sampled_thread *thread, const struct perf_sa
 		wants = unwinder_walk(runtimes->unwinder, snapshot, &sampling->options.unwind,
 				      trace);
 	}
+	process->has_new_code |= swaps_doubt_frames(process->target, &swaps, snapshot, trace);
 	if (wants.more_stack)
 		doubt_frames_beyond(trace, &snapshot->stack);
 	thread->runtime_name = runtimes_thread_name(runtimes, snapshot) ?: thread->runtime_name;

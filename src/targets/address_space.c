@@ -15,7 +15,7 @@ struct address_space {
 	struct map paths;
 	struct map images; /* of struct image, by struct image_key; never shrinks */
 	struct map wholes; /* by path: the start of an image that has both its header and code */
-	uint64_t generation;
+	uint64_t generation, unloads;
 	image_loader_fn *load;
 	void *context;
 };
@@ -207,6 +207,12 @@ void address_space_regroup(struct address_space *space)
 	}
 }
 
+void address_space_unload(struct address_space *space, struct image *image)
+{
+	space->unloads += image->loaded;
+	image->loaded = false;
+}
+
 void address_space_clear(struct address_space *space)
 {
 	space->mappings.count = 0;
@@ -215,7 +221,7 @@ void address_space_clear(struct address_space *space)
 
 uint64_t address_space_generation(const struct address_space *space)
 {
-	return space->generation;
+	return space->generation + space->unloads;
 }
 
 const struct mapping *address_space_mappings(const struct address_space *space, size_t *count)

@@ -34,6 +34,7 @@ struct image {
 	bool is_placed;        /* its header is known to lie at first.start */
 	struct module *module; /* NULL if the file is no ELF image */
 	uint64_t bias;
+	uint64_t mark; /* see tenancy.h; 0 if it is not followed */
 	bool loaded;
 };
 
@@ -61,6 +62,9 @@ void address_space_add(struct address_space *space, const struct mapping *mappin
 void address_space_place(struct address_space *space, const struct mapping *part,
 			 const struct mapping *first, int protection);
 void address_space_regroup(struct address_space *space);
+
+/* Has the image loaded afresh when it is next asked for. */
+void address_space_unload(struct address_space *space, struct image *image);
 
 /* Forgets the mappings, as exec does. Images that come back unchanged aren't loaded again. */
 void address_space_clear(struct address_space *space);

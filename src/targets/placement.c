@@ -7,6 +7,7 @@
 #include "symbols/files/headers.h"
 #include "targets/link_map.h"
 #include "targets/pages.h"
+#include "targets/tenancy.h"
 
 /* Bounds on the search for one image, far above real use. */
 #define MAPPINGS_MAX 4096
@@ -141,4 +142,6 @@ void target_place_images(struct target *t)
 	vector_each(entry, &list)
 		place(t, (struct clue){ entry->dynamic, DYNAMIC_SECTION });
 	address_space_regroup(t->space);
+	if (target_is_live(t))
+		tenancies_update(t);
 }

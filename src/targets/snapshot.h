@@ -59,6 +59,7 @@ struct thread_snapshot {
 	enum register_source source;
 	struct registers registers;
 	uint64_t thread_pointer; /* 0 if unknown */
+	uint64_t code_mark;      /* of the library at pc while it was stopped (tenancy.h); else 0 */
 	struct system_call call;
 	struct stack_copy stack;
 	struct run_token token;

@@ -1,6 +1,8 @@
 /* What is the same for every kind of target. */
 #include "targets/target.h"
 
+#include "targets/tenancy.h"
+
 #include <elf.h>
 
 const char *const target_kind_names[] = { "process", "core", "sample", NULL };
@@ -11,6 +13,7 @@ void target_close(struct target *t)
 		return;
 	address_space_free(t->space);
 	vector_free(&t->auxv);
+	map_free(&t->tenancies);
 	free(t->root);
 	t->ops->close(t);
 }
@@ -193,6 +196,7 @@ void target_load_image(struct target *t, struct image *image, struct module_orig
 	const struct image *whole = first->offset ? address_space_whole_of(t->space, first) : NULL;
 
 	image->module = whole ? whole->module : module_obtain(t->modules, &origin);
+	tenancy_check(t, image);
 	image->bias = has_headers ? headers.bias : first->start - first->offset;
 	if (image->is_placed)
 		return;

@@ -81,6 +81,8 @@ struct target {
 	struct module_store *modules; /* borrowed */
 	struct warnings *warnings;    /* borrowed */
 	VECTOR(uint8_t) auxv;         /* owned: the auxiliary vector as the kernel gives it */
+	struct map tenancies;         /* owned: of struct tenancy, by address */
+	uint64_t readings;            /* how often a live process's mappings have been read */
 	uint64_t pointer_tag_bits;    /* to clear in a return address (pointer authentication) */
 	char *root;                /* owned: a live process's root under /proc, if it isn't ours */
 	struct surroundings saved; /* of a target that is not live */

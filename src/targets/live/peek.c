@@ -4,6 +4,7 @@
 #include "base/duration.h"
 #include "base/file.h"
 #include "base/helper.h"
+#include "targets/tenancy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -174,6 +175,10 @@ void process_copy_stack(struct process *process, struct thread_snapshot *thread,
 	size_t size = MIN(extent.limit, mapping ? mapping->end - spared - start : 1U << 20);
 
 	thread->stack.bytes = xrealloc(thread->stack.bytes, size);
+	thread->code_mark =
+		thread->source == SOURCE_STOPPED
+			? tenancy_read_mark(t, thread->registers.values[t->info.arch->pc])
+			: 0;
 	thread->stack.start = start;
 	thread->stack.size = target_read_some(t, start, thread->stack.bytes, size);
 }
@@ -182,7 +187,7 @@ static void forget_position(struct thread_snapshot *thread)
 {
 	snapshot_release(thread);
 	thread->source = SOURCE_NONE;
-	thread->registers.known = 0;
+	thread->registers.known = thread->code_mark = 0;
 	thread->call.active = false;
 }
 

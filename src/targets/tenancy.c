@@ -1,0 +1,79 @@
+/* Telling one library from another that has taken its address. */
+#include "targets/tenancy.h"
+
+#include <elf.h>
+#include <libdeflate.h>
+
+#define MARKED_BYTES 1024
+
+/* Never 0. */
+static uint64_t mark_at(struct target *t, uint64_t start)
+{
+	uint8_t bytes[MARKED_BYTES];
+	size_t size = target_read_some(t, start, bytes, sizeof(bytes));
+
+	return (uint64_t)(size + 1) << 32 | libdeflate_crc32(0, bytes, size);
+}
+
+static void update(struct target *t, struct image *image)
+{
+	uint64_t mark = mark_at(t, image->first.start);
+	bool added;
+	struct tenancy *tenancy =
+		map_obtain_u64(&t->tenancies, image->first.start, sizeof(*tenancy), &added);
+	bool is_other = !added && (tenancy->is_stale || tenancy->mark != mark);
+
+	if (added || is_other || tenancy->last_seen + 1 != t->readings)
+		tenancy->since = t->readings;
+	/* Its module may have been chosen by the other's build id. */
+	if (tenancy->is_stale || image->mark != mark)
+		address_space_unload(t->space, image);
+	image->mark = tenancy->mark = mark;
+	tenancy->last_seen = t->readings;
+	tenancy->has_changed |= is_other;
+	tenancy->is_stale = false;
+}
+
+void tenancies_update(struct target *t)
+{
+	size_t count;
+	const struct mapping *mappings = address_space_mappings(t->space, &count);
+	const struct mapping *entry = address_space_mapping_at(t->space, target_auxv(t, AT_ENTRY));
+
+	t->readings++;
+	for (const struct mapping *mapping = mappings; mapping < mappings + count; mapping++) {
+		struct image *image = mapping->image;
+
+		if (image && image->has_code && image->first.start == mapping->start &&
+		    image->first.offset == 0 && image->first.path[0] == '/' && !mapping->shared &&
+		    !(mapping->protection & PROT_WRITE) && !(entry && entry->image == image))
+			update(t, image);
+	}
+}
+
+const struct tenancy *tenancy_of(const struct target *t, const struct image *image)
+{
+	return image && image->mark ? map_find_u64(&t->tenancies, image->first.start) : NULL;
+}
+
+uint64_t tenancy_read_mark(struct target *t, uint64_t address)
+{
+	const struct mapping *mapping = address_space_mapping_at(t->space, address);
+
+	return mapping && tenancy_of(t, mapping->image) ? mark_at(t, mapping->image->first.start)
+							: 0;
+}
+
+void tenancy_check(struct target *t, const struct image *image)
+{
+	struct tenancy *tenancy = (struct tenancy *)tenancy_of(t, image);
+
+	if (!tenancy)
+		return;
+
+	uint64_t mark = mark_at(t, image->first.start);
+
+	/* A process that has ended shows nothing anywhere, and keeps its names. */
+	if (mark != tenancy->mark && target_read(t, target_auxv(t, AT_RANDOM), &(char){ 0 }, 1))
+		tenancy->is_stale = tenancy->has_changed = true;
+}

@@ -1,0 +1,29 @@
+/*
+ * Whether the library at an address of a live process is still the one that the mappings name. A
+ * library that is unloaded often gives its very address to the next, and the mappings, a thread's
+ * stack and the library's file are each read at a different instant.
+ */
+#pragma once
+
+#include "targets/target.h"
+
+/* What is known of the libraries that have started at one address. */
+struct tenancy {
+	uint64_t mark;  /* of the present one's first bytes, which hold its build id */
+	uint64_t since; /* the reading of the mappings, counted from 1, that first had it */
+	uint64_t last_seen;
+	bool is_stale;    /* memory has shown another since the last reading */
+	bool has_changed; /* ever */
+};
+
+/* After each reading of the mappings. */
+void tenancies_update(struct target *t);
+
+/* NULL for the program itself, which stays, and in a target that isn't live. */
+const struct tenancy *tenancy_of(const struct target *t, const struct image *image);
+
+/* The mark of what is in memory now, where the mappings have a library at address; else 0. */
+uint64_t tenancy_read_mark(struct target *t, uint64_t address);
+
+/* Compares the image with memory, and sets is_stale. */
+void tenancy_check(struct target *t, const struct image *image);

@@ -1,0 +1,40 @@
+#!/usr/bin/env bats
+# Libraries that take each other's address. A frame has the right name, or is marked as guessed.
+
+load helpers
+
+start_swapping() {
+	cp "$(compile swapped.c -shared -fPIC -DPLUGIN=in_a)" a.so
+	cp "$(compile swapped.c -shared -fPIC -DPLUGIN=in_b)" b.so
+	start "$(compile swapped.c)"
+}
+
+# sure_pairs FILE: "in_a via_a" and the like, for each stack of a recording whose top is not guessed.
+sure_pairs() {
+	jq -rs '(map(select(.type == "frame")) | INDEX(.id)) as $frames | .[] | select(.type == "stack")
+		| [$frames[.frames[] | tostring] | select(.guessed | not).names[-1].function // empty
+			| select(test("^(in|via)_"))] | select(length == 2) | join(" ")' "$1" | sort -u
+}
+
+@test "in samples taken by stops" {
+	start_swapping
+	sonde sample --backend poll --duration 2s -o run.jsonl "$PID"
+	equal "$(sure_pairs run.jsonl)" $'in_a via_a\nin_b via_b'
+}
+
+@test "in samples taken by perf" {
+	need_perf_events
+	start_swapping
+	sonde sample --backend perf --duration 1s -o run.jsonl "$PID"
+	grep -q '"in_a"' run.jsonl
+	empty "$(sure_pairs run.jsonl | sed '/in_a via_a/d; /in_b via_b/d')"
+}
+
+@test "in one look after another" {
+	start_swapping
+	for _ in {1..40}; do
+		sonde stacks --json --symbols basic --stop all "$PID"
+	done | jq -r '[.threads[0].frames[] | select(.guessed | not).function // empty | select(test("^(in|via)_"))]
+		| select(length == 2) | join(" ")' | sort -u >pairs
+	equal "$(<pairs)" $'in_a via_a\nin_b via_b'
+}
