@@ -1,18 +1,27 @@
 /* Finding the frames and the threads that say nothing of the program. */
 #include "analysis/folding.h"
 
-static bool is_machinery(const struct frame *frame)
+static bool is_machinery_call(const struct frame *frame, const struct location *call)
 {
 	const struct runtime *runtime = NULL;
+	enum frame_role role = frame_role(frame, call, &runtime);
+	bool is_wrapper = role == FRAME_GLUE && runtime_of(call);
 
-	if (frame->is_signal || frame->guessed || (frame->location && frame->location->language))
+	return (role == FRAME_PLUMBING || role == FRAME_MACHINERY || is_wrapper) && runtime->title;
+}
+
+static bool is_machinery(const struct frame *frame)
+{
+	const struct location *call = frame->location;
+
+	if (frame->is_signal || frame->guessed || location_is_interpreted(call))
 		return false;
 	if (libc_flavour(frame->module))
 		return true;
-
-	enum frame_role role = frame_role(frame, frame->location, &runtime);
-
-	return (role == FRAME_PLUMBING || role == FRAME_MACHINERY) && runtime->title;
+	/* A compiled language may have inlined the program's code into its own. */
+	while (runtime_of(call) && call->caller && is_machinery_call(frame, call))
+		call = call->caller;
+	return is_machinery_call(frame, call);
 }
 
 static const char *title_at(const struct frame *frame)
@@ -47,8 +56,10 @@ struct frame_span task_telling_frames(const struct task *task)
 		first++;
 	while (end > first && is_machinery(&frames[end - 1]))
 		end--;
+	/* The wait of a task that is no thread has been read from its runtime, and says it all. */
 	if (first < count && title_at(&frames[first]) &&
-	    asked_for_wait(&frames[first], &task->wait)) {
+	    (task->thread ? asked_for_wait(&frames[first], &task->wait)
+			  : task->wait.kind != WAIT_NONE)) {
 		span.first = first;
 		span.title = title_at(&frames[first]);
 	}

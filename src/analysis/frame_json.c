@@ -53,7 +53,7 @@ json_t *frame_json(const struct frame *frame, const struct location *location)
 	json_set_path(object, "module", frame->module ? module_path(frame->module) : NULL);
 	put(object, "offset", frame->module ? json_address(frame->offset) : json_null(), true);
 	/* A language says as much. */
-	shown.named_by_runtime &= !(location && location->language);
+	shown.named_by_runtime &= !location_is_interpreted(location);
 	location_to_json(location ?: &(struct location){ 0 }, FRAME_IN_LOOK, object);
 	put(object, "walker", json_string(walker_name(frame->walker)), true);
 	frame_flags_to_json(&shown, FRAME_IN_LOOK, object);
@@ -77,5 +77,5 @@ void frame_flags_from_json(struct frame *frame, enum frame_style style, const js
 {
 	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++)
 		*(bool *)((char *)frame + flag->offset) = member_flag(object, flag->keys[style]);
-	frame->named_by_runtime |= frame->location && frame->location->language;
+	frame->named_by_runtime |= location_is_interpreted(frame->location);
 }

@@ -42,6 +42,7 @@ struct task_list {
 	size_t count, capacity;
 	struct map traces; /* those that the list owns, by their frames */
 	size_t max_frames; /* of each of those; 0 for all */
+	uint64_t deadline; /* when to stop listing */
 	bool is_cut;       /* a task was turned away */
 };
 

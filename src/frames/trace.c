@@ -10,6 +10,7 @@ const char *const trace_end_names[] = { "outermost",
 					"corrupt-stack",
 					"frame-limit",
 					"no-registers",
+					"moved",
 					NULL };
 
 struct frame_identity frame_identity(const struct frame *frame)

@@ -26,6 +26,7 @@ enum trace_end {
 	END_CORRUPT_STACK,
 	END_FRAME_LIMIT,
 	END_NO_REGISTERS,
+	END_MOVED, /* a task would not hold still to be read */
 };
 extern const char *const trace_end_names[];
 

@@ -93,9 +93,9 @@ static struct program survey(const struct module *main_module, const struct fram
 	for (const struct frame *frame = frames; frame < frames + count; frame++) {
 		const struct location *location = frame->location;
 
-		if (location && location->language && frame->module)
+		if (location_is_interpreted(location) && frame->module)
 			program.interpreter = frame->module;
-		program.has_runtime |= location && location->language;
+		program.has_runtime |= location_is_interpreted(location);
 		program.has_lines |=
 			location && location->file && frame->module == program.main_module;
 	}

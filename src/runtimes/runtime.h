@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "arch/signal_frame.h"
 #include "frames/task.h"
 #include "frames/walker.h"
 #include "runtimes/landmark.h"
@@ -46,7 +47,7 @@ struct runtime {
 	/* The rest read a target. */
 
 	bool reads_heap;          /* which a perf.data lacks */
-	const char *unseen_tasks; /* "goroutines": what it runs that it can't list */
+	const char *unseen_tasks; /* "goroutines": what it runs, unless it listed some */
 	const char
 		*worker_name; /* how its threads' names start, where that alone shows it is there */
 	/*
@@ -67,6 +68,9 @@ struct runtime {
 	/* Of a task that it listed: a number that changes if the task has moved. 0 if it has ended.
 	 */
 	uint64_t (*progress)(void *state, const struct task *task);
+	/* A fault that it made into a call of its own, and the index of the frame that faulted. */
+	bool (*handled_fault)(void *state, const struct task *task, struct fault *fault,
+			      size_t *frame);
 	/* What it said as it aborted, which the caller frees; or NULL. */
 	char *(*fatal_message)(void *state);
 };

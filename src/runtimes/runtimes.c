@@ -111,6 +111,17 @@ uint64_t runtimes_progress(struct runtimes *runtimes, const struct task *task)
 	return progress;
 }
 
+bool runtimes_handled_fault(struct runtimes *runtimes, const struct task *task, struct fault *fault,
+			    size_t *frame)
+{
+	update(runtimes);
+	vector_each(open, &runtimes->open)
+		if (open->runtime->handled_fault &&
+		    open->runtime->handled_fault(open->state, task, fault, frame))
+			return true;
+	return false;
+}
+
 char *runtimes_fatal_message(struct runtimes *runtimes)
 {
 	char *message = NULL;
@@ -122,11 +133,20 @@ char *runtimes_fatal_message(struct runtimes *runtimes)
 	return message;
 }
 
+static bool has_listed(const struct runtime *runtime, const struct task_list *tasks)
+{
+	for (const struct task_kind *const *kind = runtime->task_kinds; kind && *kind; kind++)
+		vector_each(task, tasks)
+			if (task->id.kind == *kind)
+				return true;
+	return false;
+}
+
 const char *runtimes_unseen_tasks(struct runtimes *runtimes, const struct task_list *tasks)
 {
 	update(runtimes);
 	vector_each(open, &runtimes->open)
-		if (open->runtime->unseen_tasks)
+		if (open->runtime->unseen_tasks && !has_listed(open->runtime, tasks))
 			return open->runtime->unseen_tasks;
 	runtimes_each(runtime)
 		for (size_t i = 0; runtime->worker_name && i < tasks->count; i++)

@@ -29,5 +29,7 @@ const char *runtimes_thread_name(struct runtimes *runtimes, const struct thread_
 void runtimes_list_tasks(struct runtimes *runtimes, struct task_list *tasks);
 void runtimes_explain_wait(struct runtimes *runtimes, const struct task *task, struct wait *wait);
 uint64_t runtimes_progress(struct runtimes *runtimes, const struct task *task);
+bool runtimes_handled_fault(struct runtimes *runtimes, const struct task *task, struct fault *fault,
+			    size_t *frame);
 char *runtimes_fatal_message(struct runtimes *runtimes);
 const char *runtimes_unseen_tasks(struct runtimes *runtimes, const struct task_list *tasks);

@@ -235,10 +235,12 @@ static void explain_signal(struct runtimes *runtimes, const struct fatal_signal 
 	crash->was_sent = signal->has_info && !from_kernel && signal->sender != t->info.pid &&
 			  target_own_id(t, signal->sender) != t->info.pid;
 	crash->sender = crash->was_sent ? signal->sender : 0;
-	crash->was_handled = find_handled_fault(t, trace, &fault, &crash->fault_frame) ||
-			     (signal->has_info && !from_kernel && !crash->was_sent &&
-			      is_fault_signal(signal->number) && trace->frames.count &&
-			      find_returned_handler(t, trace->frames.items, &fault));
+	crash->was_handled =
+		find_handled_fault(t, trace, &fault, &crash->fault_frame) ||
+		runtimes_handled_fault(runtimes, crash->task, &fault, &crash->fault_frame) ||
+		(signal->has_info && !from_kernel && !crash->was_sent &&
+		 is_fault_signal(signal->number) && trace->frames.count &&
+		 find_returned_handler(t, trace->frames.items, &fault));
 	if (crash->was_handled) {
 		crash->was_sent = false;
 		explain_fault(t, &fault, crash);

@@ -124,8 +124,9 @@ static struct error *run(struct session *session, const struct arguments *args)
 
 	if (at)
 		own = (struct source_range){ at->file,
-					     !at->language ? frame_place_frame(place)->module
-							   : NULL,
+					     !location_is_interpreted(at)
+						     ? frame_place_frame(place)->module
+						     : NULL,
 					     at->line, 0 };
 	struct source_range range = own;
 	uint64_t count =

@@ -17,6 +17,7 @@ static const char *const end_reasons[] = {
 	[END_CORRUPT_STACK] = "the stack is corrupt from here",
 	[END_FRAME_LIMIT] = "the frame limit was reached; --max-frames raises it, up to 2,000,000",
 	[END_NO_REGISTERS] = "the registers to go on with are unknown",
+	[END_MOVED] = "it kept moving while it was read",
 };
 
 /* By hand, since printf would be most of the cost of a long listing. */
@@ -298,7 +299,9 @@ void frame_printer_print(struct frame_printer *printer, const struct task *task,
 		}
 		number += lines * fold->rounds;
 	}
-	note_machinery(sink, shown.title, trace, shown.end, whole.length);
+	/* Where it was started tells more than how. */
+	if (task->thread)
+		note_machinery(sink, shown.title, trace, shown.end, whole.length);
 	if (trace->end != END_OUTERMOST && task->state != TASK_ENDED) {
 		sink_pad(sink, NUMBER_WIDTH);
 		sink_line(sink, STYLE_WARNING, "... %s",

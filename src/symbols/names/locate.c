@@ -118,8 +118,11 @@ static const struct location *locate(struct module *module, uint64_t address,
 				     enum symbol_level level)
 {
 	struct symbol symbol = { 0 };
-	struct go_place go;
+	const struct go_table *go = go_table_of(module);
+	const struct location *in_go = go ? go_locate(go, address, level) : NULL;
 
+	if (in_go)
+		return in_go;
 	module_symbol_at(module, address, &symbol);
 
 	struct unit *unit = level == SYMBOLS_FULL ? units_find(module, address) : NULL;
@@ -128,11 +131,6 @@ static const struct location *locate(struct module *module, uint64_t address,
 	if (unit)
 		return describe(&(struct lookup){ module, unit, symbol.name },
 				innermost_scope(unit, address), position_of_code(unit, address));
-	if (module->is_go && go_table_find(module, address, &go)) {
-		location.function = go.function;
-		location.file = level == SYMBOLS_FULL ? go.file : NULL;
-		location.line = location.file ? go.line : 0;
-	}
 	return location.function ? location_intern(&module->store->locations, location) : NULL;
 }
 

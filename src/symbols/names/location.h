@@ -8,6 +8,7 @@ struct language {
 	const char *name;
 	bool has_packages; /* its functions' names are long, and start with the least telling part
 			    */
+	bool is_compiled;  /* its frames are machine frames, which are named from their modules */
 };
 
 /*
@@ -39,4 +40,10 @@ static inline const struct location *location_outermost(const struct location *l
 	while (location && location->caller)
 		location = location->caller;
 	return location;
+}
+
+/* Whether a runtime has named it, in a language that it interprets or compiles as it goes. */
+static inline bool location_is_interpreted(const struct location *location)
+{
+	return location && location->language && !location->language->is_compiled;
 }

@@ -1,0 +1,158 @@
+/* Reading goroutines and their stacks in bulk, and walking one that is on no thread. */
+#include "runtimes/go/stack.h"
+
+#define STATUS_SCANNED 0x1000
+/* To read over a gap this wide costs less than another system call. */
+#define GAP_MAX 2048
+
+static uint64_t field_at(const uint8_t *bytes, struct go_field whole, size_t offset, size_t size)
+{
+	struct cursor c = cursor_at(cursor_over(bytes, whole.whole), whole.offset + offset);
+
+	return cursor_uint(&c, size);
+}
+
+static uint64_t word_of(const uint8_t *bytes, struct go_field field)
+{
+	return field_at(bytes, field, 0, 8);
+}
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+	hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 29;
+}
+
+struct goroutine goroutine_decode(const struct go *go, uint64_t address, const uint8_t *bytes)
+{
+	const struct go_layout *layout = &go->layout;
+	struct goroutine g = {
+		.address = address,
+		.id = word_of(bytes, layout->g_goid),
+		.status = field_at(bytes, layout->g_atomicstatus, 0, 4) & ~STATUS_SCANNED,
+		.low = word_of(bytes, layout->g_stack),
+		.high = field_at(bytes, layout->g_stack, 8, 8),
+		.pc = word_of(bytes, layout->g_syscallpc),
+		.sp = word_of(bytes, layout->g_syscallsp),
+		.m = word_of(bytes, layout->g_m),
+		.locked_m = word_of(bytes, layout->g_lockedm),
+		.waiting = word_of(bytes, layout->g_waiting),
+		.defers = word_of(bytes, layout->g__defer),
+		.creator = word_of(bytes, layout->g_gopc),
+		.start = word_of(bytes, layout->g_startpc),
+		.waiting_since = word_of(bytes, layout->g_waitsince),
+	};
+
+	if (!g.sp) {
+		g.pc = field_at(bytes, layout->g_sched, layout->gobuf_pc.offset, 8);
+		g.sp = field_at(bytes, layout->g_sched, layout->gobuf_sp.offset, 8);
+		g.link = field_at(bytes, layout->g_sched, layout->gobuf_lr.offset, 8);
+	}
+	if (g.status == STATUS_LEAKED)
+		g.status = STATUS_WAITING;
+	/* The counter goes up each time that it stops running. A collection may move its stack. */
+	g.fingerprint = mix(mix(mix(mix(g.id, g.status), g.pc), g.high - g.sp),
+			    field_at(bytes, layout->g_trackingSeq, 0, 1));
+	return g;
+}
+
+uint64_t go_stack_word(const struct go_stack *stack, uint64_t address)
+{
+	uint64_t within = address - stack->copy.start, word;
+
+	if (within >= stack->copy.size || stack->copy.size - within < sizeof(word))
+		return go_word(stack->go, address);
+	memcpy(&word, stack->copy.bytes + within, sizeof(word));
+	return le64toh(word);
+}
+
+uint64_t go_stack_argument(const struct go_stack *stack, size_t frame, size_t position)
+{
+	const struct go_frame *callee = &stack->frames.items[frame];
+	uint64_t end = go_frame_end(stack->go, callee->site, callee->sp);
+
+	return go_stack_word(stack, end + 8 * (position + !go_pushes_return(stack->go)));
+}
+
+void go_stack_walk(struct go_stack *stack, const struct goroutine *goroutine, size_t limit)
+{
+	struct go *go = stack->go;
+	uint64_t sp = goroutine->sp, link = goroutine->link;
+	const struct go_site *site = go_site_at(go, goroutine->pc);
+
+	/* One that has yet to start is at no return address. */
+	if (!site || site->function.start + go->bias != goroutine->pc)
+		site = go_site_at(go, goroutine->pc - 1);
+	stack->frames.count = 0;
+	stack->has_callback = false;
+	stack->end = END_CORRUPT_STACK;
+	while (site && sp >= goroutine->low && sp < goroutine->high) {
+		if (stack->frames.count == limit) {
+			stack->end = END_FRAME_LIMIT;
+			return;
+		}
+		vector_push(&stack->frames, (struct go_frame){ site, sp });
+		if (site->exit == EXIT_NONE || site->exit == EXIT_CALLBACK) {
+			stack->has_callback = site->exit == EXIT_CALLBACK;
+			stack->end = END_OUTERMOST;
+			return;
+		}
+
+		uint64_t end = go_frame_end(go, site, sp);
+		uint64_t pc = end == sp ? link
+					: go_stack_word(stack, go_pushes_return(go) ? end - 8 : sp);
+		bool is_injected = site->exit == EXIT_INJECTED;
+
+		link = 0;
+		if (is_injected && !go_pushes_return(go)) {
+			link = go_stack_word(stack, end);
+			end += INJECTED_FRAME_SIZE;
+		}
+		sp = end;
+		site = go_site_at(go, pc - !is_injected);
+	}
+}
+
+/* Pieces that follow each other in the list and lie close together, in either order. */
+static size_t find_run(const struct piece *pieces, size_t count, uint64_t *start, uint64_t *end)
+{
+	size_t length = 0;
+
+	*start = *end = pieces->address;
+	for (; length < count; length++) {
+		uint64_t from = pieces[length].address, to = from + pieces[length].size;
+
+		if (to < from || from > *end + GAP_MAX || to + GAP_MAX < *start)
+			break;
+		*start = MIN(*start, from);
+		*end = MAX(*end, to);
+	}
+	return MAX(length, 1);
+}
+
+void go_read_pieces(struct target *t, struct piece *pieces, size_t count,
+		    struct piece_buffer *buffer)
+{
+	size_t room = 0;
+
+	for (size_t i = 0; i < count; i++)
+		room += pieces[i].size + GAP_MAX;
+	vector_reserve(buffer, room);
+
+	uint8_t *bytes = buffer->items;
+
+	for (struct piece *piece = pieces; piece < pieces + count;) {
+		uint64_t start, end;
+		struct piece *last =
+			piece + find_run(piece, (size_t)(pieces + count - piece), &start, &end);
+		bool is_whole = end > start && target_read(t, start, bytes, end - start);
+
+		for (; piece < last; piece++) {
+			piece->bytes = bytes + (piece->address - start);
+			if (!is_whole && (end == start || !target_read(t, piece->address,
+								       piece->bytes, piece->size)))
+				piece->bytes = NULL;
+		}
+		bytes += end - start;
+	}
+}

@@ -1,0 +1,68 @@
+/* One goroutine as it was read: its g, its stack and the frames on that. Private to this folder. */
+#pragma once
+
+#include "runtimes/go/go.h"
+
+enum go_status {
+	STATUS_NEW = 0,
+	STATUS_READY = 1,
+	STATUS_RUNNING = 2,
+	STATUS_SYSCALL = 3,
+	STATUS_WAITING = 4,
+	STATUS_DEAD = 6,
+	STATUS_COPYING = 8, /* its stack is being moved */
+	STATUS_PREEMPTED = 9,
+	STATUS_LEAKED = 10,
+	STATUS_DEAD_EXTRA = 11,
+};
+
+struct goroutine {
+	uint64_t address, id;
+	enum go_status status;
+	uint64_t low, high;    /* of its stack */
+	uint64_t pc, sp, link; /* as saved; stale while it runs */
+	uint64_t m, locked_m, waiting, defers, creator, start;
+	uint64_t waiting_since; /* on CLOCK_MONOTONIC; 0 if no collection has seen it wait */
+	uint64_t fingerprint;   /* changes once it has run */
+};
+
+/* bytes are those of the whole g. */
+struct goroutine goroutine_decode(const struct go *go, uint64_t address, const uint8_t *bytes);
+
+struct go_frame {
+	const struct go_site *site;
+	uint64_t sp;
+};
+
+struct go_stack {
+	struct go *go;
+	struct stack_copy copy; /* borrowed */
+	VECTOR(struct go_frame) frames;
+	enum trace_end end;
+	bool has_callback; /* it was cut where C called Go */
+};
+
+/* From the copy where that covers the address. 0 if it can't be read. */
+uint64_t go_stack_word(const struct go_stack *stack, uint64_t address);
+
+/* Replaces the frames by those from the goroutine's saved registers, up to a limit. */
+void go_stack_walk(struct go_stack *stack, const struct goroutine *goroutine, size_t limit);
+
+/* A function that still needs its first argument has put it where its caller made room for it. */
+uint64_t go_stack_argument(const struct go_stack *stack, size_t frame, size_t position);
+
+/* Part of the target's memory, for go_read_pieces. */
+struct piece {
+	uint64_t address;
+	size_t size;
+	uint8_t *bytes; /* NULL if it could not be read */
+};
+
+struct piece_buffer {
+	uint8_t *items;
+	size_t count, capacity;
+};
+
+/* Reads neighbours together, into a buffer that is used again by the next call. */
+void go_read_pieces(struct target *t, struct piece *pieces, size_t count,
+		    struct piece_buffer *buffer);

@@ -1,0 +1,77 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016 # the dollars are for jq
+# Go: the oldest and the newest release here, and those between in tests/versions.
+
+load helpers
+load why
+load go
+
+@test "Go 1.18, stripped: frames equal Go's own, live, dumped and in a core" { use_go 1.18; matches_go "$STRIPPED"; }
+@test "Go 1.18: likewise with symbols, and C's frames" { use_go 1.18; matches_go; }
+@test "Go 1.26: likewise" { use_go 1.26; matches_go; }
+@test "Go 1.26, stripped and PIE: likewise" { use_go 1.26; matches_go "$STRIPPED" -buildmode=pie; }
+@test "Go 1.18: cycles of locks are proved, or called probable" { use_go 1.18; judges_locks "$STRIPPED"; }
+@test "Go 1.26: cycles of locks are proved, or called probable" { use_go 1.26; judges_locks; }
+@test "Go 1.18: a stripped spinner is unwound with no guess" { use_go 1.18; follows_a_spinner; }
+@test "Go 1.26: a stripped spinner is unwound with no guess" { use_go 1.26; follows_a_spinner; }
+@test "Go 1.18: a fault in C is blamed on C" { use_go 1.18; blames_c_for_its_fault; }
+@test "Go 1.26: a fault in C is blamed on C" { use_go 1.26; blames_c_for_its_fault; }
+
+@test "a goroutine that spins in C has its callers in Go" {
+	use_go 1.26
+	start "$(go_program goroutines)" spin
+	wait_until is_seen_in c_spin
+	tasks_show live.json 'one_in("c_spin") | frames | any(.function == "main.spinInC") and all(.guessed | not)'
+}
+
+@test "the text groups goroutines, folds the runtime's own, and says where each was started" {
+	use_go 1.26
+	start_settled waits
+	run -0 sonde stacks "$PID"
+	contains "${lines[0]}" "$(jq '.tasks | length' live.json) goroutines"
+	contains "$output" $'\n3 goroutines ('
+	contains "$output" "started by main.waits at main.go:$(line_of goroutines/main.go 'starts the receivers')"
+	contains "$output" 'waits for sync.Mutex main.ledger, held by goroutine'
+	contains "$output" "of the Go runtime's own goroutines sleep"
+	lacks "$output" runtime.gopark
+	equal "$(sonde symbolize live.json)" "$output"
+	equal "$(sonde stacks --json --symbols none "$PID" | sonde symbolize --json - | jq -c .task_stacks)" \
+		"$(jq -c .task_stacks live.json)"
+}
+
+@test "--task, --no-tasks, --max-frames and the shell's task choose among goroutines" {
+	use_go 1.26
+	start_settled waits
+	id=$(jq "$JQ_TASKS"'id("main.sender")' live.json)
+	sonde stacks --json --task "$id" "$PID" | holds '[.tasks[].id] == [$id] and .threads == []' --argjson id "$id"
+	sonde stacks --json --task "$id" --thread "$PID" "$PID" | holds '[.tasks, .threads | length] == [1, 1]'
+	sonde stacks --json --no-tasks "$PID" | holds '.tasks == [] and .threads != []'
+	sonde why --json --no-tasks "$PID" | holds '.summary | contains("goroutines")'
+	sonde stacks --json --max-frames 2 --symbols basic "$PID" |
+		holds 'all(.task_stacks[]; (.frames | length) == 2 and .end == "frame-limit")'
+	run -0 sonde shell "$PID" -c "task $id" -c backtrace -c 'frame main.sender' -c list -c stacks -c task
+	contains "${lines[0]}" "goroutine $id"
+	contains "$output" runtime.chansend
+	contains "$output" 'func sender()     { full <- 3 }'
+	equal "$(grep -c "^goroutine $id\$" <<<"$output")" 2
+	contains "$(sonde list --task "$id" --frame main.sender "$PID")" 'full <- 3'
+	for command in regs locals 'print 1' disasm; do
+		run sonde shell "$PID" -c "task $id" -c "$command"
+		((status <= 1))
+	done
+}
+
+@test "goroutines that never rest are never shown wrong, nor called deadlocked" {
+	use_go 1.26
+	GOMAXPROCS=2 start "$(go_program goroutines)" churn
+	for _ in 1 2 3 4 5 6 7 8; do
+		sonde stacks --json --symbols basic "$PID"
+	done >looks.json
+	holds '[.task_stacks[] | select(.created_by.function == "main.churn" and .end != "moved")]
+		| all(.end == "outermost" or any(.frames[]; .guessed))
+		and all(map(.frames | select(all(.guessed | not)) | map(.function | select(startswith("main."))))[];
+			join(" ") | test("^(main.transfer.deferwrap1 )?(main.transfer )*(main.churn.func1 ?)?(main.churn.gowrap1)?$"))' <looks.json
+	for _ in 1 2 3; do
+		run -0 sonde why "$PID"
+	done
+}
