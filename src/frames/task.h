@@ -22,10 +22,20 @@ struct task {
 	pid_t carrier;    /* the thread that runs it now, or 0. A thread carries itself */
 	const char *name; /* NULL if it has none */
 	enum task_state state;
+	bool is_unreachable;       /* nothing that may yet run can reach what it waits for */
 	const struct trace *trace; /* never NULL; tasks with equal stacks may share it */
 	struct wait wait;
 	const struct thread_snapshot *thread; /* NULL unless it is a thread */
 };
+
+/* A program may leave a few tasks behind by design. This many at one place are a leak. */
+#define PROVED_LEAK_MIN 10
+
+/* Whether it is no thread, and only another task can end its wait. */
+static inline bool task_may_leak(const struct task *task)
+{
+	return !task->thread && wait_kinds[task->wait.kind].is_in_memory && !task->wait.timed;
+}
 
 /* Some tasks of a list. */
 struct task_set {
@@ -42,7 +52,7 @@ struct task_list {
 	size_t count, capacity;
 	struct map traces; /* those that the list owns, by their frames */
 	size_t max_frames; /* of each of those; 0 for all */
-	uint64_t deadline; /* when to stop listing */
+	uint64_t deadline; /* when to stop reading; 0 for never */
 	bool is_cut;       /* a task was turned away */
 };
 

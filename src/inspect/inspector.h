@@ -67,6 +67,13 @@ struct error *inspector_exit_error(const struct target *t);
 /* Brings the tasks up to date with the threads, and reads each wait afresh, less any peers. */
 void inspector_read_waits(struct inspector *inspector, struct look *look);
 
+/*
+ * Marks the tasks that nothing can wake, where many wait at one place. That takes a whole core, or
+ * STOP_ALL, which then holds the process while its heap is read.
+ */
+void inspector_prove_leaks(struct inspector *inspector, const struct look_options *options,
+			   struct look *look);
+
 /* Captures what can be had of a thread without waking or stopping it. */
 void thread_peek(struct target *t, struct thread_snapshot *thread);
 

@@ -68,6 +68,10 @@ struct runtime {
 	/* Of a task that it listed: a number that changes if the task has moved. 0 if it has ended.
 	 */
 	uint64_t (*progress)(void *state, const struct task *task);
+	/* Sets is_unreachable in the tasks that it listed. All of the threads stand still
+	 * meanwhile. */
+	void (*find_leaks)(void *state, struct task_list *tasks,
+			   struct thread_snapshot *const *threads, size_t count);
 	/* A fault that it made into a call of its own, and the index of the frame that faulted. */
 	bool (*handled_fault)(void *state, const struct task *task, struct fault *fault,
 			      size_t *frame);

@@ -111,6 +111,14 @@ uint64_t runtimes_progress(struct runtimes *runtimes, const struct task *task)
 	return progress;
 }
 
+void runtimes_find_leaks(struct runtimes *runtimes, struct task_list *tasks,
+			 struct thread_snapshot *const *threads, size_t count)
+{
+	vector_each(open, &runtimes->open)
+		if (open->runtime->find_leaks)
+			open->runtime->find_leaks(open->state, tasks, threads, count);
+}
+
 bool runtimes_handled_fault(struct runtimes *runtimes, const struct task *task, struct fault *fault,
 			    size_t *frame)
 {

@@ -29,6 +29,8 @@ const char *runtimes_thread_name(struct runtimes *runtimes, const struct thread_
 void runtimes_list_tasks(struct runtimes *runtimes, struct task_list *tasks);
 void runtimes_explain_wait(struct runtimes *runtimes, const struct task *task, struct wait *wait);
 uint64_t runtimes_progress(struct runtimes *runtimes, const struct task *task);
+void runtimes_find_leaks(struct runtimes *runtimes, struct task_list *tasks,
+			 struct thread_snapshot *const *threads, size_t count);
 bool runtimes_handled_fault(struct runtimes *runtimes, const struct task *task, struct fault *fault,
 			    size_t *frame);
 char *runtimes_fatal_message(struct runtimes *runtimes);

@@ -178,3 +178,25 @@ blames_c_for_its_fault() {
 	contains "$(sonde stacks --json fault.core | functions | sed -E 's/ (runtime|_cgo|main\._C)[^ ]*//g')" \
 		' read_field main.lookup main.main'
 }
+
+# Of three groups of 300, one waits on channels that a variable still holds.
+proves_leaks() {
+	need_kernel_cores
+	start_settled leaks "$@"
+	local leak='def leak($function): id($function) as $id | first(.findings[] | select(.kind == "leak" and (.tasks | index($id))));'
+	judge "$PID"
+	tasks_show why.json "$leak"'.verdict == "blocked" and (.findings | length) == 2
+		and all(leak("main.report", "main.patient"); (.tasks | length) == 300 and .proof == null
+			and (.summary | contains("likely")))'
+	sonde dump -o small.core "$PID"
+	judge small.core
+	tasks_show why.json '[.findings[] | [.kind, .unreachable]] == [["leak", 0], ["leak", 0]]'
+	judge "$PID" --stop all
+	mv why.json stopped.json
+	kernel_core whole.core
+	judge whole.core
+	for seen in stopped.json why.json; do
+		tasks_show "$seen" "$leak"'all(leak("main.report", "main.forgotten"); .proof == "no-waker" and .unreachable >= 280)
+			and ([.findings[] | select(.proof)] | length) == 2'
+	done
+}

@@ -12,10 +12,23 @@ load go
 @test "Go 1.26, stripped and PIE: likewise" { use_go 1.26; matches_go "$STRIPPED" -buildmode=pie; }
 @test "Go 1.18: cycles of locks are proved, or called probable" { use_go 1.18; judges_locks "$STRIPPED"; }
 @test "Go 1.26: cycles of locks are proved, or called probable" { use_go 1.26; judges_locks; }
+@test "Go 1.18: a leak is likely, and proved when the process stands still" { use_go 1.18; proves_leaks "$STRIPPED"; }
+@test "Go 1.26: a leak is likely, and proved when the process stands still" { use_go 1.26; proves_leaks; }
 @test "Go 1.18: a stripped spinner is unwound with no guess" { use_go 1.18; follows_a_spinner; }
 @test "Go 1.26: a stripped spinner is unwound with no guess" { use_go 1.26; follows_a_spinner; }
 @test "Go 1.18: a fault in C is blamed on C" { use_go 1.18; blames_c_for_its_fault; }
 @test "Go 1.26: a fault in C is blamed on C" { use_go 1.26; blames_c_for_its_fault; }
+
+@test "a server that still answers has a deadlock, and then a leak" {
+	need go
+	GO=go
+	start "$(go_program go_service.go "$STRIPPED")"
+	comes_to deadlock
+	tasks_show why.json '[.findings[].kind] == ["deadlock", "leak"]
+		and (.findings[0].tasks | sort) == ([all_in("main.takeBoth").id] | sort)
+		and (.findings[1].summary | test("5000 goroutines, started in main.main, wait in chan send, in main.report"))
+		and (one_in("net/http.Serve").wait | .kind == "accept" and .idle and (.object | contains("127.0.0.1:")))'
+}
 
 @test "a goroutine that spins in C has its callers in Go" {
 	use_go 1.26

@@ -121,14 +121,14 @@ while True:
 		"in bank::main (bank.rs:$(line_of bank.rs '// index')): Rust panic: index out of bounds"
 }
 
-@test "Go: idle with a caveat, busy in its own function, and its panics" {
+@test "Go: idle, busy in its own function, and its panics" {
 	need go
 	go build -o moods "$PROGRAMS/moods.go"
 	strip moods -o stripped
 	for program in ./moods ./stripped; do
 		start "$program" idle
 		comes_to idle
-		shows why.json '.summary | contains("goroutines")'
+		shows why.json '.summary | contains("goroutines all wait for work")'
 	done
 	start ./moods spin
 	comes_to busy

@@ -11,6 +11,7 @@ passes() {
 	matches_go
 	matches_go "$STRIPPED"
 	judges_locks "$STRIPPED"
+	proves_leaks "$STRIPPED"
 	blames_c_for_its_fault
 	follows_a_spinner
 }

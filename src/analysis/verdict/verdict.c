@@ -1,10 +1,10 @@
 /* Following each waiting thread to a cycle or to the end of its chain, and weighing what is found.
  */
-#include "analysis/verdict/verdict.h"
+#include "analysis/verdict/leaks.h"
 
 const char *const verdict_names[] = { "crash",   "deadlock", "blocked", "busy",
 				      "unknown", "idle",     NULL };
-const char *const finding_names[] = { "deadlock", "abandoned-lock", "blocked",
+const char *const finding_names[] = { "deadlock", "abandoned-lock", "blocked", "leak",
 				      "starved",  "busy",           NULL };
 const char *const proof_names[] = { "none", "cycle", "no-waker", NULL };
 
@@ -19,7 +19,8 @@ struct fate {
 
 struct judge {
 	struct verdict *verdict;
-	struct map fates;    /* by node, in the order of discovery */
+	struct map fates; /* by node, in the order of discovery */
+	struct leaks leaks;
 	struct map findings; /* by struct finding_key, to an index */
 };
 
@@ -140,6 +141,9 @@ static struct finding *finding_for_end(struct judge *judge, struct node *end)
 		finding.owner_tid = end->task->id.kind == &thread_kind ? end->task->carrier : 0;
 	} else if (end->task->state == TASK_STOPPED && !has_unseen_owner(end)) {
 		key = (struct finding_key){ { (uintptr_t)end->process } };
+	} else if (wait->kind == WAIT_CHANNEL && !end->is_stuck && !has_unseen_owner(end)) {
+		/* Tasks at one place are one story, though each has a channel of its own. */
+		key = (struct finding_key){ { (uintptr_t)end->task->trace } };
 	} else {
 		finding.kind = end->is_stuck ? FINDING_ABANDONED_LOCK : FINDING_BLOCKED;
 		finding.proof = end->is_stuck ? PROOF_NO_WAKER : PROOF_NONE;
@@ -256,7 +260,7 @@ static enum verdict_kind weigh(const struct verdict *verdict, bool has_crashed)
 	static const enum verdict_kind kinds[] = {
 		[FINDING_DEADLOCK] = VERDICT_DEADLOCK, [FINDING_ABANDONED_LOCK] = VERDICT_DEADLOCK,
 		[FINDING_BLOCKED] = VERDICT_BLOCKED,   [FINDING_STARVED] = VERDICT_BLOCKED,
-		[FINDING_BUSY] = VERDICT_BUSY,
+		[FINDING_LEAK] = VERDICT_BLOCKED,      [FINDING_BUSY] = VERDICT_BUSY,
 	};
 
 	if (has_crashed || (verdict->crash && !verdict->findings.count))
@@ -313,7 +317,10 @@ static bool find_causes(struct judge *judge, const struct family *family)
 	struct finding busy = { .kind = FINDING_BUSY }, starved = { .kind = FINDING_STARVED };
 
 	vector_each(process, family) {
+		leaks_find(&judge->leaks, *process);
 		vector_each(node, &(*process)->nodes) {
+			if (map_find_u64(&judge->leaks.members, (uintptr_t)node))
+				continue;
 			if (node_is_held_up(node))
 				trace_chain(judge, node);
 			else if (node->motion.is_starved)
@@ -393,12 +400,19 @@ struct verdict *verdict_reach(const struct scene *scene, const struct scene_proc
 	drop_noise(verdict, find_causes(&judge, &family), has_crashed);
 	if (!has_crashed)
 		find_backlog(verdict, &family);
+	vector_each(leak, &judge.leaks.findings)
+		if (has_crashed && !leak->proof)
+			release_finding(leak);
+		else
+			vector_push(&verdict->findings, *leak);
 	find_blind_spots(verdict, &family);
 	vector_sort(&verdict->findings, compare_findings);
 	verdict->kind = weigh(verdict, has_crashed);
 	verdict->may_hide_cycle = may_hide_cycle(verdict);
 	map_free(&judge.fates);
 	map_free(&judge.findings);
+	vector_free(&judge.leaks.findings);
+	map_free(&judge.leaks.members);
 	return verdict;
 }
 

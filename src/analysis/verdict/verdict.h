@@ -19,6 +19,7 @@ enum finding_kind {
 	FINDING_DEADLOCK,
 	FINDING_ABANDONED_LOCK,
 	FINDING_BLOCKED,
+	FINDING_LEAK,
 	FINDING_STARVED,
 	FINDING_BUSY
 };
@@ -42,6 +43,7 @@ struct finding {
 	struct node_list tasks;
 	/* Without a cycle, the last task of the chain: its owner, or else its last waiter. */
 	struct node *end;
+	size_t proved; /* of a leak: how many of its tasks can never wake */
 	bool end_is_owner;
 	pid_t owner_pid, owner_tid; /* 0 if unknown */
 	bool is_moving;             /* the waiters were seen to come and go */

@@ -39,6 +39,7 @@ static struct error *run(struct session *session, const struct arguments *args)
 		scene_add_subject(&scene, session->inspector, session->look);
 
 	watchdog_set(options.deadline);
+	inspector_prove_leaks(session->inspector, &options, session->look);
 	scene_gather(&scene, &options, &context);
 	err = scene_check_alive(subject);
 

@@ -184,13 +184,40 @@ bool gathering_check_backlogs(struct gathering *gathering)
 	return any;
 }
 
+struct standing {
+	struct node *node;
+	uint64_t progress;
+};
+
+struct standings {
+	struct standing *items;
+	size_t count, capacity;
+};
+
+/* Of the tasks that are held up and are no threads, which the watch does not see. */
+static void note_standings(const struct scene *scene, struct standings *standings)
+{
+	vector_each(process, &scene->processes)
+		vector_each(node, &(*process)->nodes)
+			if (!node->task->thread && node_is_held_up(node) &&
+			    target_is_live(node_target(node)))
+				vector_push(standings,
+					    (struct standing){ node, node_progress(node) });
+}
+
 static void watch_threads_and_backlogs(struct gathering *gathering)
 {
 	read_listeners(gathering);
 
 	uint64_t patience = clock_now() + BACKLOG_PATIENCE_NS;
+	SCOPED(vector_drop) struct standings standings = { 0 };
 
+	note_standings(gathering->scene, &standings);
 	gathering_watch(gathering);
+	scene_see_afresh(gathering->scene);
+	vector_each(standing, &standings)
+		standing->node->motion.has_moved =
+			node_progress(standing->node) != standing->progress;
 	if (gathering_check_backlogs(gathering) && clock_now() < patience) {
 		clock_sleep_until(MIN(patience, gathering->options.deadline));
 		gathering_check_backlogs(gathering);

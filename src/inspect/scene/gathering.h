@@ -47,6 +47,12 @@ static inline struct target *node_target(const struct node *node)
 	return node->process->inspector->target;
 }
 
+/* Of a task that is no thread: a number that changes if it has moved. */
+static inline uint64_t node_progress(const struct node *node)
+{
+	return runtimes_progress(node->process->inspector->runtimes, node->task);
+}
+
 /* NULL unless the node is a thread. */
 static inline struct look_thread *node_thread(const struct node *node)
 {

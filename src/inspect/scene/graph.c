@@ -233,6 +233,9 @@ static void settle(const struct scene *scene, struct node *node)
 		node->next = pick_child_task(scene, node);
 	if (!node_is_held_up(node) || (node->next && node_has_ended(node->next)))
 		node->next = NULL;
+	/* A task that runs, or is in a system call, does whatever its thread does. */
+	if (!node->task->thread && node->task->carrier && wait->kind == WAIT_NONE)
+		node->next = scene_node(scene, thread_id(node->process->pid, node->task->carrier));
 	/* An owner that was read while its waiter moved may have exited in good order. */
 	if (node->is_unproved && wait->owner_fate != OWNER_PRESENT) {
 		wait->owner_fate = OWNER_PRESENT;

@@ -14,18 +14,13 @@ struct mark {
 	uint64_t progress;           /* of any other */
 };
 
-static uint64_t progress_of(const struct node *node)
-{
-	return runtimes_progress(node->process->inspector->runtimes, node->task);
-}
-
 static void set_mark(const struct node *node, struct mark *mark)
 {
 	if (node->task->thread) {
 		mark->peek.tid = node->task->thread->tid;
 		thread_peek(node_target(node), &mark->peek);
 	} else {
-		mark->progress = progress_of(node);
+		mark->progress = node_progress(node);
 	}
 }
 
@@ -44,7 +39,7 @@ static bool has_slept_since(const struct node *node, const struct mark *mark)
 	SCOPED(snapshot_release) struct thread_snapshot now = { .tid = peek->tid };
 
 	if (!node->task->thread)
-		return mark->progress && mark->progress == progress_of(node);
+		return mark->progress && mark->progress == node_progress(node);
 	thread_peek(t, &now);
 	return same_sleep(t->info.arch, node->task->thread, peek) &&
 	       same_sleep(t->info.arch, peek, &now) &&

@@ -61,6 +61,11 @@ static json_t *finding_json(const struct verdict *verdict, const struct finding 
 		return object;
 	}
 	add_ids(object, "threads", "tasks", &finding->tasks);
+	if (finding->kind == FINDING_LEAK) {
+		json_object_set_new(object, "unreachable",
+				    json_integer((json_int_t)finding->proved));
+		return object;
+	}
 	if (finding->kind == FINDING_BUSY || finding->kind == FINDING_STARVED) {
 		json_object_set_new(object, "activity", activities_json(&finding->tasks));
 		json_object_set_new(object, "throttled",

@@ -321,6 +321,25 @@ static void add_busy(struct text *text, const struct verdict *verdict,
 		   finding->kind == FINDING_BUSY ? "busy too" : "starved too");
 }
 
+static void add_leak(struct text *text, const struct finding *finding)
+{
+	const struct node *first = finding->tasks.items[0];
+	const struct frame *creator = &first->task->trace->created_by;
+
+	text_add(text, "%zu %s", finding->tasks.count, first->task->id.kind->plural);
+	if (frame_function(creator))
+		text_add(text, ", started in %s,", frame_function(creator));
+	text_add(text, " wait in %s",
+		 first->task->wait.what ?: wait_kinds[first->task->wait.kind].name);
+	add_place(text, first);
+	if (!finding->proof)
+		text_add(text, "; they are likely to have leaked");
+	else if (finding->proved == finding->tasks.count)
+		text_add(text, ", and nothing can wake them");
+	else
+		text_add(text, ", and nothing can wake at least %zu of them", finding->proved);
+}
+
 /* The rows under a headline say whatever is cut from it. */
 static char *finish_headline(struct text *text)
 {
@@ -340,7 +359,7 @@ char *finding_summary(const struct verdict *verdict, const struct finding *findi
 	static const char *const headings[] = {
 		[FINDING_DEADLOCK] = "Deadlock", [FINDING_ABANDONED_LOCK] = "Deadlock",
 		[FINDING_BLOCKED] = "Blocked",   [FINDING_STARVED] = "Starved",
-		[FINDING_BUSY] = "Busy",
+		[FINDING_BUSY] = "Busy",         [FINDING_LEAK] = "Leak",
 	};
 	struct text text = { 0 };
 
@@ -351,6 +370,8 @@ char *finding_summary(const struct verdict *verdict, const struct finding *findi
 		add_abandoned(&text, verdict, finding);
 	else if (finding->unwaked.count)
 		add_unwaked(&text, verdict, finding);
+	else if (finding->kind == FINDING_LEAK)
+		add_leak(&text, finding);
 	else if (finding->listener)
 		add_backlog(&text, verdict, finding);
 	else if (finding->kind == FINDING_BUSY || finding->kind == FINDING_STARVED)

@@ -40,6 +40,7 @@ struct go_site {
 /* How a listed goroutine stood. */
 struct go_mark {
 	uint64_t id, g, fingerprint;
+	size_t index; /* in the list of tasks */
 };
 
 struct go {
@@ -115,3 +116,8 @@ extern const struct walker go_walker;
 
 void go_list_goroutines(void *state, struct task_list *tasks);
 uint64_t go_progress(void *state, const struct task *task);
+void go_find_leaks(void *state, struct task_list *tasks, struct thread_snapshot *const *threads,
+		   size_t count);
+
+/* Of a goroutine in the last list, or NULL. */
+const struct go_mark *go_mark_of(struct go *go, uint64_t id);

@@ -233,12 +233,6 @@ static void read_goroutine(struct listing *listing, struct reading *reading,
 		owners_note(&listing->owners, stack, goroutine, &task->wait);
 }
 
-static bool is_alive(const struct goroutine *goroutine)
-{
-	return goroutine->status != STATUS_NEW && goroutine->status != STATUS_DEAD &&
-	       goroutine->status != STATUS_DEAD_EXTRA;
-}
-
 static bool is_sound(const struct goroutine *goroutine)
 {
 	return goroutine->status <= STATUS_DEAD_EXTRA && goroutine->id &&
@@ -276,7 +270,7 @@ static void keep(struct listing *listing, const struct reading *reading)
 	if (task_list_add(listing->tasks, &reading->task))
 		vector_push(&listing->go->marks,
 			    (struct go_mark){ goroutine->id, goroutine->address,
-					      goroutine->fingerprint });
+					      goroutine->fingerprint, listing->tasks->count - 1 });
 }
 
 /* Reads the goroutines that the records hold. Leaves those that moved, and gives their number. */
@@ -293,9 +287,9 @@ static size_t read_batch(struct listing *listing, struct piece *records, size_t 
 
 		if (record->bytes)
 			*goroutine = goroutine_decode(go, record->address, record->bytes);
-		if (!record->bytes || (is_alive(goroutine) && !is_sound(goroutine))) {
+		if (!record->bytes || (goroutine_is_alive(goroutine) && !is_sound(goroutine))) {
 			listing->unreadable++;
-		} else if (is_alive(goroutine)) {
+		} else if (goroutine_is_alive(goroutine)) {
 			stacks[living] = stack_piece(goroutine);
 			records[living++] = *record;
 		}
@@ -347,7 +341,7 @@ static void read_list(struct listing *listing)
 	for (size_t done = 0; done < known && !listing->tasks->is_cut; done += BATCH_SIZE) {
 		size_t count = MIN(known - done, BATCH_SIZE);
 
-		if (deadline_passed(listing->tasks->deadline))
+		if (listing->tasks->deadline && deadline_passed(listing->tasks->deadline))
 			return;
 		for (size_t i = 0; i < count; i++)
 			records[i] = (struct piece){ le64toh(list[done + i]),
@@ -414,27 +408,28 @@ void go_list_goroutines(void *state, struct task_list *tasks)
 	listing_free(listing);
 }
 
-/* A wait is read only with the list, so a goroutine that has moved since then never holds still. */
-uint64_t go_progress(void *state, const struct task *task)
+const struct go_mark *go_mark_of(struct go *go, uint64_t id)
 {
-	struct go *go = state;
-
-	if (task->id.kind != &goroutine_kind)
-		return 0;
 	if (!map_count(&go->marks_by_id))
 		vector_each(mark, &go->marks)
 			*(struct go_mark **)map_obtain_u64(&go->marks_by_id, mark->id, sizeof(mark),
 							   NULL) = mark;
 
-	struct go_mark *const *mark = map_find_u64(&go->marks_by_id, task->id.number);
-	SCOPED(memory_drop) uint8_t *bytes = xmalloc(go->layout.g_goid.whole);
+	struct go_mark *const *mark = map_find_u64(&go->marks_by_id, id);
 
-	if (!mark || !remote_read(&go->memory, (*mark)->g, bytes, go->layout.g_goid.whole))
+	return mark ? *mark : NULL;
+}
+
+/* A wait is read only with the list, so a goroutine that has moved since then never holds still. */
+uint64_t go_progress(void *state, const struct task *task)
+{
+	struct go *go = state;
+	const struct go_mark *mark =
+		task->id.kind == &goroutine_kind ? go_mark_of(go, task->id.number) : NULL;
+	struct goroutine now;
+
+	if (!mark || !goroutine_read(go, mark->g, &now) || now.id != mark->id ||
+	    !goroutine_is_alive(&now))
 		return 0;
-
-	struct goroutine now = goroutine_decode(go, (*mark)->g, bytes);
-
-	if (now.id != task->id.number || !is_alive(&now))
-		return 0;
-	return now.fingerprint == (*mark)->fingerprint ? 1 : 1 + ++go->moves;
+	return now.fingerprint == mark->fingerprint ? 1 : 1 + ++go->moves;
 }

@@ -13,7 +13,8 @@
 	ROW(g, lockedm, false) ROW(g, gopc, false) ROW(g, startpc, false) ROW(g, waiting, false) \
 	ROW(g, sig, false) ROW(g, sigcode0, false) ROW(g, sigcode1, false) \
 	ROW(gobuf, sp, false) ROW(gobuf, pc, false) ROW(gobuf, lr, false) \
-	ROW(m, g0, false) ROW(m, procid, false) ROW(m, curg, false) ROW(m, alllink, false) \
+	ROW(m, g0, false) ROW(m, gsignal, false) \
+	ROW(m, procid, false) ROW(m, curg, false) ROW(m, alllink, false) \
 	ROW(sudog, c, false) ROW(sudog, waitlink, false) \
 	ROW(hchan, qcount, false) ROW(hchan, dataqsiz, false) ROW(hchan, elemtype, false) \
 	ROW(_defer, fn, false) ROW(_defer, sp, false) ROW(_defer, link, false) \

@@ -183,5 +183,6 @@ const struct runtime go_runtime = {
 	.walker = &go_walker,
 	.list_tasks = go_list_goroutines,
 	.progress = go_progress,
+	.find_leaks = go_find_leaks,
 	.handled_fault = go_handled_fault,
 };

@@ -56,6 +56,16 @@ struct goroutine goroutine_decode(const struct go *go, uint64_t address, const u
 	return g;
 }
 
+bool goroutine_read(struct go *go, uint64_t address, struct goroutine *out)
+{
+	SCOPED(memory_drop) uint8_t *bytes = xmalloc(go->layout.g_goid.whole);
+
+	if (!remote_read(&go->memory, address, bytes, go->layout.g_goid.whole))
+		return false;
+	*out = goroutine_decode(go, address, bytes);
+	return true;
+}
+
 uint64_t go_stack_word(const struct go_stack *stack, uint64_t address)
 {
 	uint64_t within = address - stack->copy.start, word;

@@ -29,6 +29,15 @@ struct goroutine {
 /* bytes are those of the whole g. */
 struct goroutine goroutine_decode(const struct go *go, uint64_t address, const uint8_t *bytes);
 
+/* One by itself, through the cache of pages. */
+bool goroutine_read(struct go *go, uint64_t address, struct goroutine *out);
+
+static inline bool goroutine_is_alive(const struct goroutine *goroutine)
+{
+	return goroutine->status != STATUS_NEW && goroutine->status != STATUS_DEAD &&
+	       goroutine->status != STATUS_DEAD_EXTRA;
+}
+
 struct go_frame {
 	const struct go_site *site;
 	uint64_t sp;

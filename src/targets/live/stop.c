@@ -7,6 +7,7 @@
 #include "targets/live/process.h"
 
 #include "arch/saved_state.h"
+#include "targets/live/hold.h"
 #include "base/duration.h"
 
 #include <elf.h>
@@ -47,6 +48,8 @@ struct stopper {
 	size_t first_pending;
 	int refusal; /* the errno of a PTRACE_SEIZE */
 	pid_t refused_tid;
+	void (*while_held)(void *context); /* may be NULL */
+	void *context;
 };
 
 static struct thread_snapshot *snapshot_of(const struct tracee *tracee)
@@ -305,6 +308,8 @@ static void stop_together(struct stopper *stopper)
 	vector_each(tracee, &stopper->tracees)
 		if (tracee->stage == TRACEE_HELD)
 			copy_thread(stopper, tracee);
+	if (stopper->while_held && !stopper->refusal)
+		stopper->while_held(stopper->context);
 	vector_each(tracee, &stopper->tracees)
 		if (tracee->stage == TRACEE_HELD)
 			release(tracee);
@@ -353,12 +358,8 @@ static void warn_of_refusal(const struct stopper *stopper)
 			     strerror(stopper->refusal));
 }
 
-void process_stop_threads(struct process *process, const struct capture_request *request,
-			  struct thread_snapshot *const *threads, size_t count)
+static void stop_threads(struct stopper stopper)
 {
-	struct stopper stopper = {
-		.process = process, .request = request, .threads = threads, .count = count
-	};
 	sigset_t job_control, before;
 	pthread_t tracer;
 
@@ -378,4 +379,23 @@ void process_stop_threads(struct process *process, const struct capture_request 
 		warn_of_refusal(&stopper);
 	vector_free(&stopper.tracees);
 	vector_free(&stopper.sleepers);
+}
+
+void process_stop_threads(struct process *process, const struct capture_request *request,
+			  struct thread_snapshot *const *threads, size_t count)
+{
+	stop_threads((struct stopper){
+		.process = process, .request = request, .threads = threads, .count = count });
+}
+
+void process_hold(struct target *t, const struct capture_request *request,
+		  struct thread_snapshot *const *threads, size_t count, void (*work)(void *context),
+		  void *context)
+{
+	stop_threads((struct stopper){ .process = process_of(t),
+				       .request = request,
+				       .threads = threads,
+				       .count = count,
+				       .while_held = work,
+				       .context = context });
 }
