@@ -132,7 +132,7 @@ static const char *const socket_calls[] = {
 struct known_call {
 	const char *name;
 	const struct call_rule *rule; /* NULL if it isn't known to wait */
-	bool is_restart, is_socketcall, has_wide_time;
+	bool is_restart, is_ppoll, is_socketcall, has_wide_time;
 };
 
 struct wait_decoder *wait_decoder_new(struct runtimes *runtimes, enum symbol_level level)
@@ -299,6 +299,7 @@ static struct known_call call_named(struct wait_decoder *decoder, const char *na
 	size_t length = suffix ? (size_t)(suffix - name) : strlen(name);
 
 	known.is_restart = strcmp(name, "restart_syscall") == 0;
+	known.is_ppoll = strcmp(name, "ppoll") == 0;
 	known.is_socketcall = strcmp(name, "socketcall") == 0;
 	known.has_wide_time = suffix || strcmp(name, "epoll_pwait2") == 0;
 	for (size_t i = 0; i < ARRAY_SIZE(call_rules) && !known.rule; i++)
@@ -338,6 +339,11 @@ static struct known_call identify_call(struct wait_call *call)
 		*known = call_named(decoder, arch_call_name(decoder->target->info.arch, number));
 	if (known->is_restart)
 		return call_named(decoder, restarted_call(call));
+	/* aarch64 has no call pause, which is there an endless ppoll on nothing. */
+	if (known->is_ppoll && !call->arguments[1] && !call->arguments[2] &&
+	    decoder->target->info.arch == &arch_aarch64)
+		return (struct known_call){ .name = known->name,
+					    .rule = call_named(decoder, "pause").rule };
 	if (known->is_socketcall && which < ARRAY_SIZE(socket_calls) && socket_calls[which] &&
 	    wait_read(call, call->arguments[1], &fd, sizeof(fd))) {
 		call->arguments[0] = fd;
