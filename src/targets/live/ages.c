@@ -57,7 +57,8 @@ static void *measure_here(void *result)
 
 static void visit(int cpu, struct offset *offset)
 {
-	uint64_t end = clock_now() + VISIT_MAX_NS;
+	/* glibc before 2.31 can join only by the wall clock. */
+	uint64_t end = (uint64_t)(clock_wall_seconds() * NS_PER_S) + VISIT_MAX_NS;
 	struct timespec until = { (time_t)(end / NS_PER_S), (long)(end % NS_PER_S) };
 	pthread_attr_t attributes;
 	pthread_t visitor;
@@ -71,7 +72,7 @@ static void visit(int cpu, struct offset *offset)
 	bool started = pthread_create(&visitor, &attributes, measure_here, offset) == 0;
 
 	pthread_attr_destroy(&attributes);
-	if (!started || pthread_clockjoin_np(visitor, NULL, CLOCK_MONOTONIC, &until) == 0)
+	if (!started || pthread_timedjoin_np(visitor, NULL, &until) == 0)
 		return;
 	CPU_ZERO(&cpus);
 	CPU_SET(sched_getcpu(), &cpus);
