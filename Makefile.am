@@ -70,6 +70,9 @@ check-sanitized: all sanitized/Makefile
 check-versions: all-am
 	$(srcdir)/tests/versions/run $(abs_builddir) $(ONLY)
 
+check-hosts: all-am
+	$(srcdir)/tests/hosts/run $(abs_builddir) $(ONLY)
+
 check-soak: all-am
 	SUITE=soak JOBS=1 $(srcdir)/tests/run $(abs_builddir) $(ONLY)
 
@@ -89,6 +92,6 @@ format:
 		! -name '*.pb-c.[ch]' -exec clang-format -i {} +
 
 clean-local:
-	rm -rf sanitized test-programs test-logs bench-work
+	rm -rf sanitized test-programs test-logs host-logs host-builds bench-work
 
-.PHONY: bench check-sanitized check-soak check-versions lint format
+.PHONY: bench check-hosts check-sanitized check-soak check-versions lint format
