@@ -126,6 +126,7 @@ waits_for_main_threads_mutex() {
 }
 
 @test "without NT_FILE, the loader's list gives the same frames and modules" {
+	need ld.lld
 	for flags in -pie -no-pie -static -fuse-ld=lld; do
 		crash_core crashed "$(compile casualty.c "$flags")"
 		edit_core crashed older drop-file-note

@@ -41,7 +41,7 @@ need_libc_debug_file() {
 	look --symbols none "$PID"
 	holds 'all(.threads[].frames[]; .function == null and .file == null and .module and .offset)' <out.json
 	equal "$(module_field names build_id <out.json)" "$(build_id_of "$program")"
-	offset=$(jq -r '.threads[0].frames[1].offset' out.json)
+	offset=$(jq -r 'first(.threads[0].frames[] | select(.module | endswith("/names"))).offset' out.json)
 	equal "$(addr2line -fe "$program" "$(printf %x $((offset - 1)))" | head -n 1)" park
 	look --symbols basic "$PID"
 	holds 'all(.threads[].frames[]; .file == null and .line == null and (.inlined | not))' <out.json

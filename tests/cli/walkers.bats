@@ -6,7 +6,13 @@ load helpers
 # look MODE [ARG...]: the stacks of that mode of awkward.c, built with FLAGS, in stacks.json.
 look() {
 	start_asleep "$(compile awkward.c "${FLAGS[@]}")" "$@"
-	sonde --symbols basic --json "${OPTIONS[@]}" "$PID" >stacks.json
+	sonde --symbols basic --json "${OPTIONS[@]}" "$PID" >whole.json
+	from_the_call <whole.json >stacks.json
+}
+
+# Since glibc 2.41 a blocking call has helpers of its own further in.
+from_the_call() {
+	jq '.threads[].frames |= map(select(.function // "" | contains("syscall_cancel") | not))'
 }
 
 # walker_of FUNCTION: how its frame was found.
@@ -17,8 +23,8 @@ walker_of() {
 @test "CFI leads through a signal frame to the interrupted code" {
 	look in_handler
 	[[ $(functions <stacks.json) == 'pause rest on_signal '*' spin interrupted_spin in_handler main '* ]]
-	holds '.threads[0] | .end == "outermost" and .frames[3].signal and (.frames[4].return_address | not)
-		and .frames[0].walker == "registers" and all(.frames[1:][]; .walker == "cfi")' <stacks.json
+	holds '.threads[0] | .end == "outermost" and .frames[3].signal and (.frames[4].return_address | not)' <stacks.json
+	holds '.threads[0] | .frames[0].walker == "registers" and all(.frames[1:][]; .walker == "cfi")' <whole.json
 }
 
 @test "a handler on an alternate stack leads back to the thread's own" {
@@ -49,6 +55,7 @@ walker_of() {
 }
 
 @test "the prologue gives a frame's size when its frame pointer is unknown" {
+	need clang
 	for compiler in gcc clang; do
 		for flag in -O0 -fno-omit-frame-pointer; do
 			FLAGS=("$flag")
@@ -97,7 +104,7 @@ walker_of() {
 		look $mode
 		sonde --unwinder libunwind --json "$PID" >second.json
 		equal "$(jq -c '[.threads[] | [.frames[] | select(.inlined | not).pc]]' second.json)" \
-			"$(jq -c '[.threads[] | [.frames[].pc]]' stacks.json)"
+			"$(jq -c '[.threads[] | [.frames[].pc]]' whole.json)"
 		holds 'all(.threads[].frames[]; .walker == "registers" or .walker == "libunwind")' <second.json
 	done
 }
@@ -128,7 +135,7 @@ walker_of() {
 
 @test "a coroutine's stack ends at its start" {
 	start_asleep "$(compile coroutine.c)"
-	sonde --json "$PID" >stacks.json
+	sonde --json "$PID" | from_the_call >stacks.json
 	contains "$(functions <stacks.json)" 'pause step coroutine'
 	holds '.threads[0] | .end == "outermost" and (.frames | length == 4)' <stacks.json
 }
