@@ -11,8 +11,8 @@ enum rank { RANK_LIBC, RANK_LIBRARY, RANK_RUNTIME_LIBRARY, RANK_OWN };
 
 static const char *const system_folders[] = { "/lib", "/usr/lib", "/gnu/store/", "[", NULL };
 
-static const char *const compiler_modules[] = { "libstdc++", "libc++", "libgcc_s", "libasan",
-						NULL };
+static const char *const compiler_modules[] = { "libstdc++", "libc++", "libgcc_s",
+						"libasan",   "libffi", NULL };
 
 static const char *const library_files[] = {
 	"/usr/include/", "/usr/lib/gcc/", "/rustc/", "../sysdeps/", "./nptl/", NULL,

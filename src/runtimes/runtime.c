@@ -8,6 +8,9 @@
 	ROW(hotspot_runtime) \
 	ROW(v8_runtime)      \
 	ROW(python_runtime)  \
+	ROW(php_runtime)     \
+	ROW(ruby_runtime)    \
+	ROW(perl_runtime)    \
 	ROW(jit_runtime)     \
 	ROW(go_runtime)      \
 	ROW(openmp_runtime)  \

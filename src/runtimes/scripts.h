@@ -1,0 +1,32 @@
+/* What the readers of interpreters share that keep no marker on the machine stack. */
+#pragma once
+
+#include "runtimes/interpreted.h"
+#include "targets/remote.h"
+
+/* No name or path is longer, and no stack deeper. */
+#define SCRIPT_TEXT_MAX 4096
+#define SCRIPT_DEPTH_MAX 100000
+
+/* The image that defines symbol, among those whose file names start with a prefix; or NULL. */
+const struct image *script_find_image(struct target *t, const char *const *prefixes,
+				      const char *symbol);
+
+/* Whether the frame is in an image whose file name starts with a prefix. */
+bool script_holds_frame(const struct frame *frame, const char *const *prefixes);
+
+/* Text of that length, which the caller frees. NULL if it is too long, unreadable or holds a NUL.
+ */
+char *script_text(struct remote *memory, uint64_t address, uint64_t length);
+
+void script_add_frame(struct interpreted_stack *stack, struct target *t, struct location location);
+
+/*
+ * From a walker's finish. Each stretch goes under one call of the image's evaluator; if those can't
+ * be paired, they all go under the innermost. The stretches need no markers.
+ */
+void script_merge(struct interpreted_stack *stack, struct walk *walk, const struct image *image,
+		  const char *evaluator);
+
+/* Says that a thread's frames don't hold together, so that none are shown. */
+void script_warn_unreadable(struct walk *walk, const char *title);
