@@ -57,7 +57,8 @@ static int compare_own(const void *left, const void *right)
 	return COMPARE(b->own, a->own) ?: compare_self(a, b);
 }
 
-const struct function *own_function(struct view *view, const struct profile_stack *stack)
+static const struct function *find_own_function(struct view *view,
+						const struct profile_stack *stack)
 {
 	SCOPED(trace_release) struct trace trace = { 0 };
 
@@ -73,6 +74,18 @@ const struct function *own_function(struct view *view, const struct profile_stac
 		if (at->function->name == own.location->function)
 			return at->function;
 	return path ? path->function : NULL;
+}
+
+const struct function *own_function(struct view *view, const struct profile_stack *stack)
+{
+	if (!stack)
+		return NULL;
+	while (view->own_functions.count <= stack->index)
+		vector_append(&view->own_functions);
+
+	const struct function **known = &view->own_functions.items[stack->index];
+
+	return *known = *known ?: find_own_function(view, stack);
 }
 
 void rank_by_own_code(struct view *view, struct function_ranking *ranking)

@@ -219,5 +219,6 @@ void view_release(struct view *view)
 	vector_free(&view->shares);
 	vector_free(&view->threads);
 	path_table_free(&view->paths);
+	vector_free(&view->own_functions);
 	free(view->by_thread);
 }

@@ -45,6 +45,7 @@ struct view {
 	VECTOR(struct view_thread) threads; /* those selected that cost anything, by pid and tid */
 	struct view_thread all;             /* their sum */
 	struct path_table paths;
+	VECTOR(const struct function *) own_functions; /* by stack, as far as they are known */
 	struct view_thread **by_thread;
 };
 

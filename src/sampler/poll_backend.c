@@ -10,6 +10,7 @@
 #define RECENT_NS NS_PER_S
 /* Reading this many threads costs about as much as a search that goes wrong now and then. */
 #define FEW_SLEEPERS 16
+#define UNCLEAR_TICKS_MAX 5
 
 static void poll_wait(UNUSED struct sampling *sampling, uint64_t instant)
 {
@@ -55,25 +56,25 @@ static bool search(struct sampled_process *process, uint64_t cpu_ns)
 
 static void poll_find_changed(struct sampled_process *process)
 {
-	uint64_t clock = 0;
-
 	read_active(process);
 	if (process->resting.count <= FEW_SLEEPERS) {
 		search(process, UINT64_MAX);
 		return;
 	}
-	/* An active thread may run on between its reading and the clock's, so try twice. */
-	for (int attempt = 0; attempt < 2; attempt++) {
-		uint64_t before = process->cpu_accounted;
 
-		clock = read_clock(process);
-		if (clock == before)
-			return;
+	uint64_t before = process->cpu_accounted, clock = read_clock(process);
+
+	if (clock != before)
 		read_active(process);
-		if (process->cpu_accounted == before)
-			break;
-	}
-	if (search(process, clock > process->cpu_accounted ? clock : UINT64_MAX))
+	/*
+	 * An active thread may have run on between its reading and the clock's, which would hide a
+	 * sleeper's brief run. That stays on the account, so the search can wait for a clearer
+	 * tick.
+	 */
+	if (before < clock && clock <= process->cpu_accounted &&
+	    process->ticks_seen % UNCLEAR_TICKS_MAX)
+		return;
+	if (clock == before || search(process, clock > process->cpu_accounted ? clock : UINT64_MAX))
 		return;
 	/* What is left was used by threads that have ended, or that this tick has yet to list. */
 	process->cpu_accounted = clock;

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `diff`, on recordings whose times are known and on real programs.
+# shellcheck disable=SC2154 # run sets stderr
 
 load helpers
 load recordings

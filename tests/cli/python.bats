@@ -110,7 +110,7 @@ check_python() {
 	grep -q ';<module>;spin;step;.*key' profile.txt
 }
 
-@test "a busy thread's callee is never shown under its caller's caller" {
+@test "a busy thread's callee is never shown under its caller's caller, nor its script dropped unmarked" {
 	local python
 	for python in "$PYTHON" "$RUNTIMES"/python-3.1{2,3,4}/bin/python3; do
 		need "$python"
@@ -120,7 +120,20 @@ check_python() {
 		sonde report --format folded busy.sonde >profile.txt
 		grep -q ';spin;step;.*;key;leaf' profile.txt
 		empty "$(grep -E ';(key|leaf)[; ]' profile.txt | grep -vE ';spin;step;(.*;)?key[; ]')"
+		empty "$(grep _PyEval_EvalFrameDefault profile.txt | grep -vE ';(<module>|.unread Python frames.)[; ]')"
 	done
+}
+
+@test "a running thread whose frames can't be read is marked" {
+	local home=$RUNTIMES/python-3.13
+	need "$home/bin/python3"
+	gcc -shared -fPIC -I"$home/include/python3.13" -x c - -o lose.so <<-'EOF'
+		#include <Python.h>
+		void lose_frames(void) { PyThreadState_Get()->current_frame = NULL; write(1, "ready\n", 6); for (;;); }
+	EOF
+	start "$home/bin/python3" -c 'import ctypes; ctypes.PyDLL("./lose.so").lose_frames()'
+	sonde sample --duration 300ms --symbols basic -o lost.sonde "$PID"
+	contains "$(sonde report --symbols basic --format folded lost.sonde)" ";_PyEval_EvalFrameDefault;[unread Python frames];"
 }
 
 @test "an unknown version gives a warning and native frames" {

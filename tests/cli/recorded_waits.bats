@@ -102,6 +102,18 @@ has_file_holders() {
 	contains "$(sonde report out)" "waits for a libcurl transfer"
 }
 
+@test "waiting for the GIL is blocked time, on a lock with holders" {
+	need /usr/bin/python3
+	start /usr/bin/python3 -c 'import threading
+def crunch():
+    while True: sum(i * i for i in range(1000))
+for _ in range(3): threading.Thread(target=crunch).start()
+print("ready", flush=True)'
+	sonde sample "$PID" --duration 1s --json | holds '([.threads[] | select(.tid != .pid)] | length == 3
+			and all(.blocked_us > 0) and (map(.idle_us - .unclassified_us) | add) < 50000)
+		and (.locks[0] | .waiter_count == 3 and (.holders[0].frames | index("crunch")))'
+}
+
 python_functions_are_its_own() {
 	need "$1"
 	start_asleep "$1" "$PROGRAMS/napping.py"

@@ -82,6 +82,15 @@ lock_stalls_are_caught() {
 	[[ $(tail -n 1 events) =~ ^[-0-9]{10}\ [:0-9]{8}\.[0-9]{3}\ \ Stall\ 1\ lasted\ .*\ 2\ times\ so\ far$ ]]
 }
 
+@test "Python's lock stalls with the thread that holds it" {
+	need /usr/bin/python3
+	start /usr/bin/python3 "$PROGRAMS/stalls.py"
+	watch_in_background --json --count 1
+	stall 1
+	holds 'length == 2 and all(any(.frames[]; .function == "handle") and .holder.name == "maintenance"
+		and any(.holder.frames[]; .function == "flush_to_disk"))' -s <events
+}
+
 @test "dumps open, and stop at their caps, where repeats leave room for what is new" {
 	start "$(compile stalls.c)" lock
 	watch_in_background --json --count 2 -o dumps --max-dumps 2

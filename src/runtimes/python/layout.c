@@ -333,7 +333,7 @@ bool python_layout_find(struct target *t, struct python_layout *out)
 	}
 	out->minor = minor;
 	if (major != 3 || t->info.arch->word_size != 8 || !choose_offsets(t, minor, out) ||
-	    (python_has_frame_objects(out) && !find_evaluator(t, &out->evaluator))) {
+	    (!find_evaluator(t, &out->evaluator) && python_has_frame_objects(out))) {
 		target_note_blind_spot(
 			t, WARNING_UNKNOWN_RUNTIME,
 			"the layout of this Python %u.%u for %s is unknown, so only its "

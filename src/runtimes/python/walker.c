@@ -152,14 +152,31 @@ static bool pair_with_calls(struct python *python, struct walk *walk)
 	return is_sure;
 }
 
+/* NULL if the native stack has none. */
+static const struct frame *outermost_evaluator(const struct python *python,
+					       const struct trace *trace)
+{
+	const struct frame *outermost = NULL;
+
+	vector_each(frame, &trace->frames)
+		if (is_in_evaluator(python, frame))
+			outermost = frame;
+	return outermost;
+}
+
 static void merge_stack(struct python *python, struct walk *walk, uint64_t thread_state)
 {
 	const struct thread_snapshot *thread = walk->thread;
 	bool whole = false;
 
 	/* What seems torn every time is real: a finalizer can run while a call is being set up. */
-	for (int attempt = 0; (!whole || python->torn) && attempt < READ_ATTEMPTS; attempt++)
+	for (int attempt = 0; (!whole || python->torn) && attempt < READ_ATTEMPTS; attempt++) {
 		whole = read_stack(python, thread_state);
+		/* A pointer into a call that has just returned leads to an empty list. */
+		python->torn |= python->stack.locations.count == 0 &&
+				thread->state == THREAD_RUNNING &&
+				outermost_evaluator(python, walk->trace);
+	}
 	if (!whole) {
 		warnings_add(python->target->warnings, WARNING_RUNTIME_UNREADABLE,
 			     "the Python frames of thread %d were changing or are damaged, so only "
@@ -175,6 +192,27 @@ static void merge_stack(struct python *python, struct walk *walk, uint64_t threa
 		frame->guessed |= !is_sure && frame->walker == walk->walker;
 }
 
+/* Without this, a running thread whose frames changed too fast would seem to run no script. */
+static void mark_unread_frames(struct python *python, struct walk *walk)
+{
+	const struct trace *trace = walk->trace;
+	const struct frame *evaluator = outermost_evaluator(python, trace);
+
+	if (!evaluator || walk->thread->state != THREAD_RUNNING)
+		return;
+	vector_each(frame, &trace->frames)
+		if (frame->walker == walk->walker && frame->sp >= evaluator->sp)
+			return;
+
+	struct frame mark = *evaluator;
+
+	mark.location = location_intern(module_store_locations(python->target->modules),
+					(struct location){ .function = "[unread Python frames]" });
+	mark.walker = walk->walker;
+	mark.guessed = mark.named_by_runtime = true;
+	walk_insert_frame(walk, (size_t)(evaluator - trace->frames.items), mark);
+}
+
 static void python_finish(void *state, struct walk *walk)
 {
 	struct python *python = state;
@@ -185,6 +223,7 @@ static void python_finish(void *state, struct walk *walk)
 	vector_each(entry, &python->threads)
 		if (python_state_is_of(python, entry, walk->thread))
 			merge_stack(python, walk, entry->address);
+	mark_unread_frames(python, walk);
 }
 
 const struct walker python_walker = { .finish = python_finish };
