@@ -340,8 +340,10 @@ static void list_tasks(struct inspector *inspector, const struct look_options *o
 
 	look_update_tasks(look);
 	look->tasks.max_frames = options->unwind.max_frames;
+	look->tasks.deadline = options->deadline;
 	if (!options->threads && !options->leave_tasks && options->running != RUNNING_LEAVE)
 		runtimes_list_tasks(inspector->runtimes, &look->tasks);
+	look->cut_short = deadline_passed(options->deadline);
 	task_list_name(&look->tasks, options->symbols);
 	if (look->tasks.is_cut)
 		warnings_add(inspector->target->warnings, WARNING_TASK_LIMIT,
@@ -420,7 +422,6 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 
 	look->info = t->info;
 	look->main_module = main_image ? main_image->module : NULL;
-	look->cut_short = deadline_passed(options->deadline);
 	list_tasks(inspector, options, look);
 	if (options->list_modules)
 		list_modules(t, look);

@@ -96,7 +96,6 @@ void inspector_prove_leaks(struct inspector *inspector, const struct look_option
 
 	if ((is_live && options->stop != STOP_ALL) || !has_large_group(look))
 		return;
-	look->tasks.deadline = options->deadline;
 	if (is_live)
 		ask_live(&asking, options);
 	else

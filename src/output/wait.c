@@ -20,12 +20,13 @@ static char *name_child(const struct wait *wait)
 static char *name_in_programmers_words(const struct wait *wait)
 {
 	bool is_phrase = strchr(wait->what, ' ') && wait->kind != WAIT_CHANNEL;
+	bool is_named = wait_is_lock(wait) || wait->kind == WAIT_BARRIER;
 
 	if (!wait->what[strspn(wait->what, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
 		return xasprintf("the %s", wait->what);
-	if (!is_phrase && wait->object && (wait_is_lock(wait) || wait->kind == WAIT_CHANNEL))
-		return xasprintf("%s %s", wait->what, wait->object);
-	if (!is_phrase && wait->address && wait_is_lock(wait))
+	if (!is_phrase && wait->object && (is_named || wait->kind == WAIT_CHANNEL))
+		return xasprintf("%s %s%s", wait->what, is_named ? "" : "on ", wait->object);
+	if (!is_phrase && wait->address && is_named)
 		return xasprintf("%s 0x%" PRIx64, wait->what, wait->address);
 	return xstrdup(wait->what);
 }
@@ -94,7 +95,7 @@ static void add_action(struct text *out, const struct wait *wait)
 	else if (wait->access)
 		text_add(out, "%s %s", verbs[wait->access], object);
 	else if (wait->kind == WAIT_OTHER || wait->kind == WAIT_FILE)
-		text_add(out, "waits in %s%s%s", wait->syscall ?: "the kernel",
+		text_add(out, "waits in %s%s%s", wait->syscall ?: wait->what ?: "the kernel",
 			 wait->object ? " on " : "", wait->object ?: "");
 	else
 		text_add(out, "waits for %s", object);

@@ -200,3 +200,11 @@ proves_leaks() {
 			and ([.findings[] | select(.proof)] | length) == 2'
 	done
 }
+
+# Debian's build is stripped. It listens only on sockets in the current folder.
+start_etcd() {
+	need etcd
+	spawn etcd --data-dir data --unsafe-no-fsync --listen-client-urls unix://client:0 --advertise-client-urls unix://client:0 \
+		--listen-peer-urls unix://peer:0 --initial-advertise-peer-urls unix://peer:0 --initial-cluster default=unix://peer:0
+	wait_until grep -q 'ready to serve client requests' "$LOG"
+}

@@ -74,6 +74,13 @@ load go
 	done
 }
 
+@test "etcd, stripped, is idle when quiet" {
+	start_etcd
+	comes_to idle
+	tasks_show why.json '(.tasks | length) > 30 and all(.task_stacks[]; .end == "outermost")
+		and any(.tasks[]; .wait.kind == "accept")'
+}
+
 @test "goroutines that never rest are never shown wrong, nor called deadlocked" {
 	use_go 1.26
 	GOMAXPROCS=2 start "$(go_program goroutines)" churn

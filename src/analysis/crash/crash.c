@@ -312,15 +312,36 @@ static void explain_stuck_handler(struct runtimes *runtimes, const struct look *
 	}
 }
 
+/* A runtime may pass a fault on to each thread's handler in turn, and abort in the last of them. */
+static const struct task *find_relayed_fault(struct target *t, const struct look *look,
+					     const struct task *aborter)
+{
+	bool is_in_handler = false;
+	struct fault fault;
+	size_t index;
+
+	vector_each(frame, &aborter->trace->frames)
+		is_in_handler |= frame->is_signal;
+	if (look->info.signal.number != SIGABRT || !is_in_handler ||
+	    find_handled_fault(t, aborter->trace, &fault, &index))
+		return aborter;
+	for (size_t i = 0; i < look->threads.count; i++)
+		if (find_handled_fault(t, look->tasks.items[i].trace, &fault, &index))
+			return &look->tasks.items[i];
+	return aborter;
+}
+
 struct crash *crash_explain(struct runtimes *runtimes, const struct look *look)
 {
 	const struct fatal_signal *signal = &look->info.signal;
 	struct crash crash = { .cause = CAUSE_OTHER };
 
-	if (!signal->number)
+	if (!signal->number) {
 		explain_stuck_handler(runtimes, look, &crash);
-	else if ((crash.task = look_find_thread(look, signal->tid)))
+	} else if ((crash.task = look_find_thread(look, signal->tid))) {
+		crash.task = find_relayed_fault(runtimes->target, look, crash.task);
 		explain_signal(runtimes, signal, &crash);
+	}
 	if (!crash.task)
 		return NULL;
 	crash.place = own_code_from(look->main_module, crash.task->trace, crash.fault_frame);

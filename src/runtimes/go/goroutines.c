@@ -219,7 +219,7 @@ static void read_goroutine(struct listing *listing, struct reading *reading,
 
 	const struct shape *shape = shape_of(listing, goroutine);
 
-	if (reading->is_on_thread)
+	if (thread && reading->is_on_thread)
 		task->trace = share(listing, *thread->trace, goroutine);
 	else
 		task->trace =

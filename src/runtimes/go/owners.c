@@ -5,6 +5,7 @@
 #include "runtimes/go/code.h"
 
 #define OPEN_DEFERS_MAX 8
+#define CLOSURE_VARIABLES_MAX 4
 #define DEFERS_MAX 4096
 #define READERS_MAX 64
 /* Where more goroutines than this have passed one Lock, it is hardly the same mutex. */
@@ -35,7 +36,8 @@ struct site_locks {
 /* What a deferred function does. */
 struct closure_locks {
 	bool unlocks, read_unlocks;
-	uint64_t variable; /* the only one that it uses, or 0 */
+	bool is_wrapper; /* so what it captured is the very lock, and not an object around it */
+	uint64_t variables[CLOSURE_VARIABLES_MAX]; /* that it uses; 0 for no more */
 };
 
 void owners_release(struct owners *owners)
@@ -113,9 +115,15 @@ static const struct closure_locks *closure_locks(struct owners *owners, struct g
 	if (relocks)
 		*locks = (struct closure_locks){ 0 };
 	go_code_variables(go, &site->function, &variables);
-	for (size_t i = 0; i < variables.count; i++)
-		locks->variable =
-			i == 0 || variables.items[i] == locks->variable ? variables.items[i] : 0;
+	vector_each(variable, &variables) {
+		size_t i = 0;
+
+		while (i < CLOSURE_VARIABLES_MAX - 1 && locks->variables[i] &&
+		       locks->variables[i] != *variable)
+			i++;
+		locks->variables[i] = *variable;
+	}
+	locks->is_wrapper = site->function.is_wrapper;
 	return locks;
 }
 
@@ -140,6 +148,18 @@ struct noting {
 	bool is_innermost; /* of the program's own frames */
 };
 
+static void add_claim(const struct noting *noting, uint64_t lock, bool is_reader, bool is_doubtful)
+{
+	/* It may have deferred the unlock before it called Lock. */
+	bool awaits_it = noting->is_innermost && lock == noting->wait->address;
+
+	if (lock && lock != noting->released)
+		vector_push(&noting->owners->claims,
+			    (struct claim){ lock, noting->goroutine->id, is_reader,
+					    is_doubtful || noting->is_doubtful || awaits_it });
+}
+
+/* The lock is what it captured, or a variable. Only an address that others wait for will count. */
 static bool note_closure(const struct noting *noting, uint64_t closure)
 {
 	const struct go_stack *stack = noting->stack;
@@ -149,14 +169,13 @@ static bool note_closure(const struct noting *noting, uint64_t closure)
 	if (!locks->unlocks && !locks->read_unlocks)
 		return false;
 
-	uint64_t lock = locks->variable ?: go_stack_word(stack, closure + 8);
-	/* It may have deferred the unlock before it called Lock. */
-	bool awaits_it = noting->is_innermost && lock == noting->wait->address;
+	uint64_t captured = go_stack_word(stack, closure + 8);
 
-	if (lock != noting->released)
-		vector_push(&noting->owners->claims,
-			    (struct claim){ lock, noting->goroutine->id, locks->read_unlocks,
-					    noting->is_doubtful || awaits_it });
+	for (size_t i = 0; i < CLOSURE_VARIABLES_MAX; i++) {
+		add_claim(noting, locks->variables[i], locks->read_unlocks, false);
+		captured = captured == locks->variables[i] ? 0 : captured;
+	}
+	add_claim(noting, captured, locks->read_unlocks, !locks->is_wrapper);
 	return true;
 }
 

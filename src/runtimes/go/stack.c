@@ -5,7 +5,8 @@
 /* To read over a gap this wide costs less than another system call. */
 #define GAP_MAX 2048
 
-static uint64_t field_at(const uint8_t *bytes, struct go_field whole, size_t offset, size_t size)
+static inline uint64_t field_at(const uint8_t *bytes, struct go_field whole, size_t offset,
+				size_t size)
 {
 	struct cursor c = cursor_at(cursor_over(bytes, whole.whole), whole.offset + offset);
 

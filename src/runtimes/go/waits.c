@@ -23,40 +23,40 @@ static const struct wait_rule {
 	const char *what;
 	enum wait_kind kind;
 	enum wait_access access;
-	bool idle;
 	enum object object;
+	bool idle;
 	int8_t offset; /* of the argument within the object */
 } rules[] = {
 #define SEMAPHORE "runtime.semacquire1"
 #define POLLER "internal/poll.runtime_pollWait"
-	{ "runtime.chanrecv", NULL, "chan receive", WAIT_CHANNEL, ACCESS_READ, true, OBJECT_CHANNEL,
+	{ "runtime.chanrecv", NULL, "chan receive", WAIT_CHANNEL, ACCESS_READ, OBJECT_CHANNEL, true,
 	  0 },
-	{ "runtime.chansend", NULL, "chan send", WAIT_CHANNEL, ACCESS_WRITE, false, OBJECT_CHANNEL,
+	{ "runtime.chansend", NULL, "chan send", WAIT_CHANNEL, ACCESS_WRITE, OBJECT_CHANNEL, false,
 	  0 },
-	{ "runtime.selectgo", NULL, "select", WAIT_CHANNEL, ACCESS_NONE, true, OBJECT_CASES, 0 },
-	{ "runtime.block", NULL, "select", WAIT_CHANNEL, ACCESS_NONE, true, OBJECT_CASES, 0 },
-	{ "time.Sleep", NULL, "time.Sleep", WAIT_SLEEP, ACCESS_NONE, true, OBJECT_NONE, 0 },
+	{ "runtime.selectgo", NULL, "select", WAIT_CHANNEL, ACCESS_NONE, OBJECT_CASES, true, 0 },
+	{ "runtime.block", NULL, "select", WAIT_CHANNEL, ACCESS_NONE, OBJECT_CASES, true, 0 },
+	{ "time.Sleep", NULL, "time.Sleep", WAIT_SLEEP, ACCESS_NONE, OBJECT_NONE, true, 0 },
 	/* Writers queue on a Mutex at the start of an RWMutex, and the first waits for the readers.
 	 */
-	{ SEMAPHORE, "sync.(*Mutex).lockSlow", "sync.Mutex", WAIT_MUTEX, ACCESS_NONE, false,
-	  OBJECT_SYNC, 4 },
+	{ SEMAPHORE, "sync.(*Mutex).lockSlow", "sync.Mutex", WAIT_MUTEX, ACCESS_NONE, OBJECT_SYNC,
+	  false, 4 },
 	{ SEMAPHORE, "internal/sync.(*Mutex).lockSlow", "sync.Mutex", WAIT_MUTEX, ACCESS_NONE,
-	  false, OBJECT_SYNC, 4 },
-	{ SEMAPHORE, "sync.(*RWMutex).Lock", "sync.RWMutex", WAIT_RWLOCK, ACCESS_WRITE, false,
-	  OBJECT_SYNC, 8 },
-	{ SEMAPHORE, "sync.(*RWMutex).RLock", "sync.RWMutex", WAIT_RWLOCK, ACCESS_READ, false,
-	  OBJECT_SYNC, 12 },
-	{ SEMAPHORE, "sync.(*WaitGroup).Wait", "sync.WaitGroup", WAIT_BARRIER, ACCESS_NONE, true,
-	  OBJECT_SYNC, 8 },
+	  OBJECT_SYNC, false, 4 },
+	{ SEMAPHORE, "sync.(*RWMutex).Lock", "sync.RWMutex", WAIT_RWLOCK, ACCESS_WRITE, OBJECT_SYNC,
+	  false, 8 },
+	{ SEMAPHORE, "sync.(*RWMutex).RLock", "sync.RWMutex", WAIT_RWLOCK, ACCESS_READ, OBJECT_SYNC,
+	  false, 12 },
+	{ SEMAPHORE, "sync.(*WaitGroup).Wait", "sync.WaitGroup", WAIT_BARRIER, ACCESS_NONE,
+	  OBJECT_SYNC, true, 8 },
 	{ "sync.(*Cond).Wait", "sync.runtime_notifyListWait", "sync.Cond", WAIT_CONDVAR,
-	  ACCESS_NONE, true, OBJECT_SYNC, 0 },
-	{ POLLER, "internal/poll.(*FD).Accept", "IO wait", WAIT_ACCEPT, ACCESS_NONE, true,
-	  OBJECT_DESCRIPTOR, 0 },
-	{ POLLER, "net.(*netFD).connect", "IO wait", WAIT_SOCKET, ACCESS_CONNECT, false,
-	  OBJECT_DESCRIPTOR, 0 },
+	  ACCESS_NONE, OBJECT_SYNC, true, 0 },
+	{ POLLER, "internal/poll.(*FD).Accept", "IO wait", WAIT_ACCEPT, ACCESS_NONE,
+	  OBJECT_DESCRIPTOR, true, 0 },
+	{ POLLER, "net.(*netFD).connect", "IO wait", WAIT_SOCKET, ACCESS_CONNECT, OBJECT_DESCRIPTOR,
+	  false, 0 },
 	{ POLLER, "internal/poll.(*pollDesc).waitWrite", "IO wait", WAIT_SOCKET, ACCESS_WRITE,
-	  false, OBJECT_DESCRIPTOR, 0 },
-	{ POLLER, NULL, "IO wait", WAIT_SOCKET, ACCESS_READ, true, OBJECT_DESCRIPTOR, 0 },
+	  OBJECT_DESCRIPTOR, false, 0 },
+	{ POLLER, NULL, "IO wait", WAIT_SOCKET, ACCESS_READ, OBJECT_DESCRIPTOR, true, 0 },
 };
 
 /* The index of the frame that has the call, inlined or not; or SIZE_MAX. */
