@@ -100,7 +100,8 @@ uint32_t stall_mark_wait(const struct wait *wait)
 	mark.is_sleep = wait->kind == WAIT_SLEEP || (wait->kind == WAIT_POLL && !mark.polls);
 	mark.is_retried = wait->is_retried ||
 			  (wait_is_lock(wait) && (wait->timed || wait->kind == WAIT_MONITOR));
-	mark.supervises = wait_passes_time(wait) || wait->kind == WAIT_CHILD;
+	mark.supervises =
+		(wait->kind == WAIT_JOIN && !wait->is_for_result) || wait->kind == WAIT_CHILD;
 	/* A monitor's address changes as its object moves. */
 	mark.object = squeeze(wait->kind == WAIT_MONITOR ? 0 : wait->address + wait->kind,
 			      wait->object, 27);

@@ -111,7 +111,8 @@ for _ in range(3): threading.Thread(target=crunch).start()
 print("ready", flush=True)'
 	sonde sample "$PID" --duration 1s --json | holds '([.threads[] | select(.tid != .pid)] | length == 3
 			and all(.blocked_us > 0) and (map(.idle_us - .unclassified_us) | add) < 50000)
-		and (.locks[0] | .waiter_count == 3 and (.holders[0].frames | index("crunch")))'
+		and (.locks[0] | .waiter_count == 3 and (.holders[0].frames | index("crunch")))
+		and all(.stalls[]; .wait.kind != "join")'
 }
 
 python_functions_are_its_own() {

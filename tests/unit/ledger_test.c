@@ -37,7 +37,7 @@ struct simulation {
 static struct state current(const struct simulation *sim)
 {
 	return (struct state){ sim->phases[sim->index].activity, (uint32_t)sim->index + 1, 0,
-			       false };
+			       false, false };
 }
 
 static void next_phase(struct simulation *sim)
@@ -193,7 +193,7 @@ static void test_ticks_book_ready_time_as_the_counter_has_it(UNUSED void **state
 static void test_a_woken_threads_wait_is_dated_back_over_many_ticks(UNUSED void **state)
 {
 	struct tick_ledger ledger = { .interval_ns = INTERVAL,
-				      .seen = { ACTIVITY_IDLE, 1, 1, false } };
+				      .seen = { ACTIVITY_IDLE, 1, 1, false, false } };
 	struct sighting sighting = { 490 * MS, 500 * MS, state_on_cpu(2), 3 * MS, 80 * MS, 0, 0 };
 	struct timeline timeline = { 0 };
 
@@ -210,7 +210,7 @@ static void test_a_woken_threads_wait_is_dated_back_over_many_ticks(UNUSED void 
 static void test_a_preempted_threads_waits_have_the_stack_that_it_stopped_with(UNUSED void **state)
 {
 	struct tick_ledger ledger = { .interval_ns = INTERVAL,
-				      .seen = { ACTIVITY_IDLE, 1, 1, false } };
+				      .seen = { ACTIVITY_IDLE, 1, 1, false, false } };
 	struct sighting slow_stop = { 0, 30 * MS, state_on_cpu(2), 2 * MS, 21 * MS, 20 * MS, 0 };
 	struct sighting next = { 230 * MS, 240 * MS, state_on_cpu(2), 10 * MS, 200 * MS, 0, 0 };
 	struct timeline timeline = { 0 };
@@ -264,7 +264,7 @@ static void test_switches_part_preemption_waking_and_kernel_time(UNUSED void **s
 	struct switch_ledger ledger = { .period_ns = 4 * MS, .blind_in_kernel = true };
 	struct timeline timeline = { 0 };
 
-	switch_ledger_begin(&ledger, 0, (struct state){ ACTIVITY_IDLE, 1, 1, false });
+	switch_ledger_begin(&ledger, 0, (struct state){ ACTIVITY_IDLE, 1, 1, false, false });
 	switch_ledger_switch(&ledger, 20 * MS, SWITCH_IN);
 	switch_ledger_sample(&ledger, 21 * MS, 2);
 	switch_ledger_switch(&ledger, 22 * MS, SWITCH_PREEMPTED);
@@ -272,9 +272,9 @@ static void test_switches_part_preemption_waking_and_kernel_time(UNUSED void **s
 	switch_ledger_settle(&ledger, 40 * MS, 9 * MS, true, &timeline);
 
 	const struct change expected[] = {
-		{ 0, { ACTIVITY_IDLE, 1, 1, false } }, { 18 * MS, state_ready(1) },
+		{ 0, { ACTIVITY_IDLE, 1, 1, false, false } }, { 18 * MS, state_ready(1) },
 		{ 20 * MS, state_on_cpu(2) },          { 22 * MS, state_ready(2) },
-		{ 29 * MS, state_on_cpu(2) },          { 33 * MS, { ACTIVITY_ON_CPU, 2, 0, true } },
+		{ 29 * MS, state_on_cpu(2) },          { 33 * MS, { ACTIVITY_ON_CPU, 2, 0, true, false } },
 	};
 
 	assert_int_equal(timeline.unwritten.count, ARRAY_SIZE(expected));

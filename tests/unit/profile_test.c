@@ -72,7 +72,7 @@ static void add_span(struct fixture *f, enum activity activity, uint64_t start_m
 	profile_facts(f->profile)->has_states = true;
 	profile_add_span(f->profile,
 			 &(struct profile_span){ f->thread, start_ms * NS_PER_MS, ms * NS_PER_MS,
-						 activity, NULL, NULL });
+						 activity, NULL, false, NULL });
 }
 
 /* Jumps to instruction start, and takes a branch at end after that many cycles. */

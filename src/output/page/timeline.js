@@ -17,7 +17,8 @@ class Timeline {
     for (const canvas of [byId("overview"), byId("rows")]) this.listen(canvas);
     byId("rows").addEventListener("keydown", (event) => this.takeKey(event));
     byId("rows").addEventListener("focus", ({ target }) => target.matches(":focus-visible") && this.showCursor());
-    byId("rows").addEventListener("blur", () => (tooltip.hide(), this.drawRows()));
+    // The names stay as they are, since a click on one may be what has taken the focus.
+    byId("rows").addEventListener("blur", () => (tooltip.hide(), this.paintRows()));
     new ResizeObserver(() => this.threads && this.draw()).observe(this.scroller);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
   }
@@ -209,7 +210,8 @@ class Timeline {
     return this.overview.subarray(x * STATES.length, (x + 1) * STATES.length);
   }
 
-  drawRows() {
+  // Gives the rows that are in sight, and how far the first is above the top.
+  paintRows() {
     const { scrollTop, clientHeight } = this.scroller;
     const first = Math.floor(scrollTop / this.rowHeight);
     const visible = this.rows.slice(first, Math.ceil((scrollTop + clientHeight) / this.rowHeight));
@@ -234,6 +236,11 @@ class Timeline {
       context.fillRect(Math.min(this.xOf(this.timeOfStep(this.cursor.step)), this.width - 3),
         this.cursor.row * this.rowHeight - scrollTop, 3, this.rowHeight);
     byId("rows-window").style.height = `${height}px`;
+    return { visible, shift };
+  }
+
+  drawRows() {
+    const { visible, shift } = this.paintRows();
     byId("thread-names").style.marginTop = `${shift}px`;
     replaceKeepingFocus(byId("thread-names"), visible.map((row) => this.nameButton(row)), byId("rows"));
   }
