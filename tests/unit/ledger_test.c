@@ -36,8 +36,8 @@ struct simulation {
 
 static struct state current(const struct simulation *sim)
 {
-	return (struct state){ sim->phases[sim->index].activity, (uint32_t)sim->index + 1, 0,
-			       false, false };
+	return (struct state){ sim->phases[sim->index].activity, (uint32_t)sim->index + 1, 0, false,
+			       false };
 }
 
 static void next_phase(struct simulation *sim)
@@ -272,9 +272,12 @@ static void test_switches_part_preemption_waking_and_kernel_time(UNUSED void **s
 	switch_ledger_settle(&ledger, 40 * MS, 9 * MS, true, &timeline);
 
 	const struct change expected[] = {
-		{ 0, { ACTIVITY_IDLE, 1, 1, false, false } }, { 18 * MS, state_ready(1) },
-		{ 20 * MS, state_on_cpu(2) },          { 22 * MS, state_ready(2) },
-		{ 29 * MS, state_on_cpu(2) },          { 33 * MS, { ACTIVITY_ON_CPU, 2, 0, true, false } },
+		{ 0, { ACTIVITY_IDLE, 1, 1, false, false } },
+		{ 18 * MS, state_ready(1) },
+		{ 20 * MS, state_on_cpu(2) },
+		{ 22 * MS, state_ready(2) },
+		{ 29 * MS, state_on_cpu(2) },
+		{ 33 * MS, { ACTIVITY_ON_CPU, 2, 0, true, false } },
 	};
 
 	assert_int_equal(timeline.unwritten.count, ARRAY_SIZE(expected));
