@@ -15,6 +15,8 @@
 #define DESCRIPTORS_SPARED_MIN 48
 #define MISSED_WARNING_PERCENT 5
 #define FEW_PROCESSES 8
+/* What it takes beyond this counts as missed ticks. */
+#define FIRST_TICK_MAX_NS (2 * NS_PER_S)
 
 const char *const backend_names[] = { "auto", "poll", "perf", NULL };
 
@@ -245,7 +247,8 @@ bool sampler_step(struct sampler *sampler)
 	tick_processes(sampler);
 	/* The first tick reads every thread, and the schedule starts when it is done. */
 	if (is_first)
-		sampler->ticker.due = MAX(sampler->ticker.due, clock_now());
+		sampler->ticker.due = MAX(sampler->ticker.due,
+					  MIN(clock_now(), sampler->start + FIRST_TICK_MAX_NS));
 
 	struct sampling_totals so_far = totals(sampler);
 
