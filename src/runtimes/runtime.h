@@ -8,6 +8,7 @@
 #include "frames/task.h"
 #include "frames/walker.h"
 #include "runtimes/landmark.h"
+#include "runtimes/variable.h"
 
 /* What a call is to the program, from the least telling. */
 enum frame_role {
@@ -75,6 +76,9 @@ struct runtime {
 	/* A fault that it made into a call of its own, and the index of the frame that faulted. */
 	bool (*handled_fault)(void *state, const struct task *task, struct fault *fault,
 			      size_t *frame);
+	/* Of a frame in its language, by its index in the task's. False if they can't be read. */
+	bool (*list_variables)(void *state, const struct task *task, size_t frame,
+			       struct script_variables *out);
 	/* What it said as it aborted, which the caller frees; or NULL. */
 	char *(*fatal_message)(void *state);
 };

@@ -130,6 +130,18 @@ bool runtimes_handled_fault(struct runtimes *runtimes, const struct task *task, 
 	return false;
 }
 
+bool runtimes_list_variables(struct runtimes *runtimes, const struct task *task, size_t frame,
+			     struct script_variables *out)
+{
+	const struct runtime *runtime = runtime_of(task->trace->frames.items[frame].location);
+
+	update(runtimes);
+	vector_each(open, &runtimes->open)
+		if (open->runtime == runtime && runtime->list_variables)
+			return runtime->list_variables(open->state, task, frame, out);
+	return false;
+}
+
 char *runtimes_fatal_message(struct runtimes *runtimes)
 {
 	char *message = NULL;

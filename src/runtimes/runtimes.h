@@ -33,5 +33,7 @@ void runtimes_find_leaks(struct runtimes *runtimes, struct task_list *tasks,
 			 struct thread_snapshot *const *threads, size_t count);
 bool runtimes_handled_fault(struct runtimes *runtimes, const struct task *task, struct fault *fault,
 			    size_t *frame);
+bool runtimes_list_variables(struct runtimes *runtimes, const struct task *task, size_t frame,
+			     struct script_variables *out);
 char *runtimes_fatal_message(struct runtimes *runtimes);
 const char *runtimes_unseen_tasks(struct runtimes *runtimes, const struct task_list *tasks);

@@ -2,43 +2,17 @@
 # CPython's frames, against Python's own tracebacks.
 
 load helpers
+load python
 load runtimes
 
-PYTHON=/usr/bin/python3
-
-# Every parked thread's Python frames in TARGET are as Python gave them, and none is a guess.
-matches_python() {
-	sonde stacks --json "$@" >stacks.json
-	equal "$(frames_in python <stacks.json | jq -cS "del(.[\"$PID\"])")" "$(jq -cS . expected.json)"
-	holds 'all(.threads[]; .end == "outermost")
-		and all(.threads[].frames[] | select(.language == "python"); .guessed | not)' <stacks.json
-}
-
-# The frames of the callback lie on the two sides of libc's qsort, and main is under them all.
-is_interleaved() {
-	holds 'any(.threads[]; [.frames[].function // empty] | join(" ")
-		| test("park .*_PyEval_EvalFrameDefault .* compare .*qsort.* callback .*Thread.run "))' <stacks.json
-	contains "$(functions "$PID" <stacks.json)" "park <module> _PyEval_EvalFrameDefault"
-}
-
-check_python() {
-	need "$1"
-	start_asleep "$1" "$PROGRAMS/parked.py"
-	matches_python "$PID"
-	is_interleaved
-	sonde dump -o small.core "$PID"
-	matches_python small.core
-	freeze
-	matches_python "$PID"
-	kill -CONT "$PID"
-	wait_until all_asleep "$PID"
-	kernel_core kernel.core
-	matches_python kernel.core
-	is_interleaved
-}
+PYTHON=$SYSTEM_PYTHON
 
 @test "the system's Python: live, in a dump, frozen and in a core" {
 	check_python "$PYTHON"
+}
+
+@test "Python 3.8" {
+	check_python "$OLDEST_PYTHON"
 }
 
 @test "Python 3.12" {
@@ -162,4 +136,22 @@ check_python() {
 		time.sleep(3600)'
 	sonde stacks --json "$PID" | holds '.warnings[0].code == "runtime-unreadable"
 		and .threads[0].end == "outermost" and all(.threads[0].frames[]; .language == "native")'
+}
+
+@test "a frame's variables are shown, in threads and in tasks" {
+	check_variables "$PYTHON"
+	contains "$(sonde stacks --locals --symbols basic --thread reader "$PID")" "ratio = 0.1"
+	check_variables "$OLDEST_PYTHON"
+	check_variables "$NEWEST_PYTHON"
+}
+
+@test "the interpreter's frames are folded, and other native ones are not" {
+	need "$PYTHON"
+	start_asleep "$PYTHON" "$PROGRAMS/parked.py"
+	run -0 sonde stacks --symbols basic "$PID"
+	contains "$output" "frames inside Python"
+	contains "$output" qsort
+	contains "$output" '"Thread-3 (callback)"'
+	lacks "$output" _PyEval_EvalFrameDefault
+	contains "$(sonde stacks --each --symbols basic "$PID")" _PyEval_EvalFrameDefault
 }

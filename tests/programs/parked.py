@@ -83,7 +83,7 @@ def recurse(depth=int(sys.argv[1]) if sys.argv[1:] else 500):
 def account(thread):
     while sys._current_frames()[thread.ident].f_code is not park.__code__:
         time.sleep(0.005)
-    return [[frame.f_code.co_qualname, frame.f_code.co_filename, line]
+    return [[getattr(frame.f_code, "co_qualname", frame.f_code.co_name), frame.f_code.co_filename, line]
             for frame, line in traceback.walk_stack(sys._current_frames()[thread.ident])]
 
 

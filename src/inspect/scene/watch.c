@@ -82,6 +82,17 @@ static const struct frame *frame_from_outside(const struct trace *trace, size_t 
 	return &trace->frames.items[trace->frames.count - depth];
 }
 
+/* An interpreter's frames share the pc of its evaluator, which moves while they stay on a line. */
+static bool is_at_same_place(const struct trace *trace, const struct frame *a,
+			     const struct frame *b)
+{
+	if (a->named_by_runtime && a < vector_last(&trace->frames) && a[1].pc == a->pc)
+		return a->location == b->location;
+	if (a > trace->frames.items && a[-1].named_by_runtime && a[-1].pc == a->pc)
+		return true;
+	return a->location == b->location && a->pc == b->pc;
+}
+
 /* A frame stayed put if it is the same function, called from the same place by frames that did. */
 static void narrow_steady(struct mover *mover, const struct trace *sample)
 {
@@ -100,7 +111,7 @@ static void narrow_steady(struct mover *mover, const struct trace *sample)
 			break;
 		frames++;
 		calls = common;
-		if (a->pc != b->pc || a->location != b->location)
+		if (!is_at_same_place(first, a, b))
 			break;
 	}
 	mover->steady_calls =

@@ -177,14 +177,97 @@ static void note_generated(struct sink *sink, size_t *count)
 	*count = 0;
 }
 
+/* Stands for the frames from first to end, and gives how many numbers they take. With no title it
+ * is silent. */
+static size_t note_machinery(struct sink *sink, const char *title, const struct trace *trace,
+			     size_t first, size_t end)
+{
+	size_t count = end - first;
+
+	for (size_t i = first; i < end; i++)
+		for (const struct location *at = trace->frames.items[i].location; at && at->caller;
+		     at = at->caller)
+			count++;
+	if (count && title) {
+		sink_pad(sink, NUMBER_WIDTH);
+		sink_line(sink, STYLE_DIM, "... %zu frame%s inside %s", count, plural(count),
+			  title);
+	}
+	return count;
+}
+
+/* An interpreter's own frames lie all through a stack, between those of its language. */
+struct interpreter {
+	const struct runtime *runtime; /* NULL if there is none, or nothing is to be folded */
+	size_t first;                  /* the frames inside this one tell what it is doing */
+};
+
+/* Only an interpreter's frames have the pc of the native frame that follows them. */
+static struct interpreter find_interpreter(const struct task *task)
+{
+	const struct frame *frames = task->trace->frames.items;
+	struct interpreter found = { 0 };
+
+	for (size_t i = 0; i + 1 < task->trace->frames.count && !found.runtime; i++) {
+		if (!runtime_of(frames[i].location))
+			found.first = i + 1;
+		else if (!frames[i + 1].named_by_runtime && frames[i + 1].pc == frames[i].pc)
+			found.runtime = runtime_of(frames[i].location);
+	}
+	if (task->wait.what && wait_kinds[task->wait.kind].is_in_memory)
+		found.first = 0;
+	return found;
+}
+
+static bool is_interpreters(struct interpreter interpreter, const struct trace *trace, size_t index)
+{
+	const struct runtime *whose = NULL;
+
+	if (!interpreter.runtime || !interpreter.runtime->title || index < interpreter.first ||
+	    index >= trace->frames.count)
+		return false;
+
+	const struct frame *frame = &trace->frames.items[index];
+
+	return !frame->guessed && frame_role(frame, frame->location, &whose) == FRAME_MACHINERY &&
+	       whose == interpreter.runtime;
+}
+
+/* Folds those from *index on. Between two frames of the language, the gap in numbers says enough.
+ */
+static size_t fold_interpreter(struct sink *sink, struct interpreter interpreter,
+			       const struct trace *trace, size_t *index, size_t limit)
+{
+	const struct frame *frames = trace->frames.items;
+	size_t first = *index, inner = first, outer = first;
+
+	while (inner && is_interpreters(interpreter, trace, inner - 1))
+		inner--;
+	while (is_interpreters(interpreter, trace, outer))
+		outer++;
+	*index = MIN(outer, limit);
+
+	bool is_between = inner && outer < trace->frames.count &&
+			  frames[inner - 1].named_by_runtime && frames[outer].named_by_runtime;
+
+	return note_machinery(sink, is_between ? NULL : interpreter.runtime->title, trace, first,
+			      *index);
+}
+
 /* Prints a run of frames once, and gives the number after its last. */
 static size_t print_run(struct frame_printer *printer, const struct task *task, struct fold run,
-			size_t number)
+			struct interpreter interpreter, size_t number)
 {
 	const struct frame_extras *extras = printer->view->extras;
-	size_t generated = 0;
+	size_t generated = 0, end = run.start + run.length;
 
-	for (size_t index = run.start; index < run.start + run.length; index++) {
+	for (size_t index = run.start; index < end; index++) {
+		if (is_interpreters(interpreter, task->trace, index))
+			number += fold_interpreter(printer->sink, interpreter, task->trace, &index,
+						   end);
+		if (index == end)
+			break;
+
 		const struct frame *frame = &task->trace->frames.items[index];
 		const struct location *location = frame->location;
 		size_t depth = 0;
@@ -205,24 +288,6 @@ static size_t print_run(struct frame_printer *printer, const struct task *task, 
 	}
 	note_generated(printer->sink, &generated);
 	return number;
-}
-
-/* Stands for the frames from first to end, and gives how many numbers they take. */
-static size_t note_machinery(struct sink *sink, const char *title, const struct trace *trace,
-			     size_t first, size_t end)
-{
-	size_t count = end - first;
-
-	for (size_t i = first; i < end; i++)
-		for (const struct location *at = trace->frames.items[i].location; at && at->caller;
-		     at = at->caller)
-			count++;
-	if (count) {
-		sink_pad(sink, NUMBER_WIDTH);
-		sink_line(sink, STYLE_DIM, "... %zu frame%s inside %s", count, plural(count),
-			  title);
-	}
-	return count;
 }
 
 /* Widens a span that would cut a recursion in two. */
@@ -273,6 +338,8 @@ void frame_printer_print(struct frame_printer *printer, const struct task *task,
 	struct fold_list unfolded = { &whole, 1, 1 };
 	struct frame_span shown = folds ? with_whole_folds(task_telling_frames(task), folds)
 					: (struct frame_span){ .end = whole.length };
+	struct interpreter interpreter =
+		printer->view->each ? (struct interpreter){ 0 } : find_interpreter(task);
 
 	print_kernel_frames(sink, task->thread ? task->thread->kernel_frames : NULL);
 
@@ -286,7 +353,7 @@ void frame_printer_print(struct frame_printer *printer, const struct task *task,
 			continue;
 
 		struct fold run = { start, end - start, fold->rounds };
-		size_t lines = print_run(printer, task, run, number) - number;
+		size_t lines = print_run(printer, task, run, interpreter, number) - number;
 
 		if (fold->rounds > 1) {
 			sink_pad(sink, NUMBER_WIDTH);

@@ -30,6 +30,8 @@ static const struct python_offsets offsets_3_8 = {
 	.frame_locals = 360,
 	.object_type = 8,
 	.object_size = 16,
+	.code_arguments = 16,
+	.code_flags = 36,
 	.code_stack_size = 32,
 	.code_first_line = 40,
 	.code_bytecode = 48,
@@ -89,6 +91,8 @@ static const struct python_offsets offsets_3_11 = {
 	.frame_locals = 72,
 	.code_names = 32,
 	.code_handlers = 40,
+	.code_flags = 48,
+	.code_arguments = 56,
 	.code_stack_size = 68,
 	.code_local_names = 96,
 	.generator_frame = 80,
@@ -134,6 +138,7 @@ static struct python_offsets offsets_3_12(void)
 	at.collector_permanent = 216;
 	at.interpreter_modules = 944;
 	at.frame_globals = 24;
+	at.code_arguments = 52;
 	at.code_stack_size = 64;
 	at.generator_frame = 72;
 	at.generator_state = 67;
@@ -188,6 +193,8 @@ static void add_unlisted_offsets(const struct debug_sections *sections, uint64_t
 
 	at->frame_globals = before.frame_globals;
 	at->frame_stack_top = before.frame_stack_top;
+	at->code_flags = before.code_flags + shift;
+	at->code_arguments = before.code_arguments + shift;
 	at->code_names = before.code_names + shift;
 	at->code_handlers = before.code_handlers + shift;
 	at->code_stack_size = before.code_stack_size + shift;

@@ -14,6 +14,7 @@ struct python_offsets {
 	uint64_t object_type, object_size;
 	uint64_t code_file, code_name, code_lines, code_first_line, code_instructions;
 	uint64_t code_names, code_local_names, code_stack_size, code_handlers;
+	uint64_t code_arguments, code_flags;
 	uint64_t bytes_data, tuple_items, type_keys;
 	uint64_t string_state, string_length, string_ascii_data, string_compact_data;
 	uint64_t generator_frame, generator_state, future_state;

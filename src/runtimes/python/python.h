@@ -13,6 +13,7 @@ struct thread_state_entry {
 struct python {
 	struct target *target;
 	struct python_layout layout;
+	enum walker_id walker;
 	struct remote memory; /* for what changes with every call; forgotten for each stack */
 	struct interpreted_stack stack; /* the one in hand */
 	bool torn;                      /* its parts seem to be from different moments */
@@ -34,6 +35,13 @@ struct python {
 	struct map listed_tasks;    /* by address: how each stood when it was listed */
 	int64_t tid_offset;         /* from a pthread; 0 until it is known */
 };
+
+/* runtime.c: drops all that lasts for one look. */
+void python_forget(void *state);
+
+/* variables.c */
+bool python_list_variables(void *state, const struct task *task, size_t index,
+			   struct script_variables *out);
 
 /* walker.c */
 extern const struct walker python_walker;

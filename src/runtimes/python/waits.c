@@ -3,7 +3,7 @@
  * joins is a semaphore, and the GIL is a condition variable with a timeout.
  */
 #include "base/names.h"
-#include "runtimes/python/holders.h"
+#include "runtimes/python/tasks.h"
 #include "runtimes/python/threads.h"
 
 #define FRAMES_READ 8
@@ -223,15 +223,18 @@ static void find_rlock_owner(const struct waiter *waiter, struct wait *wait)
 		wait->owner_fate = OWNER_EXITED;
 }
 
+/* A task that awaits inside the block can leave it only when the thread of its loop goes on. */
 static void find_lock_holder(const struct waiter *waiter, struct wait *wait)
 {
-	const struct python_holding *holding =
-		python_thread_holding(waiter->python, waiter->object);
+	struct python *python = waiter->python;
+	const struct python_holding *holding = python_thread_holding(python, waiter->object);
 
-	if (holding) {
+	if (holding)
 		set_owner(waiter, (pid_t)holding->holder, wait);
+	else if ((holding = python_task_holding(python, waiter->object)))
+		set_owner_by_pthread(waiter, asyncio_loop_thread(python, holding->holder), wait);
+	if (holding)
 		wait->evidence = holding->evidence;
-	}
 }
 
 static void explain_lock(const struct waiter *waiter, struct wait *wait)
@@ -295,7 +298,7 @@ void python_explain_thread(struct python *python, const struct task *task, struc
 	if (waiter.frames.count)
 		explain_semaphore(&waiter, wait);
 	vector_free(&waiter.frames);
-	/* To wait for nothing is how the main thread waits for a signal, whose handler it runs. */
-	if (task->thread->tid == python->target->info.pid && !wait->acts_as_lock)
-		wait->is_private = false;
+	/* A signal handler may end it, and whether Python sets one up depends on how it was
+	 * started. */
+	wait->is_private &= wait->acts_as_lock;
 }

@@ -1,0 +1,67 @@
+#!/usr/bin/env bats
+# asyncio's tasks and greenlets, against Python's own account. tests/versions has the other releases.
+# shellcheck disable=SC2016 # the dollars are for jq
+
+load helpers
+load python
+load why
+
+@test "asyncio: each task has its name, its awaits and its wait, also in a kernel's core" {
+	check_tasks "$SYSTEM_PYTHON"
+	kernel_core kernel.core
+	tasks_match asyncio kernel.core
+}
+
+@test "asyncio on 3.8" {
+	check_tasks "$OLDEST_PYTHON"
+	check_task_cycles "$OLDEST_PYTHON"
+}
+
+@test "asyncio on 3.14" {
+	check_tasks "$NEWEST_PYTHON"
+	check_task_cycles "$NEWEST_PYTHON"
+}
+
+@test "asyncio: locks in opposite order are a deadlock, unless a deadline will end it" {
+	check_task_cycles "$SYSTEM_PYTHON"
+}
+
+@test "asyncio: a lock's holder gathers a task that wants it" {
+	awaits "$SYSTEM_PYTHON" holder_awaits_waiter '.verdict == "deadlock" and
+		task("waiter").wait.owner_task == task("Task-1").id'
+}
+
+@test "asyncio: a threading.Lock that is held across an await stops the loop for good" {
+	awaits "$SYSTEM_PYTHON" thread_lock_across_await '.verdict == "deadlock" and
+		(.threads[0] | .wait.what == "threading.Lock" and .wait.owner_tid == .tid)'
+}
+
+@test "asyncio: the task that runs has its thread, and that thread's frames" {
+	need "$SYSTEM_PYTHON"
+	start_asleep "$SYSTEM_PYTHON" "$PROGRAMS/awaits.py" blocks_loop
+	sonde stacks --json --symbols basic "$PID" | holds '(.tasks[] | select(.name == "handler")) as $task
+		| $task.state == "running" and $task.tid == .target.pid and
+		[.task_stacks[$task.stack].frames[].function | split(".")[-1]] == ["crunch", "handle"]'
+}
+
+@test "asyncio: a quiet server, and a thousand tasks that wait for work, are idle" {
+	awaits "$SYSTEM_PYTHON" server '.verdict == "idle"'
+	start_asleep "$SYSTEM_PYTHON" "$PROGRAMS/tasks.py" 1000
+	comes_to idle --symbols basic
+	run -0 sonde stacks --symbols basic "$PID"
+	contains "$output" "1001 asyncio tasks"
+	((${#lines[@]} < 60))
+}
+
+@test "asyncio: locks that change hands are no deadlock, and do not last" {
+	need "$SYSTEM_PYTHON"
+	start "$SYSTEM_PYTHON" "$PROGRAMS/awaits.py" contended
+	for _ in {1..8}; do
+		sonde why --symbols basic "$PID" >/dev/null
+	done
+	sonde why --symbols basic --for 2s --fail-on blocked "$PID"
+}
+
+@test "greenlets have their frames" {
+	check_greenlets "$RUNTIMES/greenlet-3/bin/python3"
+}
