@@ -53,6 +53,7 @@
 	ROW(WARNING_UNSEEN_WORK, "unseen-work", false) \
 	ROW(WARNING_UNSUPPORTED_DEBUG_INFO, "unsupported-debug-info", true) \
 	ROW(WARNING_UNSUPPORTED_JVM, "unsupported-jvm", false) \
+	ROW(WARNING_UNTESTED_JVM, "untested-jvm", false) \
 	ROW(WARNING_UNSUPPORTED_MACHINE, "unsupported-machine", false)
 /* clang-format on */
 

@@ -115,6 +115,12 @@ static inline bool wait_passes_time(const struct wait *wait)
 	       !wait->is_for_result;
 }
 
+/* A server that reads a connection which it has accepted is waiting for the next request. */
+static inline bool wait_awaits_request(const struct wait *wait)
+{
+	return wait->access == ACCESS_READ && wait->socket_role == SOCKET_ACCEPTED;
+}
+
 /* The task that must act first. Its number is 0 if none can be named. */
 struct task_id wait_owner(const struct wait *wait);
 

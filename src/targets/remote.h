@@ -6,10 +6,13 @@
 
 #include "targets/target.h"
 
+#define REMOTE_RECENT_PAGES 64
+
 struct remote {
 	struct target *target;
 	bool failed; /* the user clears it */
 	struct map pages;
+	const struct page *recent[REMOTE_RECENT_PAGES]; /* by number; it spares most look-ups */
 };
 
 bool remote_read(struct remote *remote, uint64_t address, void *buffer, size_t size);

@@ -5,7 +5,7 @@
 use_jdk() {
 	VERSION=$1
 	[[ $(uname -m) == x86_64 ]] || skip "sonde reads JVMs only on x86_64"
-	for JDK in "$RUNTIMES/openjdk-$1/lib/jvm" "/usr/lib/jvm/java-$1-openjdk-amd64"; do
+	for JDK in "$RUNTIMES/openjdk-$1"{/lib/jvm,} "/usr/lib/jvm/java-$1-openjdk-amd64"; do
 		[[ -x $JDK/bin/javac ]] && return
 	done
 	skip "JDK $1 is not installed; ./quickstart installs it where micromamba is present"
@@ -13,7 +13,7 @@ use_jdk() {
 
 # classes NAME: prints the folder of that JDK's build of tests/programs/NAME.java, made once.
 classes() {
-	fixture "$(cat "$PROGRAMS/$1.java" "$JDK/release")" compile_java "$1"
+	fixture "$(stat -c '%n %Y' "$JDK/bin/javac" && cat "$PROGRAMS/$1.java")" compile_java "$1"
 }
 
 compile_java() {
@@ -30,7 +30,8 @@ compile_java() {
 # java_command [JVM-OPTION...] NAME [ARGUMENT...]: sets JAVA to the command for a small JVM.
 java_command() {
 	JAVA=(env MALLOC_ARENA_MAX=2 "$JDK/bin/java" -Xmx32m -Xbatch -XX:CompressedClassSpaceSize=32m
-		-XX:+PerfDisableSharedMem --enable-native-access=ALL-UNNAMED)
+		-XX:+PerfDisableSharedMem)
+	((VERSION < 17)) || JAVA+=(--enable-native-access=ALL-UNNAMED)
 	((VERSION != 21)) || JAVA+=(--enable-preview)
 	while [[ $1 == -* ]]; do
 		JAVA+=("$1")
@@ -54,13 +55,14 @@ teardown() {
 # jcmd_frames: "TID METHOD FILE:LINE" for each Java frame of $PID, as the JVM itself tells it.
 jcmd_frames() {
 	"$JDK/bin/jcmd" -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC "$PID" Thread.print >jcmd.txt
-	jq -Rrn 'def number: if startswith("0x")
+	# Before JDK 15, jcmd adds a number of its own to the name of a generated class.
+	jq -Rrn --argjson old "$( ((VERSION < 15)) && echo true || echo false)" 'def number: if startswith("0x")
 			then reduce (.[2:] | explode[]) as $c (0; . * 16 + $c % 16 + (if $c > 57 then 9 else 0 end))
 			else tonumber end;
 		[inputs] | .[:index("Found one Java-level deadlock:")] | foreach .[] as $line (null;
 			if $line | startswith("\"") then [$line | capture(" nid=(?<id>\\w+)").id | number][0] else . end;
 			values as $tid | $line | capture("^\tat (?<method>.*)[(]([^/]*/)?(?<at>.*)[)]$")
-			| "\($tid) \(.method) \(if .at | contains(":") then .at else "-" end)")' jcmd.txt |
+			| "\($tid) \(.method | if $old then sub("/[0-9a-fx]+[.]"; ".") else . end) \(if .at | contains(":") then .at else "-" end)")' jcmd.txt |
 		sort -s -n -k 1,1
 }
 
@@ -114,62 +116,4 @@ in_order() {
 		contains "$rest" " $word " || return
 		rest=" ${rest#*" $word "}"
 	done
-}
-
-# results_are_awaited TARGET: of `Hangs results`.
-results_are_awaited() {
-	judge "$1"
-	shows why.json '.verdict == "blocked" and ([.threads[] | select(.pid == $all.target.pid and .wait.idle == false and .wait.kind != "join")
-			| {(.name): .wait.what}] | add) == {
-			future: "Future.get", termination: "ExecutorService.awaitTermination",
-			promise: "CompletableFuture.get", "promise-join": "CompletableFuture.join",
-			"fork-join": "ForkJoinTask.join", permit: "Semaphore.acquire", producer: "BlockingQueue.put",
-			barrier: "CyclicBarrier.await", phaser: "Phaser.arriveAndAwaitAdvance",
-			latch: "CountDownLatch.await", piped: "PipedOutputStream.write", parent: "Process.waitFor",
-			"sleeping-job": null, "clogged-consumer": "BlockingQueue.take" }
-		and thread("future").wait.owner_tid == tid("sleeping-job")
-		and (thread("parent").wait | .kind == "child" and .owner_pid == $child)' \
-		--argjson child "$(pgrep -P "$PID" -x yes)"
-}
-
-waits_for_results() {
-	use_jdk "$1"
-	start_java Hangs results
-	wait_until all_asleep "$PID"
-	results_are_awaited "$PID"
-	contains "$(sonde why "$PID" | grep '"yes"')" 'is writing to pipe'
-	sonde dump -o core.small "$PID"
-	results_are_awaited core.small
-}
-
-# has_hidden_cycles TARGET: of `Hangs deadlocks`.
-has_hidden_cycles() {
-	judge "$1"
-	shows why.json '[.findings[] | select(.kind == "deadlock") | .threads | names] | sort == [["exiter", "hook"],
-		["makes-registry", "needs-registry"], ["submitted", "submitter"], ["upgrader"]]'
-}
-
-hidden_cycles() {
-	use_jdk "$1"
-	start_java Hangs deadlocks
-	wait_until all_asleep "$PID"
-	has_hidden_cycles "$PID"
-	sonde dump -o core.small "$PID"
-	has_hidden_cycles core.small
-}
-
-healthy_service() {
-	use_jdk "$1"
-	start_java -XX:TieredStopAtLevel=1 Service
-	comes_to idle
-	shows why.json 'all(thread("connection", "timed-connection").wait; .kind == "socket" and .idle)
-		and thread("consumer").wait.what == "BlockingQueue.take"'
-	# The program's threads come first, and the JVM's fill what rows are left.
-	sonde why "$PID" >why.txt
-	contains "$(head -n 7 why.txt)" '"main"'
-	contains "$(<why.txt)" '"timer"'
-	touch load
-	wait_until grep -q ^loaded "$LOG"
-	sonde why --json --for 2s --fail-on blocked "$PID" >why.json ||
-		shows why.json 'all(.findings[]; .kind == "starved" or .kind == "busy")'
 }

@@ -17,6 +17,7 @@ looks_reach_the_first_frame() {
 		| select(. == ["Busy.work", "java.lang.Thread.run"])] | length >= 48' --slurp <looks.json
 }
 
+@test "JDK 8: looks at a busy thread reach its first frame" { looks_reach_the_first_frame 8; }
 @test "JDK 17: looks at a busy thread reach its first frame" { looks_reach_the_first_frame 17; }
 @test "JDK 21: looks at a busy thread reach its first frame" { looks_reach_the_first_frame 21; }
 @test "JDK 25: looks at a busy thread reach its first frame" { looks_reach_the_first_frame 25; }

@@ -122,7 +122,7 @@ aborts_for_lack_of_memory() {
 		--arg told "$(sed -n 's/^# *fatal error: //p' "$LOG" | grep . || echo nothing)"
 }
 
-@test "JDK 17: a JVM that aborts gives the message of its own report" { aborts_for_lack_of_memory 17; }
+@test "JDK 8: a JVM that aborts gives the message of its own report" { aborts_for_lack_of_memory 8; }
 @test "JDK 25: a JVM that aborts gives the message of its own report" { aborts_for_lack_of_memory 25; }
 
 # damaged DAMAGE CODE TEXT: there is that warning, and native frames.
@@ -139,8 +139,8 @@ has_no_java_frames() {
 	holds 'all(.threads[].frames[]; .language == "native")' <stacks.json
 }
 
-@test "an unknown version gives a warning and native frames" {
-	damaged version unsupported-jvm 'version 99'
+@test "a version that is too old gives a warning and native frames" {
+	damaged version unsupported-jvm 'version 7,'
 	has_no_java_frames
 }
 
@@ -154,6 +154,15 @@ has_no_java_frames() {
 	has_no_java_frames
 }
 
+@test "a newer JDK is read by its own tables, with a warning" {
+	use_jdk 25
+	start_jni newer
+	sonde stacks --json "$PID" >stacks.json
+	holds '[.warnings[] | select(.code | endswith("jvm"))] | map(.code) == ["untested-jvm"]
+		and (.[0].message | contains("JDK 99"))' <stacks.json
+	in_order "$(functions in-native <stacks.json)" Java_Jni_sleepInNative java.lang.Thread.run
+}
+
 @test "a damaged method ends its own stack, gets no name, and spoils no other" {
 	damaged method unreadable-jvm 'Java frames'
 	holds 'first(.threads[] | select(.name == "callback")) | .end == "corrupt-stack"
@@ -161,13 +170,14 @@ has_no_java_frames() {
 	contains "$(functions in-native <stacks.json)" java.lang.Thread.run
 }
 
-@test "a core with random damage never crashes or hangs sonde" {
+# survives_damage VERSION RUNS [JVM-OPTION...] NAME
+survives_damage() {
 	local seed
-	use_jdk 17
-	start_java Waits
+	use_jdk "$1"
+	start_java "${@:3}"
 	sonde dump -o core.small "$PID"
 	end_started
-	for seed in $(seq 30); do
+	for seed in $(seq "$2"); do
 		python3 - "$seed" <<'PYTHON'
 import random, struct, sys
 random.seed(sys.argv[1])
@@ -184,3 +194,6 @@ PYTHON
 			holds '.threads | length > 20'
 	done
 }
+
+@test "a core with random damage never crashes or hangs sonde" { survives_damage 17 20 Waits; }
+@test "nor does one of virtual threads" { survives_damage 25 10 VirtualWaits; }

@@ -3,13 +3,14 @@
 
 load helpers
 load java
+load java_checks
 load why
 
-@test "JDK 17: a wait for a result holds work up, and is named as the program called it" { waits_for_results 17; }
+@test "JDK 8: a wait for a result holds work up, and is named as the program called it" { waits_for_results 8; }
 @test "JDK 25: a wait for a result holds work up, and is named as the program called it" { waits_for_results 25; }
-@test "JDK 17: cycles through a future, a read lock, a class and a shutdown hook" { hidden_cycles 17; }
+@test "JDK 8: cycles through a future, a read lock, a class and a shutdown hook" { hidden_cycles 8; }
 @test "JDK 25: cycles through a future, a read lock, a class and a shutdown hook" { hidden_cycles 25; }
-@test "JDK 17: a service is idle when quiet, and passes a health check under load" { healthy_service 17; }
+@test "JDK 8: a service is idle when quiet, and passes a health check under load" { healthy_service 8; }
 @test "JDK 25: a service is idle when quiet, and passes a health check under load" { healthy_service 25; }
 
 @test "a pool whose only thread waits for its next job is blocked, live and in a dump" {

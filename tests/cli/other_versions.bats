@@ -68,16 +68,6 @@ core_from_outside() {
 	sonde why --json crash.core | holds '.findings[0].cause == "bad-pointer"'
 }
 
-@test "JDK 8, whose HotSpot is number 25, is not taken for JDK 25" {
-	need "$RUNTIMES/openjdk-8/bin/javac"
-	echo 'class Rest { public static void main(String[] words) throws Exception {
-		System.out.println("ready"); Thread.sleep(3600000); } }' >Rest.java
-	"$RUNTIMES/openjdk-8/bin/javac" Rest.java
-	start "$RUNTIMES/openjdk-8/bin/java" -cp . Rest
-	sonde stacks --json "$PID" | holds '[.warnings[] | select(.code | endswith("jvm"))] |
-		length == 1 and .[0].code == "unsupported-jvm" and (.[0].message | contains("version 8,"))'
-}
-
 @test "MPTCP sockets are named as TCP's are" {
 	need python3
 	python3 -c 'import socket; socket.socket(proto=262)' || skip "this kernel has no MPTCP"

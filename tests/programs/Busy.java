@@ -1,4 +1,4 @@
-// JDK 17+. Prints "ready", then the thread "busy" runs for ever through short calls of every kind:
+// JDK 8+. Prints "ready", then the thread "busy" runs for ever through short calls of every kind:
 // virtual, interface, native, through method handles, into stubs, and by exceptions. Told not to
 // compile Busy::interpreted, the JVM also keeps crossing between the interpreter and compiled code.
 import java.lang.invoke.MethodHandle;
@@ -58,11 +58,11 @@ public class Busy {
     }
 
     public static void main(String[] args) throws ReflectiveOperationException {
-        var type = MethodType.methodType(int.class, int.class);
+        MethodType type = MethodType.methodType(int.class, int.class);
         handle = MethodHandles.lookup().findStatic(Busy.class, "fibonacci", type);
         new Thread(Busy::work, "busy").start();
         while (sink == 0) {
-            Thread.onSpinWait();
+            Thread.yield();
         }
         System.out.println("ready");
     }

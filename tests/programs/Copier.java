@@ -1,4 +1,4 @@
-// JDK 17+. Prints "ready", then the thread "copier" spends its time in the JVM's routine that copies
+// JDK 8+. Prints "ready", then the thread "copier" spends its time in the JVM's routine that copies
 // longs, and "waiter" waits for the monitor that it holds. Run it with -Xbatch.
 public class Copier {
     static final long[] FROM = new long[1 << 16], TO = new long[1 << 16];

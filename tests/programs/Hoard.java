@@ -1,4 +1,4 @@
-// JDK 17+. Fills the heap, which with -XX:+CrashOnOutOfMemoryError makes the JVM abort.
+// JDK 8+. Fills the heap, which with -XX:+CrashOnOutOfMemoryError makes the JVM abort.
 public class Hoard {
     static Object[] kept;
 

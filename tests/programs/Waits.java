@@ -1,4 +1,4 @@
-// JDK 17+. A thread in each of Java's waits, under each kind of frame. Prints "ready" once all wait.
+// JDK 8+. A thread in each of Java's waits, under each kind of frame. Prints "ready" once all wait.
 // Two deadlocks: "lock-a" with "lock-b" on ReentrantLocks, and "notified" with "notifier" on monitors.
 // Run it with -Xbatch, so that the warm-up leaves "compiled" and "deoptimised" in compiled code.
 import java.lang.invoke.MethodHandles;
@@ -125,9 +125,9 @@ public class Waits {
     }
 
     static void startHeldUp() throws InterruptedException {
-        var table = new ReentrantReadWriteLock();
-        var lock = new ReentrantLock();
-        var monitor = new Ledger();
+        ReentrantReadWriteLock table = new ReentrantReadWriteLock();
+        Lock lock = new ReentrantLock();
+        Ledger monitor = new Ledger();
         Thread holder = start("holder", Thread.State.TIMED_WAITING, () -> {
             table.writeLock().lock();
             lock.lock();
@@ -140,7 +140,7 @@ public class Waits {
         start("entering", Thread.State.BLOCKED, () -> waitOn(monitor, 0));
         start("joiner", Thread.State.WAITING, holder::join);
 
-        var forgotten = new ReentrantLock();
+        Lock forgotten = new ReentrantLock();
         start("forgetful", Thread.State.TERMINATED, forgotten::lock);
         start("stranded", Thread.State.WAITING, forgotten::lock);
     }
@@ -160,7 +160,7 @@ public class Waits {
         start("needs-class", null, () -> new SlowToLoad());
         start("reflective", resting, () -> Waits.class.getDeclaredMethod("rest").invoke(null));
         start("handle", resting, () -> {
-            var type = MethodType.methodType(void.class);
+            MethodType type = MethodType.methodType(void.class);
             MethodHandles.lookup().findStatic(Waits.class, "rest", type).invokeExact();
         });
         start("a name far longer than the kernel keeps: café", resting, Waits::rest);
@@ -177,7 +177,7 @@ public class Waits {
     }
 
     static void startWarm(String name, Shape shape) throws InterruptedException {
-        var warm = new CountDownLatch(1);
+        CountDownLatch warm = new CountDownLatch(1);
         Thread thread = start(name, null, () -> warmThenRest(shape, warm));
         warm.await();
         while (thread.getState() != Thread.State.TIMED_WAITING) {

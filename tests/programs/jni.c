@@ -53,6 +53,8 @@ JNIEXPORT void JNICALL Java_Jni_damage(JNIEnv *env, jclass class, jstring argume
 	const char *what = (*env)->GetStringUTFChars(env, argument, NULL);
 
 	if (strcmp(what, "version") == 0)
+		*(int *)entry_for("_vm_major_version")->address = 7;
+	else if (strcmp(what, "newer") == 0)
 		*(int *)entry_for("_vm_major_version")->address = 99;
 	else if (strcmp(what, "field") == 0)
 		entry_for("_scopes_pcs_offset")->field = "_renamed";

@@ -44,12 +44,6 @@ static void take_descriptor(const struct known_descriptor *known, int fd, struct
 	wait->queues = known->queues;
 }
 
-/* A server that reads a connection which it has accepted is waiting for the next request. */
-static bool awaits_request(const struct wait *wait)
-{
-	return wait->access == ACCESS_READ && wait->socket_role == SOCKET_ACCEPTED;
-}
-
 void wait_decode_descriptor(const struct wait_call *call, struct wait *wait)
 {
 	static const enum wait_kind kinds[] = {
@@ -61,7 +55,7 @@ void wait_decode_descriptor(const struct wait_call *call, struct wait *wait)
 	const struct known_descriptor *known = describe(call->decoder, (int)call->arguments[0]);
 
 	take_descriptor(known, (int)call->arguments[0], wait);
-	wait->idle |= awaits_request(wait);
+	wait->idle |= wait_awaits_request(wait);
 	if (!known->name || wait->kind != WAIT_OTHER)
 		return;
 	wait->kind = kinds[known->kind];
@@ -138,7 +132,7 @@ static void decode_polled(const struct wait_call *call, const struct polled *pol
 		return;
 	wait->kind = WAIT_SOCKET;
 	wait->access = polled->for_reading[connection] ? ACCESS_READ : ACCESS_WRITE;
-	wait->idle = awaits_request(wait);
+	wait->idle = wait_awaits_request(wait);
 }
 
 void wait_decode_poll_set(const struct wait_call *call, struct wait *wait)

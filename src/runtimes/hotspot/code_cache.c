@@ -123,7 +123,7 @@ const char *code_cache_stub_name(struct jvm *jvm, const struct blob *blob, uint6
 	return *name;
 }
 
-const struct blob *code_cache_blob_at(struct jvm *jvm, uint64_t pc)
+static const struct blob *blob_at(struct jvm *jvm, uint64_t pc)
 {
 	const struct code_heap *heap = heap_at(jvm, pc);
 	bool added;
@@ -135,4 +135,9 @@ const struct blob *code_cache_blob_at(struct jvm *jvm, uint64_t pc)
 	if (added)
 		*blob = find_blob(jvm, heap, pc);
 	return *blob;
+}
+
+const struct blob *code_cache_blob_at(struct jvm *jvm, uint64_t pc)
+{
+	return jvm_remembered(jvm, pc, 0, __func__, blob_at(jvm, pc));
 }

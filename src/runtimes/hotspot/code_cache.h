@@ -29,8 +29,8 @@ const struct blob *code_cache_blob_at(struct jvm *jvm, uint64_t pc);
 /* For a blob that is no method. */
 const char *code_cache_stub_name(struct jvm *jvm, const struct blob *blob, uint64_t pc);
 
-/* A place in a blob, from a field that was a pointer until JDK 22 and is an offset since. */
+/* A place in a blob, from a field that was a pointer in JDK 9 to 22, and is otherwise an offset. */
 static inline uint64_t blob_place(const struct jvm *jvm, uint64_t base, uint64_t field)
 {
-	return jvm->layout.jdk >= 23 ? base + field : field;
+	return jvm->layout.jdk >= 23 || jvm->layout.jdk == 8 ? base + field : field;
 }

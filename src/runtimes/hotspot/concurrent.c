@@ -19,7 +19,17 @@ static const char *const lock_classes[] = {
 	LOCKS_PACKAGE "StampedLock",
 };
 
-struct wait concurrent_explain_park(struct jvm *jvm, uint64_t thread_object,
+static struct wait explain_virtual_join(struct jvm *jvm, uint64_t blocker)
+{
+	uint64_t thread = registry_find_joined(jvm, blocker);
+	struct wait wait = object_wait(jvm, WAIT_JOIN, thread);
+
+	wait.is_classified = true;
+	java_thread_set_owner(jvm, thread, &wait);
+	return wait;
+}
+
+struct wait concurrent_explain_park(struct jvm *jvm, uint64_t thread_object, bool is_timed,
 				    const struct trace *trace)
 {
 	uint64_t blocker = object_reference(jvm, thread_object, THREAD_CLASS, "parkBlocker");
@@ -27,6 +37,12 @@ struct wait concurrent_explain_park(struct jvm *jvm, uint64_t thread_object,
 					  "exclusiveOwnerThread");
 	bool is_lock = owner != 0;
 
+	/* A timed park on nothing is how programs pause. */
+	if (!blocker)
+		return (struct wait){ .kind = is_timed ? WAIT_SLEEP : WAIT_CONDVAR };
+	if (object_is(jvm, blocker, JUC "CountDownLatch$Sync") &&
+	    java_call_find(trace, VIRTUAL_THREAD_CLASS ".joinNanos"))
+		return explain_virtual_join(jvm, blocker);
 	for (size_t i = 0; i < ARRAY_SIZE(lock_classes); i++)
 		is_lock = is_lock || object_is(jvm, blocker, lock_classes[i]);
 	struct wait wait = object_wait(jvm, is_lock ? WAIT_MONITOR : WAIT_CONDVAR, blocker);

@@ -15,7 +15,7 @@ const struct location *frame_locate_stub(struct jvm *jvm, const char *name)
 	return location_intern(jvm->locations, (struct location){ .function = name });
 }
 
-const struct location *frame_locate_bytecode(struct jvm *jvm, uint64_t method, uint64_t bytecode)
+static const struct location *locate_bytecode(struct jvm *jvm, uint64_t method, uint64_t bytecode)
 {
 	const struct method *found = method_at(jvm, method);
 
@@ -23,9 +23,19 @@ const struct location *frame_locate_bytecode(struct jvm *jvm, uint64_t method, u
 		return NULL;
 	if (found->is_native)
 		return method_locate(jvm, found, BCI_NONE, NULL);
+	/* During a full collection, JDK 8 keeps the index in place of the pointer. */
+	if (jvm->layout.jdk == 8 && bytecode < found->bytecode_size &&
+	    jvm_field(jvm, jvm_field(jvm, 0, heap), heap_is_collecting))
+		bytecode += found->bytecode;
 	if (bytecode - found->bytecode >= found->bytecode_size)
 		return NULL;
 	return method_locate(jvm, found, (int32_t)(bytecode - found->bytecode), NULL);
+}
+
+const struct location *frame_locate_bytecode(struct jvm *jvm, uint64_t method, uint64_t bytecode)
+{
+	return jvm_remembered(jvm, method, bytecode, __func__,
+			      locate_bytecode(jvm, method, bytecode));
 }
 
 struct java_frame frame_of_anchor(struct walk *walk, struct java_frame anchor)
@@ -64,7 +74,7 @@ static bool read_interpreted(struct jvm *jvm, struct walk *walk, struct java_fra
 	if (!has_frame_pointer(frame))
 		return false;
 	out->location = frame_locate_bytecode(jvm, stack_slot(walk, frame.fp, SLOT_METHOD),
-					      stack_slot(walk, frame.fp, SLOT_BYTECODE));
+					      stack_slot(walk, frame.fp, slot_bytecode(jvm)));
 	out->caller = caller_at(walk, frame.fp + 2 * WORD);
 	/* The method's locals and an adapter's arguments lie between the two frames. */
 	out->caller.sp = stack_slot(walk, frame.fp, SLOT_CALLER_SP);

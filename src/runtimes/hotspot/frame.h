@@ -14,9 +14,13 @@ enum {
 	SLOT_CALLER_SP = -1,
 	SLOT_METHOD = -3,
 	SLOT_LOCALS = -7,
-	SLOT_BYTECODE = -8,
-	SLOT_LAST_FIXED = -9,
 };
+
+/* JDK 9 added a slot above this one. One more follows it, and is the last that every frame has. */
+static inline int slot_bytecode(const struct jvm *jvm)
+{
+	return jvm->layout.jdk == 8 ? -7 : -8;
+}
 
 struct java_frame {
 	uint64_t pc, sp;

@@ -115,7 +115,7 @@ static bool try_half_built_frame(const struct search *s)
 {
 	uint64_t fp = s->frame.fp, sp = s->frame.sp;
 
-	if (fp < sp || fp - sp >= -SLOT_LAST_FIXED * WORD)
+	if (fp < sp || fp - sp >= (uint64_t)(1 - slot_bytecode(s->jvm)) * WORD)
 		return false;
 	return try_caller(s, stack_slot(s->walk, fp, SLOT_RETURN_ADDRESS),
 			  fp == sp ? register_value(s, R13)
@@ -208,7 +208,7 @@ static bool try_frame_pointer(const struct search *s)
 
 	return fp >= s->frame.sp && fp - s->frame.sp < SEARCH_BYTES &&
 	       !frame_locate_bytecode(s->jvm, stack_slot(s->walk, fp, SLOT_METHOD),
-				      stack_slot(s->walk, fp, SLOT_BYTECODE)) &&
+				      stack_slot(s->walk, fp, slot_bytecode(s->jvm))) &&
 	       try_depth(s, fp + WORD - s->frame.sp, true);
 }
 

@@ -1,6 +1,8 @@
 /* Finding a target's JVM, and waiting until it has set itself up. */
 #include "runtimes/hotspot/jvm.h"
 
+#include "runtimes/runtime.h"
+
 #define SEGMENT_SHIFT_MAX 16
 
 static void refuse(struct jvm *jvm, struct error *why)
@@ -21,6 +23,10 @@ static struct error *read_code_heaps(struct jvm *jvm)
 	uint64_t items = jvm_field(jvm, list, list_items);
 
 	jvm->code_heap_count = MIN(jvm_field(jvm, list, list_length), CODE_HEAPS_MAX);
+	if (jvm->layout.code_heap.size) {
+		items = jvm->layout.code_heap.offset;
+		jvm->code_heap_count = 1;
+	}
 	bool sound = jvm->code_heap_count > 0;
 
 	for (size_t i = 0; i < jvm->code_heap_count; i++) {
@@ -56,10 +62,20 @@ static void try_to_start(struct jvm *jvm)
 
 	if (!err)
 		err = read_code_heaps(jvm);
-	if (err)
+	if (err) {
 		refuse(jvm, err);
-	else
-		jvm->state = JVM_READY;
+		return;
+	}
+	jvm->references = (struct compression){ jvm_field(jvm, 0, reference_base),
+						jvm_field(jvm, 0, reference_shift) % 64 };
+	jvm->classes = (struct compression){ jvm_field(jvm, 0, class_base),
+					     jvm_field(jvm, 0, class_shift) % 64 };
+	jvm->state = JVM_READY;
+	if (!layout_is_tested(&jvm->layout))
+		warnings_add(jvm->target->warnings, WARNING_UNTESTED_JVM,
+			     "sonde has not been tested on JDK %u, and reads it by its own tables; "
+			     "check what matters against `jcmd PID Thread.print`",
+			     jvm->layout.jdk);
 }
 
 struct jvm *jvm_open(struct target *t)
@@ -74,6 +90,8 @@ struct jvm *jvm_open(struct target *t)
 	jvm->libjvm = libjvm;
 	jvm->locations = module_store_locations(t->modules);
 	jvm->remote.target = t;
+	jvm->walker = (uint8_t)walker_named("hotspot");
+	jvm->look = 1;
 	if (t->info.arch != &arch_x86_64)
 		refuse(jvm, error_new(ERROR_UNSUPPORTED, "sonde reads JVMs on x86_64, not on %s",
 				      t->info.arch->name));
@@ -92,6 +110,8 @@ static void forget_look(struct jvm *jvm)
 	map_free(&jvm->blobs);
 	map_free(&jvm->methods);
 	map_free(&jvm->method_lines);
+	registry_forget(&jvm->registry);
+	jvm->look++;
 	jvm->threads_are_current = jvm->threads_are_matched = false;
 }
 

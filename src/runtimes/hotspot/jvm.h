@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/hotspot/layout.h"
+#include "runtimes/hotspot/virtual/registry.h"
 
 /* Only 64-bit JVMs are read. */
 #define WORD UINT64_C(8)
@@ -9,17 +10,31 @@
 
 extern const struct language java_language;
 
+/* How 32 bits stand for an address. */
+struct compression {
+	uint64_t base;
+	unsigned shift;
+};
+
 struct code_heap {
 	uint64_t start, end; /* as reserved, so they never change */
 	uint64_t segment_map;
 	unsigned segment_shift;
 };
 
+/* An answer that is asked for again and again, by what it was asked of. */
+struct recent {
+	uint64_t key[3], answer;
+	uint64_t look;
+};
+#define RECENT_BITS 11
+
 struct jvm {
 	struct target *target;
 	const struct image *libjvm;
 	struct location_pool *locations;
 	struct remote remote;
+	uint8_t walker; /* what its frames are marked with */
 	enum { JVM_STARTING, JVM_READY, JVM_REFUSED } state;
 	uint64_t started_sign; /* while it starts: the word that is set once it can be read */
 
@@ -29,10 +44,14 @@ struct jvm {
 	struct code_heap code_heaps[CODE_HEAPS_MAX];
 	size_t code_heap_count;
 	uint64_t call_stub_return;
+	struct compression references, classes;
 
 	/* Valid for one look, since classes and code get unloaded. */
 	struct map blob_at_pc, blobs, methods, method_lines;
 	bool threads_are_current, threads_are_matched;
+	struct registry registry;
+	struct recent recent[1 << RECENT_BITS];
+	uint64_t look; /* counts from 1 */
 
 	/* Kept from look to look. The file that fills each says why it stays true. */
 	struct map sites, field_offsets, threads, routine_names, symbols;
@@ -61,6 +80,34 @@ static inline uint64_t jvm_word(struct jvm *jvm, uint64_t address)
 {
 	return remote_u64(&jvm->remote, address);
 }
+
+/*
+ * The place for an answer during this look, which holds 0 if there is none. Any later call may give
+ * the place to another key, so fill it only by asking anew.
+ */
+static inline uint64_t *jvm_recent(struct jvm *jvm, uint64_t a, uint64_t b, uint64_t c)
+{
+	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+	struct recent *entry =
+		&jvm->recent[(((a * odd + b) * odd + c) * odd) >> (64 - RECENT_BITS)];
+
+	if (entry->look != jvm->look || entry->key[0] != a || entry->key[1] != b ||
+	    entry->key[2] != c)
+		*entry = (struct recent){ { a, b, c }, 0, jvm->look };
+	return &entry->answer;
+}
+
+/* Works out `value` unless it is the recent answer for that key. The last part names the question.
+ */
+#define jvm_remembered(jvm, a, b, question, value)                                \
+	({                                                                        \
+		uint64_t answer_ = *jvm_recent(jvm, a, b, (uintptr_t)(question)); \
+		if (!answer_) {                                                   \
+			answer_ = (uint64_t)(value) + 1;                          \
+			*jvm_recent(jvm, a, b, (uintptr_t)(question)) = answer_;  \
+		}                                                                 \
+		(typeof(value))(answer_ - 1);                                     \
+	})
 
 /* Reads one of HotSpot's variable-length integers at *address, and steps over it. */
 uint32_t jvm_next_uint(struct jvm *jvm, uint64_t *address);

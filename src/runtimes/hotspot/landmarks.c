@@ -112,9 +112,10 @@ static const char *next_call(struct calls *calls)
 const struct frame *java_call_find(const struct trace *trace, const char *glob)
 {
 	struct calls calls = { .trace = trace };
+	size_t literal = strcspn(glob, "*[");
 
 	for (const char *name; java_is_platform(name = next_call(&calls));)
-		if (fnmatch(glob, name, 0) == 0)
+		if (strncmp(glob, name, literal) == 0 && fnmatch(glob, name, 0) == 0)
 			return &trace->frames.items[calls.frames_seen - 1];
 	return NULL;
 }

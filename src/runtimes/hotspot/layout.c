@@ -29,8 +29,9 @@ static void *member_at(struct layout *layout, size_t offset)
 
 static struct error *lacks(const struct layout *layout, const char *names)
 {
-	return error_new(ERROR_CORRUPT, "the tables of this JDK %u do not describe %.*s",
-			 layout->jdk, (int)strcspn(names, " "), names);
+	return error_new(layout_is_tested(layout) ? ERROR_CORRUPT : ERROR_UNSUPPORTED,
+			 "the tables of this JDK %u do not describe %.*s", layout->jdk,
+			 (int)strcspn(names, " "), names);
 }
 
 static struct error *read_options(struct remote *remote, struct layout *layout)
@@ -54,6 +55,8 @@ static struct error *read_options(struct remote *remote, struct layout *layout)
 	}
 	/* The option went when there was no other kind left. */
 	layout->zgc_generational |= layout->jdk >= 24;
+	if (layout->zgc && layout->jdk < 17)
+		return error_new(ERROR_UNSUPPORTED, "sonde reads ZGC's heap from JDK 17 on");
 	return found ? NULL : error_new(ERROR_CORRUPT, "the JVM's options cannot be read");
 }
 
@@ -75,10 +78,10 @@ struct error *layout_resolve(struct remote *remote, const struct vmstructs *tabl
 			     struct layout *out)
 {
 	*out = (struct layout){ .jdk = read_release(remote, tables) };
-	if (out->jdk < JDK_OLDEST || out->jdk > JDK_NEWEST)
+	if (out->jdk < JDK_OLDEST)
 		return error_new(ERROR_UNSUPPORTED,
-				 "this JVM is version %u, and sonde reads JDK %d to %d", out->jdk,
-				 JDK_OLDEST, JDK_NEWEST);
+				 "this JVM is version %u, and sonde reads JDK %d and later",
+				 out->jdk, JDK_OLDEST);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
 		struct vm_field *field = member_at(out, fields[i].member);
 
@@ -93,5 +96,8 @@ struct error *layout_resolve(struct remote *remote, const struct vmstructs *tabl
 		if (!*size)
 			return lacks(out, sizes[i].name);
 	}
+	/* They were bit fields, which the tables leave out. */
+	if (out->jdk == 8)
+		out->method_flags = (struct vm_field){ out->method_intrinsic.offset + 1, 1 };
 	return read_options(remote, out);
 }

@@ -21,11 +21,14 @@ static void read_method(struct jvm *jvm, uint64_t address, struct method *out)
 	if (!full_name)
 		return;
 	uint64_t flags = jvm_field(jvm, body, body_flags);
+	uint64_t file =
+		jvm_field(jvm, pool, pool_source_file)
+			?: jvm_field(jvm, jvm_field(jvm, pool, pool_class), class_source_file);
 
 	*out = (struct method){
 		.address = address,
 		.name = full_name,
-		.file = text_of_constant(jvm, pool, jvm_field(jvm, pool, pool_source_file)),
+		.file = text_of_constant(jvm, pool, file),
 		.bytecode = body + jvm->layout.body_size,
 		.bytecode_size = (uint32_t)jvm_field(jvm, body, body_code_size),
 		.is_native = jvm_field(jvm, address, method_access) & ACCESS_NATIVE,

@@ -1,11 +1,33 @@
-/* Objects on the Java heap. An object is its plain address, and 0 is null or unreadable. */
+/*
+ * Objects on the Java heap. An object is its plain address, and 0 is null or unreadable. The names
+ * of classes and fields are remembered by their addresses, so they must be literals.
+ */
 #pragma once
 
 #include "frames/wait.h"
 #include "runtimes/hotspot/jvm.h"
 
-/* The object that a handle refers to, given the address of the handle. */
-uint64_t object_of_handle(struct jvm *jvm, uint64_t address);
+/* The object in a field of the JVM's at that address, which has been a handle since that release.
+ */
+uint64_t object_of_handle(struct jvm *jvm, uint64_t address, unsigned since);
+
+/* The object that a field or an element on the heap refers to, given its address. */
+uint64_t object_load(struct jvm *jvm, uint64_t address);
+
+static inline size_t object_reference_size(const struct jvm *jvm)
+{
+	return jvm->layout.narrow_references ? 4 : WORD;
+}
+
+/* The address of an array's first element, given the size of one. */
+uint64_t object_elements(struct jvm *jvm, uint64_t array, size_t size, size_t *count);
+
+/* Its Klass. */
+uint64_t object_class(struct jvm *jvm, uint64_t object);
+
+/* Of a Klass: its java.lang.Class, and the object in a static field that it declares. */
+uint64_t class_mirror(struct jvm *jvm, uint64_t klass);
+uint64_t class_static(struct jvm *jvm, uint64_t klass, const char *field);
 
 /* Whether a pointer from a thread's own roots, which may predate a move, means this object. */
 bool object_is_root(struct jvm *jvm, uint64_t object, uint64_t root);

@@ -4,6 +4,7 @@
 #include "runtimes/hotspot/landmarks.h"
 #include "runtimes/hotspot/object.h"
 #include "runtimes/hotspot/threads.h"
+#include "runtimes/hotspot/virtual/tasks.h"
 #include "runtimes/hotspot/waits.h"
 #include "runtimes/hotspot/walker.h"
 
@@ -91,6 +92,23 @@ static const char *hotspot_thread_name(void *state, const struct thread_snapshot
 	return object_string(jvm, object_reference(jvm, object, THREAD_CLASS, "name"));
 }
 
+static void hotspot_list_tasks(void *state, struct task_list *tasks)
+{
+	struct jvm *jvm = ((struct hotspot *)state)->jvm;
+
+	if (jvm->state == JVM_READY)
+		virtual_list_tasks(jvm, tasks);
+}
+
+static uint64_t hotspot_progress(void *state, const struct task *task)
+{
+	struct jvm *jvm = ((struct hotspot *)state)->jvm;
+
+	return task->id.kind == &virtual_thread_kind && jvm->state == JVM_READY
+		       ? virtual_progress(jvm, task)
+		       : 0;
+}
+
 static void hotspot_explain_wait(void *state, const struct task *task, struct wait *wait)
 {
 	struct jvm *jvm = ((struct hotspot *)state)->jvm;
@@ -100,27 +118,32 @@ static void hotspot_explain_wait(void *state, const struct task *task, struct wa
 	struct wait told = thread ? java_wait_explain(jvm, thread, task->trace, wait->kind)
 				  : (struct wait){ 0 };
 
+	if (task->id.kind == &virtual_thread_kind && jvm->state == JVM_READY)
+		virtual_explain_wait(jvm, task, wait);
 	if (told.kind == WAIT_NONE)
 		return;
-	told.idle = wait_kinds[told.kind].is_for_work;
+	java_wait_finish(jvm, &told);
 	told.syscall = wait->syscall;
-	told.owner_pid = told.owner_tid ? jvm->target->info.pid : 0;
 	*wait = told;
 }
 
 /* What HotSpot's error handler was told, such as a failed guarantee or that memory ran out. */
 static char *hotspot_fatal_message(void *state)
 {
-	struct target *t = ((struct hotspot *)state)->jvm->target;
-	const struct image *jvm = ((struct hotspot *)state)->jvm->libjvm;
-	uint64_t summary_at = 0;
+	struct jvm *jvm = ((struct hotspot *)state)->jvm;
+	uint64_t summary_at = jvm_word(jvm, jvm_symbol(jvm, "_ZN7VMError8_messageE"));
+	uint64_t detail_at = jvm_symbol(jvm, "_ZN7VMError11_detail_msgE");
 
-	if (!target_read_word(t, image_anchor(jvm, "_ZN7VMError8_messageE"), &summary_at))
-		return NULL;
-	SCOPED(memory_drop) char *summary = target_read_string(t, summary_at, MESSAGE_MAX);
+	/* In JDK 8 they are the second and third words of an object. */
+	if (!detail_at) {
+		uint64_t error = jvm_word(jvm, jvm_symbol(jvm, "_ZN7VMError11first_errorE"));
+
+		summary_at = jvm_word(jvm, error + WORD);
+		detail_at = jvm_word(jvm, error + 2 * WORD);
+	}
 	SCOPED(memory_drop)
-	char *detail =
-		target_read_string(t, image_anchor(jvm, "_ZN7VMError11_detail_msgE"), MESSAGE_MAX);
+	char *summary = target_read_string(jvm->target, summary_at, MESSAGE_MAX);
+	SCOPED(memory_drop) char *detail = target_read_string(jvm->target, detail_at, MESSAGE_MAX);
 
 	if (!detail || !*detail)
 		return TAKE(summary);
@@ -134,12 +157,15 @@ const struct runtime hotspot_runtime = {
 	.role = role,
 	.is_housekeeping = is_housekeeping,
 	.landmarks = java_landmarks,
+	.task_kinds = (const struct task_kind *const[]){ &virtual_thread_kind, NULL },
 	.reads_heap = true,
 	.open = hotspot_open,
 	.close = hotspot_close,
 	.begin = hotspot_begin,
 	.walker = &hotspot_walker,
 	.thread_name = hotspot_thread_name,
+	.list_tasks = hotspot_list_tasks,
+	.progress = hotspot_progress,
 	.explain_wait = hotspot_explain_wait,
 	.fatal_message = hotspot_fatal_message,
 };

@@ -43,21 +43,25 @@ static size_t read_symbol(struct jvm *jvm, uint64_t symbol, uint16_t units[JAVA_
 	return count;
 }
 
-const char *text_of_constant(struct jvm *jvm, uint64_t pool, uint64_t index)
+const char *text_of_symbol(struct jvm *jvm, uint64_t symbol)
 {
-	uint64_t tags = jvm_field(jvm, pool, pool_tags) + jvm->layout.array_bytes.offset;
 	uint16_t units[JAVA_TEXT_MAX];
-
-	if (index >= jvm_field(jvm, pool, pool_length) ||
-	    remote_u8(&jvm->remote, tags + index) != CONSTANT_UTF8)
-		return NULL;
-	uint64_t symbol = jvm_word(jvm, pool + jvm->layout.pool_size + index * WORD);
 	size_t count = read_symbol(jvm, symbol, units);
 
 	return from_utf16(jvm, units, count);
 }
 
-const char *text_of_class(struct jvm *jvm, uint64_t klass)
+const char *text_of_constant(struct jvm *jvm, uint64_t pool, uint64_t index)
+{
+	uint64_t tags = jvm_field(jvm, pool, pool_tags) + jvm->layout.array_bytes.offset;
+
+	if (index >= jvm_field(jvm, pool, pool_length) ||
+	    remote_u8(&jvm->remote, tags + index) != CONSTANT_UTF8)
+		return NULL;
+	return text_of_symbol(jvm, jvm_word(jvm, pool + jvm->layout.pool_size + index * WORD));
+}
+
+static const char *read_class_name(struct jvm *jvm, uint64_t klass)
 {
 	uint16_t units[JAVA_TEXT_MAX];
 	size_t count = read_symbol(jvm, jvm_field(jvm, klass, class_name), units);
@@ -71,6 +75,17 @@ const char *text_of_class(struct jvm *jvm, uint64_t klass)
 			units[i] = '/';
 	}
 	return from_utf16(jvm, units, count);
+}
+
+const char *text_of_class(struct jvm *jvm, uint64_t klass)
+{
+	return klass ? jvm_remembered(jvm, klass, 0, __func__, read_class_name(jvm, klass)) : NULL;
+}
+
+bool text_class_is(struct jvm *jvm, uint64_t klass, const char *name)
+{
+	return jvm_field(jvm, jvm_field(jvm, klass, class_name), symbol_length) == strlen(name) &&
+	       strcmp(text_of_class(jvm, klass) ?: "", name) == 0;
 }
 
 const char *text_of_class_member(struct jvm *jvm, uint64_t klass, const char *member)

@@ -9,11 +9,16 @@
 /* From Latin-1 or UTF-16. An empty text gives NULL. */
 const char *text_from_units(struct jvm *jvm, struct cursor units, size_t unit_size);
 
+const char *text_of_symbol(struct jvm *jvm, uint64_t symbol);
+
 /* The text at an index of a constant pool. */
 const char *text_of_constant(struct jvm *jvm, uint64_t pool, uint64_t index);
 
 /* As Class.getName gives it. */
 const char *text_of_class(struct jvm *jvm, uint64_t klass);
+
+/* name is in ASCII. */
+bool text_class_is(struct jvm *jvm, uint64_t klass, const char *name);
 
 /* "package.Class.member". NULL if member is. */
 const char *text_of_class_member(struct jvm *jvm, uint64_t klass, const char *member);

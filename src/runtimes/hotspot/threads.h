@@ -18,6 +18,16 @@ enum {
 	STATUS_BLOCKED = 0x400,
 };
 
+/* The states in which a virtual thread is unmounted, and not ready to run. */
+enum {
+	VIRTUAL_PARKED = 4,
+	VIRTUAL_TIMED_PARKED = 7,
+	VIRTUAL_BLOCKED = 13,
+	VIRTUAL_WAIT = 16,
+	VIRTUAL_TIMED_WAIT = 18,
+	VIRTUAL_TERMINATED = 99,
+};
+
 /* Of JavaThreadState. */
 enum { THREAD_IN_JAVA = 8, THREAD_BLOCKED_IN_VM = 10 };
 
@@ -43,4 +53,11 @@ uint64_t java_thread_current_object(struct jvm *jvm, uint64_t thread);
 /* These take a java.lang.Thread, or 0. */
 uint64_t java_thread_status(struct jvm *jvm, uint64_t object);
 bool java_thread_has_ended(struct jvm *jvm, uint64_t object);
+uint64_t java_thread_number(struct jvm *jvm, uint64_t object); /* its threadId() */
+unsigned virtual_thread_state(struct jvm *jvm, uint64_t object);
+
+/* That of the thread which runs it now, or 0. */
+pid_t java_thread_id_of_object(struct jvm *jvm, uint64_t object);
+
+/* A mounted virtual thread owns as its carrier, which has its frames and its wait. */
 void java_thread_set_owner(struct jvm *jvm, uint64_t object, struct wait *wait);

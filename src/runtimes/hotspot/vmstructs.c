@@ -69,9 +69,9 @@ static uint8_t value_size(const struct vmstructs *tables, const char *type)
 
 	if (strncmp(type, qualifier, strlen(qualifier)) == 0)
 		type += strlen(qualifier);
-	uint64_t size = vmstructs_size(tables, type);
+	const uint64_t *size = map_find(&tables->sizes, type, strlen(type));
 
-	return size && size < sizeof(uint64_t) ? (uint8_t)size : sizeof(uint64_t);
+	return size && *size && *size < sizeof(uint64_t) ? (uint8_t)*size : sizeof(uint64_t);
 }
 
 static void read_fields(const struct table *table, struct vmstructs *tables)
@@ -114,22 +114,29 @@ void vmstructs_release(struct vmstructs *tables)
 	map_free(&tables->sizes);
 }
 
-struct vm_field vmstructs_field(const struct vmstructs *tables, const char *names)
+static const void *find_first(const struct map *map, const char *names)
 {
-	while (*names) {
-		size_t length = strcspn(names, " ");
-		const struct vm_field *field = map_find(&tables->fields, names, length);
+	const void *found = NULL;
 
-		if (field)
-			return *field;
+	while (*names && !found) {
+		size_t length = strcspn(names, " ");
+
+		found = map_find(map, names, length);
 		names += length + (names[length] == ' ');
 	}
-	return (struct vm_field){ 0 };
+	return found;
 }
 
-uint64_t vmstructs_size(const struct vmstructs *tables, const char *type)
+struct vm_field vmstructs_field(const struct vmstructs *tables, const char *names)
 {
-	const uint64_t *size = map_find(&tables->sizes, type, strlen(type));
+	const struct vm_field *field = find_first(&tables->fields, names);
+
+	return field ? *field : (struct vm_field){ 0 };
+}
+
+uint64_t vmstructs_size(const struct vmstructs *tables, const char *names)
+{
+	const uint64_t *size = find_first(&tables->sizes, names);
 
 	return size ? *size : 0;
 }

@@ -20,8 +20,8 @@ void vmstructs_release(struct vmstructs *tables);
 /* The first that exists of the names, which are separated by spaces. */
 struct vm_field vmstructs_field(const struct vmstructs *tables, const char *names);
 
-/* 0 if there is no such type. */
-uint64_t vmstructs_size(const struct vmstructs *tables, const char *type);
+/* Likewise. 0 if there is no such type. */
+uint64_t vmstructs_size(const struct vmstructs *tables, const char *names);
 
 #define VM_NAME_SIZE 128
 

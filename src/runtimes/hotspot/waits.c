@@ -12,7 +12,8 @@
 #define OWNER_ANONYMOUS 1
 #define LOCK_STACK_MAX 64
 
-#define THREAD_BYTES_MAX 8192
+#define SEARCH_BYTES_MAX 8192
+#define MIRROR_BYTES_MAX 128
 
 static bool lock_stack_holds(struct jvm *jvm, uint64_t thread, uint64_t object)
 {
@@ -42,10 +43,21 @@ static bool owns_monitor(struct jvm *jvm, uint64_t thread, uint64_t monitor, uin
 
 static uint64_t object_of_monitor(struct jvm *jvm, uint64_t monitor)
 {
-	return object_of_handle(jvm, monitor + jvm->layout.monitor_object.offset);
+	return object_of_handle(jvm, monitor + jvm->layout.monitor_object.offset, 16);
 }
 
-static struct wait explain_monitor(struct jvm *jvm, uint64_t waiter, uint64_t monitor)
+/* From JDK 24, a virtual thread may leave its carrier with monitors held. */
+static uint64_t find_unmounted_owner(struct jvm *jvm, uint64_t monitor, uint64_t object)
+{
+	uint64_t owner = jvm_field(jvm, monitor, monitor_owner);
+
+	if (!owner || !jvm->layout.thread_owner_id.size)
+		return 0;
+	return owner == OWNER_ANONYMOUS ? registry_find_unmounted_holder(jvm, object)
+					: registry_find(jvm, owner);
+}
+
+struct wait java_wait_to_enter(struct jvm *jvm, uint64_t waiter, uint64_t monitor)
 {
 	uint64_t object = object_of_monitor(jvm, monitor);
 	struct wait wait = object_wait(jvm, WAIT_MONITOR, object);
@@ -55,13 +67,16 @@ static struct wait explain_monitor(struct jvm *jvm, uint64_t waiter, uint64_t mo
 		/* A monitor is reentrant: a waiter that owns it has just got it. */
 		if (*thread != waiter && owns_monitor(jvm, *thread, monitor, object)) {
 			wait.owner_tid = java_thread_id(jvm, *thread);
-			break;
+			return wait;
 		}
 	}
+	java_thread_set_owner(jvm, find_unmounted_owner(jvm, monitor, object), &wait);
+	if (waiter && wait.owner_tid == java_thread_id(jvm, waiter))
+		wait.owner_tid = 0;
 	return wait;
 }
 
-static struct wait explain_object_wait(struct jvm *jvm, uint64_t monitor, const struct trace *trace)
+struct wait java_wait_in_object(struct jvm *jvm, uint64_t monitor, const struct trace *trace)
 {
 	uint64_t object = object_of_monitor(jvm, monitor);
 
@@ -73,20 +88,29 @@ static struct wait explain_object_wait(struct jvm *jvm, uint64_t monitor, const 
 	return wait;
 }
 
-/*
- * A thread that needs a class which another is initialising counts as runnable. Its JavaThread
- * holds that class meanwhile, in a field that is not exported.
- */
-static bool explain_class_wait(struct jvm *jvm, uint64_t thread, struct wait *wait)
+/* Whether an object is the one on which threads wait for that class. Its mirror refers to it. */
+static bool is_lock_of_class(struct jvm *jvm, uint64_t object, uint64_t klass)
 {
-	uint64_t end = thread + MIN(jvm->layout.thread_size, THREAD_BYTES_MAX);
+	uint64_t mirror = class_mirror(jvm, klass);
 
-	for (uint64_t field = thread; field < end; field += WORD) {
-		uint64_t klass = jvm_word(jvm, field);
+	for (uint64_t at = 2 * WORD; mirror && at < MIRROR_BYTES_MAX;
+	     at += object_reference_size(jvm))
+		if (object_load(jvm, mirror + at) == object)
+			return true;
+	return false;
+}
+
+/* Searches some words for a class that another thread is initialising. lock may be 0. */
+static bool find_awaited_class(struct jvm *jvm, uint64_t thread, uint64_t start, uint64_t size,
+			       uint64_t lock, struct wait *wait)
+{
+	for (uint64_t at = start; at < start + MIN(size, SEARCH_BYTES_MAX); at += WORD) {
+		uint64_t klass = jvm_word(jvm, at);
 		uint64_t initialiser = klass % WORD ? 0 : jvm_field(jvm, klass, class_initialiser);
 
 		if (initialiser == thread || !java_thread_exists(jvm, initialiser) ||
-		    jvm_field(jvm, jvm_field(jvm, klass, class_pool), pool_class) != klass)
+		    jvm_field(jvm, jvm_field(jvm, klass, class_pool), pool_class) != klass ||
+		    (lock && !is_lock_of_class(jvm, lock, klass)))
 			continue;
 		*wait = (struct wait){
 			.kind = WAIT_MONITOR,
@@ -99,22 +123,39 @@ static bool explain_class_wait(struct jvm *jvm, uint64_t thread, struct wait *wa
 	return false;
 }
 
-static bool runs_java(const struct trace *trace)
+/*
+ * A thread that needs a class which another is initialising holds that class meanwhile, in a field
+ * of its JavaThread that is not exported. In older releases only its native frames have it.
+ */
+static bool explain_class_wait(struct jvm *jvm, uint64_t thread, const struct trace *trace,
+			       const struct frame *java, struct wait *wait)
+{
+	uint64_t monitor = jvm_field(jvm, thread, thread_waiting), sp = trace->frames.items[0].sp;
+
+	if (jvm->layout.jdk >= 17)
+		return find_awaited_class(jvm, thread, thread, jvm->layout.thread_size, 0, wait);
+	uint64_t lock = monitor ? object_of_monitor(jvm, monitor) : 0;
+
+	return lock && find_awaited_class(jvm, thread, sp, java->sp - sp, lock, wait);
+}
+
+static const struct frame *first_java_frame(const struct trace *trace)
 {
 	vector_each(frame, &trace->frames)
 		if (frame->named_by_runtime)
-			return true;
-	return false;
+			return frame;
+	return NULL;
 }
 
 /* To Java it is runnable, and yet the JVM has put it to sleep. */
 static struct wait explain_unasked(struct jvm *jvm, uint64_t thread, const struct trace *trace,
 				   enum wait_kind native_kind)
 {
+	const struct frame *java = first_java_frame(trace);
 	struct wait wait = { .kind = WAIT_NONE };
 
-	if (jvm_field(jvm, thread, thread_state) != THREAD_BLOCKED_IN_VM || !runs_java(trace) ||
-	    java_asked_to_wait(trace) || explain_class_wait(jvm, thread, &wait))
+	if (jvm_field(jvm, thread, thread_state) != THREAD_BLOCKED_IN_VM || !java ||
+	    java_asked_to_wait(trace) || explain_class_wait(jvm, thread, trace, java, &wait))
 		return wait;
 	return wait_kinds[native_kind].is_in_memory ? safepoint_explain(jvm) : wait;
 }
@@ -130,20 +171,24 @@ struct wait java_wait_explain(struct jvm *jvm, uint64_t thread, const struct tra
 
 	/* A thread that was notified stays in Object.wait until it has the monitor again. */
 	if (entering || (waiting && (status & STATUS_BLOCKED)))
-		return explain_monitor(jvm, thread, entering ? entering : waiting);
+		return java_wait_to_enter(jvm, thread, entering ? entering : waiting);
 	if (status & STATUS_RUNNABLE)
 		return explain_unasked(jvm, thread, trace, native_kind);
 	if (waiting)
-		wait = explain_object_wait(jvm, waiting, trace);
+		wait = java_wait_in_object(jvm, waiting, trace);
 	else if (status & STATUS_PARKED)
-		wait = concurrent_explain_park(jvm, java_thread_current_object(jvm, thread), trace);
+		wait = concurrent_explain_park(jvm, java_thread_current_object(jvm, thread),
+					       status & STATUS_TIMED, trace);
 	else if (status & STATUS_SLEEPING)
 		wait.kind = WAIT_SLEEP;
 	wait.timed = wait.kind != WAIT_NONE && (status & STATUS_TIMED);
-	/* A timed park on nothing is how programs pause. */
-	if (wait.kind == WAIT_CONDVAR && !waiting && !wait.address && wait.timed)
-		wait.kind = WAIT_SLEEP;
 	if (wait.kind == WAIT_CONDVAR)
 		concurrent_explain_call(jvm, object, trace, &wait);
 	return wait;
+}
+
+void java_wait_finish(struct jvm *jvm, struct wait *wait)
+{
+	wait->idle = wait_kinds[wait->kind].is_for_work;
+	wait->owner_pid = wait_owner(wait).number ? jvm->target->info.pid : 0;
 }

@@ -5,7 +5,7 @@
  */
 #include "runtimes/hotspot/walker.h"
 
-#include "runtimes/hotspot/continuation.h"
+#include "runtimes/hotspot/virtual/continuation.h"
 #include "runtimes/hotspot/interrupted.h"
 #include "runtimes/hotspot/threads.h"
 
