@@ -38,3 +38,10 @@ is_in_two_groups() {
 	sonde stacks --json "$PID" |
 		holds '(.tasks | length) == 10 and any(.warnings[]; .message | contains("trackAllThreads"))'
 }
+
+@test "a pinned thread that keeps the only carrier from its lock's holder is blocked" {
+	use_jdk 25
+	start_java -Djdk.virtualThreadScheduler.{parallelism,maxPoolSize}=1 Pinned
+	comes_to blocked --for 200ms
+	shows why.json '.summary | test("virtual thread [0-9]+ \"holder\" is ready to run")'
+}

@@ -18,6 +18,8 @@ char *node_describe(const struct node *node)
 
 	if (node->task->state == TASK_STOPPED && !node->next && !node->is_stuck)
 		return xstrdup("is stopped, by a signal or a debugger");
+	if (node->task->state == TASK_READY)
+		return xstrdup("is ready to run, and waits for a thread to run on");
 	if (motion->is_starved)
 		return xasprintf("is ready to run, and gets %u%% of a CPU", motion->cpu_percent);
 	if (motion->is_busy && !node->is_stuck && motion->cpu_percent)

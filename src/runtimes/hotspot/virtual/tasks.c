@@ -257,7 +257,8 @@ static bool may_have_moved(const struct listing *listing, uint64_t collections)
 
 static bool is_late(const struct task_list *tasks, size_t done)
 {
-	return done % DEADLINE_STRIDE == DEADLINE_STRIDE - 1 && deadline_passed(tasks->deadline);
+	return done % DEADLINE_STRIDE == DEADLINE_STRIDE - 1 && tasks->deadline &&
+	       deadline_passed(tasks->deadline);
 }
 
 static int compare_ids(const void *a, const void *b)
