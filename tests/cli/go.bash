@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # the dollars are for jq
+# shellcheck disable=SC2016,SC2154 # the dollars are for jq, and bats sets lines
 # The checks that every release of Go must pass.
 
 # use_go RELEASE

@@ -21,7 +21,7 @@ load go
 
 @test "a server that still answers has a deadlock, and then a leak" {
 	need go
-	GO=go
+	export GO=go
 	start "$(go_program go_service.go "$STRIPPED")"
 	comes_to deadlock
 	tasks_show why.json '[.findings[].kind] == ["deadlock", "leak"]
@@ -72,6 +72,28 @@ load go
 		run sonde shell "$PID" -c "task $id" -c "$command"
 		((status <= 1))
 	done
+}
+
+# offset_in CORE ADDRESS: where the core keeps that byte.
+offset_in() {
+	local type offset start size
+	while read -r type offset start _ size _; do
+		[[ $type != LOAD ]] || (($2 < start || $2 >= start + size)) || echo $((offset + $2 - start))
+	done < <(readelf -lW "$1")
+}
+
+@test "a damaged entry of the list costs one goroutine, and a damaged list makes the verdict unknown" {
+	use_go 1.26
+	start_settled rest
+	sonde dump -o bad.core "$PID"
+	count=$(sonde stacks --json bad.core | jq '.tasks | length')
+	slice=$(offset_in bad.core "0x$(nm "$(go_program goroutines)" | awk '$3 == "runtime.allgs" { print $1 }')")
+	array=$(offset_in bad.core "$(od -An -t u8 -j "$slice" -N 8 bad.core)")
+	printf garbage! | dd of=bad.core bs=1 seek=$((array + 16)) conv=notrunc status=none
+	sonde stacks --json bad.core | holds '(.tasks | length) == $count - 1 and any(.warnings[]; .code == "damaged-task-list")' \
+		--argjson count "$count"
+	printf garbage! | dd of=bad.core bs=1 seek="$slice" conv=notrunc status=none
+	sonde why --json bad.core | holds '.verdict == "unknown" and .tasks == [] and .blind_spots[0].code == "runtime-unreadable"'
 }
 
 @test "etcd, stripped, is idle when quiet" {
