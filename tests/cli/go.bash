@@ -175,7 +175,7 @@ blames_c_for_its_fault() {
 	judge fault.core
 	shows why.json '.verdict == "crash" and (.findings[0] | .cause == "null-pointer" and .frame.function == "read_field")
 		and (.summary | contains("SIGSEGV"))'
-	contains "$(sonde stacks --json fault.core | functions | sed -E 's/ (runtime|_cgo|main\._C)[^ ]*//g')" \
+	contains "$(sonde stacks --json fault.core | functions "$(jq .findings[0].thread why.json)" | sed -E 's/ (runtime|_cgo|main\._C)[^ ]*//g')" \
 		' read_field main.lookup main.main'
 }
 
