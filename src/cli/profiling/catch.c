@@ -55,13 +55,11 @@ static struct seen_task find_stalled(const struct catcher *catcher, const struct
 	return (struct seen_task){ inquiry->first, task };
 }
 
-/* Equal for repeats: the callback that keeps a loop, or else the place and the kind of the wait. */
+/* Equal for repeats. A loop's callback is not enough, as one may serve every kind of request. */
 static char *signature(const struct stall_event *event, struct seen_task seen)
 {
 	if (!seen.task)
 		return xasprintf("unseen %d", event->span.is_of_loop);
-	if (event->callback)
-		return xasprintf("%s %u", seen.look->info.name, event->callback);
 
 	struct own_frame own = own_code_top(seen.look->main_module, seen.task->trace);
 	const char *function = own.location ? own.location->function : NULL;
@@ -70,8 +68,8 @@ static char *signature(const struct stall_event *event, struct seen_task seen)
 			 : function                      ? own.location->line
 							 : own.frame->offset;
 
-	return xasprintf("%s %d %s %ju", seen.look->info.name, kind, function ?: "",
-			 (uintmax_t)place);
+	return xasprintf("%s %u %d %s %ju", seen.look->info.name, event->callback, kind,
+			 function ?: "", (uintmax_t)place);
 }
 
 static struct stall_kind *kind_of(struct catcher *catcher, const struct stall_event *event,
