@@ -31,6 +31,11 @@ load why
 		task("waiter").wait.owner_task == task("Task-1").id'
 }
 
+@test "asyncio: a lock's holder has a task in its TaskGroup that wants it" {
+	awaits "$SYSTEM_PYTHON" holder_awaits_group '.verdict == "deadlock" and
+		task("Task-1").wait.what == "asyncio.TaskGroup"'
+}
+
 @test "asyncio: a threading.Lock that is held across an await stops the loop for good" {
 	awaits "$SYSTEM_PYTHON" thread_lock_across_await '.verdict == "deadlock" and
 		(.threads[0] | .wait.what == "threading.Lock" and .wait.owner_tid == .tid)'

@@ -114,6 +114,14 @@ async def holder_awaits_waiter():
         await asyncio.gather(spawn("sleeper", asyncio.sleep(3600)), spawn("waiter", lock.acquire()))
 
 
+async def holder_awaits_group():
+    lock = asyncio.Lock()
+    async with lock, asyncio.TaskGroup() as group:
+        group.create_task(asyncio.sleep(3600), name="sleeper")
+        group.create_task(lock.acquire(), name="waiter")
+        ready()
+
+
 async def thread_lock_across_await():
     async def fetch():
         with lock:

@@ -21,6 +21,16 @@ passes() {
 	PYTHON_GIL=1 check_gil "$python"
 }
 
+@test "a busy Python 3.8 shows only real calls" {
+	need "$OLDEST_PYTHON"
+	start "$OLDEST_PYTHON" "$PROGRAMS/busy.py"
+	sonde sample --rate 1000 --duration 2s -o busy.sonde "$PID"
+	end_started
+	sonde report --format folded busy.sonde >profile.txt
+	grep -q ';spin;.*;step;.*;key;.*;leaf' profile.txt
+	empty "$(grep -E ';(key|leaf)[; ]' profile.txt | grep -vE ';<module>;(.*;)?spin;(.*;)?step;(.*;)?key[; ]')"
+}
+
 @test "Python 3.8" { passes python-3.8; }
 @test "Python 3.9" { passes python-3.9; }
 @test "Python 3.10" { passes python-3.10; }

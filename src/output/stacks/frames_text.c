@@ -211,7 +211,8 @@ static struct interpreter find_interpreter(const struct task *task)
 	for (size_t i = 0; i + 1 < task->trace->frames.count && !found.runtime; i++) {
 		if (!runtime_of(frames[i].location))
 			found.first = i + 1;
-		else if (!frames[i + 1].named_by_runtime && frames[i + 1].pc == frames[i].pc)
+		else if (frames[i].named_by_runtime && !frames[i + 1].named_by_runtime &&
+			 frames[i + 1].pc == frames[i].pc)
 			found.runtime = runtime_of(frames[i].location);
 	}
 	if (task->wait.what && wait_kinds[task->wait.kind].is_in_memory)

@@ -9,7 +9,7 @@
 /* The words of a deque after its header. A block of it has a link before its items. */
 enum { DEQUE_LENGTH, DEQUE_FIRST_BLOCK, DEQUE_FIRST_INDEX = 3 };
 
-static const struct call {
+static const struct asyncio_call {
 	const char *file, *function;
 	const char *what;
 	const char *line; /* the attribute of self in which waiters queue, or NULL */
@@ -35,21 +35,34 @@ static const struct call {
 	{ "/asyncio/subprocess.py", "Process.wait", "Process.wait", NULL, WAIT_CONDVAR, true },
 };
 
-/* The outermost under the program's own code decides, unless it is held up by a lock on its way. */
-static const struct call *find_call(const struct python_task *task, struct python_frame *where)
+/* Many tasks stand at one place, so it keeps its row. */
+static const struct python_place *with_call(struct python_place *place)
 {
-	const struct call *found = NULL;
+	if (place->knows_call)
+		return place;
+	place->knows_call = true;
+	place->is_in_asyncio = strstr(place->location->file, "/asyncio/");
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+		if (python_is_at(place->location, calls[i].file, calls[i].function))
+			place->call = &calls[i];
+	return place;
+}
+
+/* The outermost under the program's own code decides, unless it is held up by a lock on its way. */
+static const struct asyncio_call *find_call(const struct python_task *task,
+					    struct python_frame *where)
+{
+	const struct asyncio_call *found = NULL;
 
 	vector_each(frame, &task->frames) {
-		const struct location *location = frame->place->location;
+		const struct python_place *place = with_call(frame->place);
 
-		if (!strstr(location->file, "/asyncio/") || (found && found->kind == WAIT_MUTEX))
+		if (!place->is_in_asyncio || (found && found->kind == WAIT_MUTEX))
 			break;
-		for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
-			if (python_is_at(location, calls[i].file, calls[i].function)) {
-				found = &calls[i];
-				*where = *frame;
-			}
+		if (place->call) {
+			found = place->call;
+			*where = *frame;
+		}
 	}
 	return found;
 }
@@ -58,7 +71,7 @@ uint64_t asyncio_head_of_line(struct python *python, const struct python_task *t
 {
 	struct python_heap *heap = &python->heap;
 	struct python_frame frame;
-	const struct call *call = find_call(task, &frame);
+	const struct asyncio_call *call = find_call(task, &frame);
 
 	if (!call || !call->line)
 		return 0;
@@ -191,7 +204,7 @@ struct wait asyncio_wait(struct python *python, const struct python_task *task)
 {
 	struct wait wait = { .kind = WAIT_CONDVAR, .idle = true, .what = "asyncio.Future" };
 	struct python_frame frame;
-	const struct call *call = find_call(task, &frame);
+	const struct asyncio_call *call = find_call(task, &frame);
 	double seconds;
 
 	if (!call) {
@@ -228,7 +241,8 @@ static bool has_deadline(struct python *python, const struct python_task *task,
 {
 	managers->count = 0;
 	vector_each(frame, &task->frames) {
-		if (python_is_at(frame->place->location, "/asyncio/tasks.py", "wait_for") &&
+		if (with_call(frame->place)->is_in_asyncio &&
+		    python_is_at(frame->place->location, "/asyncio/tasks.py", "wait_for") &&
 		    python_is_set(&python->heap, python_frame_local(python, *frame, "timeout")))
 			return true;
 		python_frame_managers(python, *frame, managers);

@@ -30,7 +30,9 @@ struct python_place {
 	bool started;      /* Python's tracebacks leave out a call that is still being set up */
 	bool trampoline;   /* the runtime's own code, as under __init__: it never starts */
 	bool is_qualified; /* until 3.10: its class has been looked for */
-	bool knows_blocks;
+	bool knows_blocks, knows_call;
+	bool is_in_asyncio;
+	const struct asyncio_call *call; /* of asyncio_waits.c */
 	struct python_blocks blocks;
 };
 

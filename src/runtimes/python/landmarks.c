@@ -85,10 +85,12 @@ const struct landmark python_native_landmarks[] = {
 
 bool python_is_at(const struct location *location, const char *file, const char *function)
 {
+	if (function && strcmp(location->function, function) != 0)
+		return false;
+
 	size_t length = strlen(location->file);
 
-	return (!function || strcmp(location->function, function) == 0) && length >= strlen(file) &&
-	       strcmp(location->file + length - strlen(file), file) == 0;
+	return length >= strlen(file) && strcmp(location->file + length - strlen(file), file) == 0;
 }
 
 static bool is_standard_library(const char *file)

@@ -30,6 +30,7 @@ void python_heap_forget(struct python_heap *heap)
 {
 	remote_forget(&heap->memory);
 	map_free(&heap->types);
+	memset(heap->recent_types, 0, sizeof(heap->recent_types));
 	map_free(&heap->key_indexes);
 	map_free(&heap->places);
 	map_each(struct python_objects, names, &heap->local_names)
@@ -37,7 +38,7 @@ void python_heap_forget(struct python_heap *heap)
 	map_free(&heap->local_names);
 }
 
-const struct python_type *python_type_at(struct python_heap *heap, uint64_t address)
+static const struct python_type *read_type(struct python_heap *heap, uint64_t address)
 {
 	bool added;
 	struct python_type *type = map_obtain_u64(&heap->types, address, sizeof(*type), &added);
@@ -60,6 +61,15 @@ const struct python_type *python_type_at(struct python_heap *heap, uint64_t addr
 	for (size_t i = 0; i + 1 < sizeof(type->name) && (!i || type->name[i - 1]); i++)
 		type->name[i] = (char)remote_u8(&heap->memory, name + i);
 	return type;
+}
+
+const struct python_type *python_type_at(struct python_heap *heap, uint64_t address)
+{
+	const struct python_type **recent = &heap->recent_types[address % PYTHON_RECENT_TYPES];
+
+	if (!*recent || (*recent)->address != address)
+		*recent = read_type(heap, address);
+	return *recent;
 }
 
 const struct python_type *python_type_of(struct python_heap *heap, uint64_t object)

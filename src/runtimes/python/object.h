@@ -11,12 +11,15 @@
 /* No container is read past this many items. */
 #define PYTHON_ITEMS_MAX (4 << 20)
 
+#define PYTHON_RECENT_TYPES 61
+
 /* What has been read of the objects. Any may be freed, so this lasts for one look. */
 struct python_heap {
 	const struct python_layout *layout;
 	struct remote memory;
 	struct map types, key_indexes;
-	struct map places, local_names; /* of code.c */
+	const struct python_type *recent_types[PYTHON_RECENT_TYPES]; /* they spare most look-ups */
+	struct map places, local_names;                              /* of code.c */
 };
 
 struct python_objects {

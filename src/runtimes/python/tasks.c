@@ -115,6 +115,10 @@ static bool add_task(struct python *python, struct listed_task *listed, struct t
 		     struct task_list *tasks)
 {
 	const struct python_task *task = python_task_read(python, listed->kind, address_of(listed));
+
+	if (task->state == TASK_ENDED)
+		return false;
+
 	pid_t pid = python->target->info.pid;
 	struct frame frame = { .walker = python->walker,
 			       .named_by_runtime = true,
@@ -151,9 +155,7 @@ void python_list_tasks(void *state, struct task_list *tasks)
 	for (struct listed_task *listed = map_first(&python->listed_tasks), *next; listed;
 	     listed = next) {
 		next = map_next(listed);
-		if (python_task_read(python, listed->kind, address_of(listed))->state ==
-			    TASK_ENDED ||
-		    !add_task(python, listed, &trace, tasks))
+		if (!add_task(python, listed, &trace, tasks))
 			map_remove(&python->listed_tasks, listed);
 	}
 	asyncio_mark_timed(python);
