@@ -148,8 +148,13 @@ uint64_t zgc_resolve(struct jvm *jvm, uint64_t pointer)
 {
 	if (jvm->layout.zgc_generational)
 		return resolve_generational(jvm, pointer);
-	/* Here the heap is mapped once for each colour, so a pointer is an address as it is. */
-	return pointer & GLOBAL(jvm, "AddressWeakBadMask") ? forward(jvm, YOUNG, pointer) : pointer;
+	uint64_t mask = GLOBAL(jvm, "AddressOffsetMask");
+
+	if (pointer & GLOBAL(jvm, "AddressWeakBadMask"))
+		pointer = forward(jvm, YOUNG, pointer);
+	/* Here the heap is mapped once for each colour. Always the first, so that addresses
+	 * compare. */
+	return (pointer & mask) | (mask + 1);
 }
 
 bool zgc_root_leads_to(struct jvm *jvm, uint64_t root, uint64_t object)
