@@ -230,8 +230,11 @@ struct error *session_look(struct session *session, const struct look_options *o
 
 	const struct task *same = task_list_find(&look->tasks, selected);
 
-	if (!same || session->look)
+	if (!same)
 		session->frame = 0;
+	else if (session->look)
+		session->frame = frame_place_follow(&session->look->tasks.items[session->task],
+						    session->frame, same);
 	look_free(session->look);
 	session->look = look;
 	session->task = same ? (size_t)(same - look->tasks.items) : 0;

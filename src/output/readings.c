@@ -126,16 +126,45 @@ static void write_pointer(FILE *stream, const struct reading *reading, char form
 
 static void write_reading(FILE *stream, const struct reading *reading, char format);
 
+/* A variant whose members are only numbered reads as a call, as in Some(5). */
+static bool is_tuple(const struct reading *reading)
+{
+	const struct reading *first = reading->children;
+
+	return reading->label && first && first->name && strcmp(first->name, "__0") == 0;
+}
+
+static const char *opening(const struct reading *reading)
+{
+	return is_tuple(reading) ? "(" : reading->label ? " {" : "{";
+}
+
+static const char *closing(const struct reading *reading)
+{
+	return is_tuple(reading) ? ")" : "}";
+}
+
 static void write_children(FILE *stream, const struct reading *reading, char format)
 {
-	fputc('{', stream);
+	if (reading->is_entry) {
+		fputc('[', stream);
+		write_reading(stream, reading->children, format);
+		fputs("] = ", stream);
+		write_reading(stream, reading->children->next, format);
+		return;
+	}
+	if (!reading->children && !reading->is_cut && (reading->label || reading->is_optional)) {
+		fputs(reading->label ?: "nullopt", stream);
+		return;
+	}
+	fprintf(stream, "%s%s", reading->label ?: "", opening(reading));
 	for (const struct reading *child = reading->children; child; child = child->next) {
-		if (child->name)
+		if (child->name && !is_tuple(reading))
 			fprintf(stream, child->is_base ? "<%s> = " : "%s = ", child->name);
 		write_reading(stream, child, format);
 		fputs(child->next || reading->is_cut ? ", " : "", stream);
 	}
-	fputs(reading->is_cut ? "...}" : "}", stream);
+	fprintf(stream, "%s%s", reading->is_cut ? "..." : "", closing(reading));
 }
 
 static void write_reading(FILE *stream, const struct reading *reading, char format)
@@ -191,14 +220,21 @@ static bool has_structure(const struct reading *reading)
 }
 
 /* Prints from the name on, and leaves the line open. */
-static void print_entry(struct sink *sink, const struct reading *reading, const char *cast,
-			char format, size_t indent)
+static void print_entry(struct sink *sink, const struct reading *reading, const char *name,
+			const char *cast, char format, size_t indent)
 {
+	if (reading->is_entry) {
+		SCOPED(memory_drop) char *key = reading_text(reading->children, format);
+		SCOPED(memory_drop) char *bracketed = concat("[", key, "]", NULL);
+
+		print_entry(sink, reading->children->next, bracketed, NULL, format, indent);
+		return;
+	}
 	SCOPED(memory_drop) char *text = reading_text(reading, format);
 
 	sink_print(sink, STYLE_PLAIN, "%*s", (int)indent, "");
-	if (reading->name) {
-		sink_print(sink, STYLE_SOURCE, reading->is_base ? "<%s>" : "%s", reading->name);
+	if (name) {
+		sink_print(sink, STYLE_SOURCE, reading->is_base ? "<%s>" : "%s", name);
 		sink_print(sink, STYLE_PLAIN, " = ");
 	}
 	if (cast)
@@ -208,15 +244,16 @@ static void print_entry(struct sink *sink, const struct reading *reading, const 
 		sink_print(sink, reading->absence ? STYLE_DIM : STYLE_PLAIN, "%s", text);
 		return;
 	}
-	sink_line(sink, STYLE_PLAIN, "{");
+	sink_line(sink, STYLE_PLAIN, "%s%s", reading->label ?: "", opening(reading));
 	for (const struct reading *child = reading->children; child; child = child->next) {
-		print_entry(sink, child, NULL, format, indent + INDENT_STEP);
+		print_entry(sink, child, is_tuple(reading) ? NULL : child->name, NULL, format,
+			    indent + INDENT_STEP);
 		sink_line(sink, STYLE_PLAIN, "%s",
 			  child->next       ? ","
 			  : reading->is_cut ? ", ..."
 					    : "");
 	}
-	sink_print(sink, STYLE_PLAIN, "%*s}", (int)indent, "");
+	sink_print(sink, STYLE_PLAIN, "%*s%s", (int)indent, "", closing(reading));
 }
 
 void reading_print(struct sink *sink, struct catalog *catalog, const struct reading *reading,
@@ -225,8 +262,8 @@ void reading_print(struct sink *sink, struct catalog *catalog, const struct read
 	bool shows_type = !format && reading->type->kind != TYPE_RECORD && !reading->text &&
 			  (reading->kind == READING_POINTER || reading->kind == READING_FUNCTION);
 
-	print_entry(sink, reading, shows_type ? type_name(catalog, reading->type) : NULL, format,
-		    indent);
+	print_entry(sink, reading, reading->name,
+		    shows_type ? type_name(catalog, reading->type) : NULL, format, indent);
 	if (reading->is_shadowed)
 		sink_print(sink, STYLE_DIM, "  (shadowed)");
 	sink_end_line(sink);

@@ -1,4 +1,4 @@
-/* Values as JSON. doc/shell.md describes the fields. */
+/* Values as JSON. doc/scripting.md describes the fields. */
 #include "output/readings.h"
 
 #include <math.h>
@@ -55,31 +55,44 @@ static json_t *scalar_json(const struct reading *reading)
 	}
 }
 
+static json_t *node_json(struct catalog *catalog, const struct reading *reading);
+
+static json_t *children_json(struct catalog *catalog, const struct reading *reading)
+{
+	json_t *children = json_array();
+
+	for (const struct reading *child = reading->children; child; child = child->next)
+		json_array_append_new(children, node_json(catalog, child));
+	return children;
+}
+
 static json_t *node_json(struct catalog *catalog, const struct reading *reading)
 {
-	json_t *node = json_object(), *children = json_array();
+	json_t *node = json_object();
 
 	if (reading->name)
 		json_object_set_new(node, "name", json_text(reading->name));
 	if (reading->is_base)
 		json_object_set_new(node, "base_class", json_true());
 	json_object_set_new(node, "type", json_text(type_name(catalog, reading->type)));
-	for (const struct reading *child = reading->children; child; child = child->next)
-		json_array_append_new(children, node_json(catalog, child));
 	if (reading->kind == READING_ELEMENTS) {
 		json_object_set_new(node, "count", json_integer((json_int_t)reading->length));
-		json_object_set(node, "elements", children);
+		json_object_set_new(node, "elements", children_json(catalog, reading));
 	} else if (reading->kind == READING_MEMBERS) {
-		json_object_set(node, "members", children);
+		json_object_set_new(node, "members", children_json(catalog, reading));
 	} else {
 		json_object_set_new(node, "value", scalar_json(reading));
 	}
-	json_decref(children);
+	if (reading->inner_workings)
+		json_object_set_new(node, "members",
+				    children_json(catalog, reading->inner_workings));
 	if (reading->absence)
 		json_object_set_new(node, "missing", json_text(absence_names[reading->absence]));
 	if (reading->label)
 		json_object_set_new(node,
-				    reading->kind == READING_INTEGER ? "enumerator" : "symbol",
+				    reading->kind == READING_INTEGER || reading->type->has_variants
+					    ? "enumerator"
+					    : "symbol",
 				    json_text(reading->label));
 	if (reading->kind == READING_POINTER && reading->text)
 		json_object_set_new(node, "string", counted_text(reading->text, reading->length));

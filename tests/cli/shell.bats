@@ -225,3 +225,10 @@ counted_past() {
 	run ! sonde shell -c stacks
 	contains "$output" "no target is open"
 }
+
+@test "a new look keeps the selected frame" {
+	start_variables -O0
+	run -0 sonde shell "$PID" -c "thread $WORKER" -c 'f worker' -c 'info threads' -c 'p mine' \
+		-c stacks -c 'p mine'
+	equal "$(grep -c '^mine = 77$' <<<"$output")" 2
+}

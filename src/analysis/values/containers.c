@@ -6,11 +6,7 @@
 
 static bool word_at(struct focus *focus, struct value record, uint64_t index, uint64_t *out)
 {
-	unsigned size = focus->catalog->word_size;
-	struct value word = value_part(
-		focus, record, type_basic(focus->catalog, TYPE_INTEGER, size, false), index * size);
-
-	return value_integer(focus, &word, out) == PRESENT;
+	return value_word(focus, record, index * focus->catalog->word_size, out) == PRESENT;
 }
 
 static bool member_word(struct focus *focus, struct value record, const char *name,
@@ -110,6 +106,89 @@ bool container_contents(struct focus *focus, struct value container, struct valu
 	return type_is_named(catalog, type, "std::__1::", "vector<") &&
 	       !type_is_named(catalog, type, "std::__1::", "vector<bool,") &&
 	       vector_elements(focus, container, "__begin_", "__end_", out);
+}
+
+static struct value rust_array(struct focus *focus, const struct type *element,
+			       struct value pointer, struct value length, uint64_t capacity)
+{
+	uint64_t address = 0, count = 0;
+	enum absence absence =
+		value_word(focus, length, 0, &count) ?: value_word(focus, pointer, 0, &address);
+
+	element = type_complete(focus->catalog, element);
+	/* Even an empty one points somewhere. */
+	if (!absence && (address == 0 || count > INT64_MAX || (element->size && count > capacity)))
+		absence = ABSENT_DAMAGED;
+	if (absence)
+		return value_lacking(element, &pointer, absence);
+	return value_at(focus, type_array(focus->catalog, element, count), address);
+}
+
+static bool rust_vector(struct focus *focus, struct value vector, const struct type *element,
+			struct value *out)
+{
+	struct value buffer, pointer, length, room;
+	uint64_t capacity;
+
+	if (!element ||
+	    !(value_find_path(focus, vector, "buf.inner", &buffer) ||
+	      value_find_member(focus, vector, "buf", &buffer)) ||
+	    !value_find_member(focus, buffer, "ptr", &pointer) ||
+	    !value_find_member(focus, buffer, "cap", &room) ||
+	    !value_find_member(focus, vector, "len", &length))
+		return false;
+	*out = rust_array(focus, element, pointer, length,
+			  value_word(focus, room, 0, &capacity) ? UINT64_MAX : capacity);
+	return true;
+}
+
+bool rust_contents(struct focus *focus, struct value container, struct value *out)
+{
+	struct catalog *catalog = focus->catalog;
+	const struct type *type = container.type;
+	struct value inner, length;
+
+	if (type_is_named(catalog, type, "alloc::vec::", "Vec<"))
+		return rust_vector(focus, container, type_argument(catalog, type, 0), out);
+	if (type_is_named(catalog, type, "alloc::string::", "String"))
+		return value_find_member(focus, container, "vec", &inner) &&
+		       rust_vector(focus, inner, characters(focus, 0)->target, out);
+	if (!(type_is_named(catalog, type, "", "&[") ||
+	      type_is_named(catalog, type, "", "&mut [")) ||
+	    !value_find_member(focus, container, "data_ptr", &inner) ||
+	    !value_find_member(focus, container, "length", &length) ||
+	    inner.type->kind != TYPE_POINTER)
+		return false;
+	*out = rust_array(focus, inner.type->target, inner, length, UINT64_MAX);
+	return true;
+}
+
+bool optional_contents(struct focus *focus, struct value optional, struct value *out)
+{
+	static const struct {
+		const char *scope, *flag, *held;
+	} layouts[] = {
+		{ "std::", "_M_payload._M_engaged", "_M_payload._M_payload._M_value" },
+		{ "std::__1::", "__engaged_", "__val_" },
+	};
+	struct value flag, held;
+	uint64_t count;
+
+	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
+		if (!type_is_named(focus->catalog, optional.type, layouts[i].scope, "optional<") ||
+		    !value_find_path(focus, optional, layouts[i].flag, &flag) ||
+		    !value_find_path(focus, optional, layouts[i].held, &held))
+			continue;
+		enum absence absence = value_integer(focus, &flag, &count);
+
+		if (absence || count > 1)
+			*out = value_lacking(held.type, &flag, absence ?: ABSENT_DAMAGED);
+		else
+			*out = value_part(focus, held, type_array(focus->catalog, held.type, count),
+					  0);
+		return true;
+	}
+	return false;
 }
 
 /* With a deleter that takes no room, the pointer lies in a nest of wrappers, each of its size. */

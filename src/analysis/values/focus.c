@@ -19,6 +19,7 @@ const char *const absence_names[] = {
 	"not allocated yet",
 	"incomplete type",
 	"not supported",
+	"damaged or changing",
 	NULL,
 };
 
@@ -85,6 +86,32 @@ bool frame_place_find(const struct task *task, size_t number, struct frame_place
 		number -= length;
 	}
 	return false;
+}
+
+static bool is_same_call(const struct frame_place *a, const struct frame_place *b)
+{
+	const struct location *one = frame_place_location(a), *other = frame_place_location(b);
+
+	if (frame_place_frame(a)->sp != frame_place_frame(b)->sp)
+		return false;
+	if (one && one->function && other && other->function)
+		return strcmp(one->function, other->function) == 0;
+	return frame_place_frame(a)->pc == frame_place_frame(b)->pc;
+}
+
+size_t frame_place_follow(const struct task *before, size_t number, const struct task *after)
+{
+	/* Calls come and go at the inner end, while a limit on frames cuts the outer one. */
+	const size_t candidates[] = { number + frame_place_count(after) - frame_place_count(before),
+				      number };
+	struct frame_place old, new;
+
+	if (number == 0 || !frame_place_find(before, number, &old))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++)
+		if (frame_place_find(after, candidates[i], &new) && is_same_call(&old, &new))
+			return candidates[i];
+	return 0;
 }
 
 size_t frame_place_count(const struct task *task)

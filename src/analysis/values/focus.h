@@ -20,6 +20,7 @@ enum absence {
 	ABSENT_UNALLOCATED, /* a thread-local of a library that the thread hasn't used */
 	ABSENT_INCOMPLETE_TYPE,
 	ABSENT_UNSUPPORTED,
+	ABSENT_DAMAGED, /* its parts contradict each other */
 };
 extern const char *const absence_names[];
 
@@ -38,6 +39,9 @@ struct frame_place {
 
 /* The frame with that number in a printed stack. False if the stack is shorter. */
 bool frame_place_find(const struct task *task, size_t number, struct frame_place *out);
+
+/* The number that a frame of before has in a later look at the task; 0 if it has returned. */
+size_t frame_place_follow(const struct task *before, size_t number, const struct task *after);
 
 /* How many frames a printed stack has. */
 size_t frame_place_count(const struct task *task);

@@ -205,11 +205,27 @@ struct value value_truth(struct focus *focus, struct value value)
 			    value_from_integer(focus, integer_type(focus, 4, true), 0));
 }
 
+/* What an optional holds. Any other value stands for itself. */
+static struct value unwrap_optional(struct focus *focus, struct value value)
+{
+	struct value held;
+
+	if (!optional_contents(focus, value, &held))
+		return value;
+	if (held.absence)
+		return held;
+	if (held.type->count == 0 && !focus->skipping)
+		return value_fail(focus, "the optional is empty");
+	return value_part(focus, held, held.type->target, 0);
+}
+
 struct value value_dereference(struct focus *focus, struct value pointer)
 {
 	struct value inner;
 
 	pointer = value_referent(focus, pointer);
+	if (optional_contents(focus, pointer, &inner))
+		return unwrap_optional(focus, pointer);
 	if (pointer.type->kind == TYPE_ARRAY)
 		return value_part(focus, pointer, pointer.type->target, 0);
 	if (smart_pointer_target(focus, pointer, &inner))
@@ -230,8 +246,11 @@ struct value value_index(struct focus *focus, struct value array, struct value i
 	array = value_referent(focus, array);
 	index = value_referent(focus, index);
 	struct value contents;
-	bool is_container = container_contents(focus, array, &contents);
+	bool is_container = container_contents(focus, array, &contents) ||
+			    rust_contents(focus, array, &contents);
 
+	if (is_container && contents.absence)
+		return contents;
 	array = is_container ? contents : array;
 	if (!value_has_type(focus, &array) || !type_is_integral(index.type))
 		return value_fail(focus, "an index must be an integer");
@@ -269,6 +288,14 @@ struct value value_select(struct focus *focus, struct value record, const char *
 		record = inner;
 	if (record.type->kind == TYPE_POINTER || record.type->kind == TYPE_ARRAY)
 		record = value_dereference(focus, record);
+	if (record.type->has_variants) {
+		record = value_variant(focus, record, &(const char *){ NULL });
+		if (record.absence)
+			return record;
+	}
+	if (value_find_member(focus, record, name, &found))
+		return found;
+	record = unwrap_optional(focus, record);
 	if (value_find_member(focus, record, name, &found))
 		return found;
 	if (!value_has_type(focus, &record) || record.type->is_incomplete)

@@ -2,6 +2,7 @@
 #include "analysis/values/reading.h"
 
 #include "analysis/values/containers.h"
+#include "analysis/values/nodes.h"
 #include "analysis/values/variable.h"
 #include "base/duration.h"
 
@@ -15,6 +16,8 @@ struct reader {
 	struct focus *focus;
 	const struct reading_limits *limits;
 	int64_t parts_left, scan_left, characters_left;
+	/* Where members are kept too, contents have their own allowance, so as not to cut those. */
+	struct reader *of_contents;
 };
 
 static struct reading *read_value(struct reader *reader, struct value value, unsigned depth);
@@ -72,7 +75,7 @@ static uint64_t count_repeats(struct reader *reader, const struct value *array, 
 	uint64_t size = array->type->target->size, end = index + 1;
 	uint8_t first[REPEAT_ELEMENT_MAX], other[REPEAT_ELEMENT_MAX];
 
-	if (!reader->limits->folds_repeats || size == 0 || size > sizeof(first) ||
+	if (!reader->limits->is_for_text || size == 0 || size > sizeof(first) ||
 	    value_read(reader->focus, array, index * size, first, size))
 		return 0;
 	while (end < array->type->count && (reader->scan_left -= (int64_t)size) > 0 &&
@@ -192,12 +195,98 @@ static enum absence read_integer(struct reader *reader, const struct value *valu
 	return absence;
 }
 
+static struct reading *read_entry(struct reader *reader, struct value pair, unsigned depth)
+{
+	struct value key, mapped;
+
+	if (pair.absence || !value_find_member(reader->focus, pair, "first", &key) ||
+	    !value_find_member(reader->focus, pair, "second", &mapped))
+		return read_value(reader, pair, depth);
+	struct reading *entry = focus_allocate(reader->focus, sizeof(*entry));
+
+	reader->parts_left--;
+	*entry = (struct reading){ .kind = READING_MEMBERS, .type = pair.type, .is_entry = true };
+	entry->children = read_value(reader, key, depth);
+	entry->children->name = "first";
+	entry->children->next = read_value(reader, mapped, depth);
+	entry->children->next->name = "second";
+	return entry;
+}
+
+static bool read_nodes(struct reader *reader, struct value container, unsigned depth,
+		       struct reading *reading)
+{
+	SCOPED(node_walk_drop) struct node_walk walk = { 0 };
+	struct reading **tail = &reading->children;
+	struct value element;
+
+	if (!node_walk_start(&walk, reader->focus, container))
+		return false;
+	reading->kind = READING_ELEMENTS;
+	reading->length = walk.count;
+	for (uint64_t shown = 0; node_walk_next(&walk, &element); shown++) {
+		reading->is_cut = shown == reader->limits->elements || !may_go_on(reader, depth);
+		if (reading->is_cut)
+			break;
+		*tail = (walk.is_map ? read_entry : read_value)(reader, element, depth + 1);
+		tail = &(*tail)->next;
+	}
+	return true;
+}
+
+/* A map, a set, an optional or one of Rust's containers. False for other types. */
+static bool read_collection(struct reader *reader, struct value value, unsigned depth,
+			    struct reading *reading)
+{
+	struct value array;
+	bool is_optional = optional_contents(reader->focus, value, &array);
+
+	if (!is_optional && !rust_contents(reader->focus, value, &array))
+		return read_nodes(reader, value, depth, reading);
+	/* Where the compiler kept only some of the members, those are all that there is to show. */
+	if (array.absence && array.absence != ABSENT_DAMAGED)
+		return false;
+	reading->is_optional = is_optional;
+	if (array.absence)
+		reading->absence = array.absence;
+	else if (is_optional)
+		read_elements(reader, array, depth, reading);
+	else
+		reading->absence = read_array(reader, array, true, depth, reading);
+	return true;
+}
+
+static enum absence read_record(struct reader *reader, struct value record, unsigned depth,
+				struct reading *reading)
+{
+	struct focus *focus = reader->focus;
+	bool raw = reader->limits->raw;
+	struct value inner;
+
+	if (record.type->has_variants) {
+		inner = value_variant(focus, record, &reading->label);
+		if (!inner.absence)
+			read_members(reader, inner, depth, reading);
+		return inner.absence;
+	}
+	if (!raw && container_contents(focus, record, &inner))
+		return read_array(reader, inner, true, depth, reading);
+	if (!raw && smart_pointer_target(focus, record, &inner))
+		return read_pointer(reader, &inner, reading);
+	if (raw || !read_collection(reader->of_contents, record, depth, reading)) {
+		read_members(reader, record, depth, reading);
+	} else if (!reader->limits->is_for_text) {
+		reading->inner_workings = focus_allocate(focus, sizeof(*reading));
+		read_members(reader, record, depth, reading->inner_workings);
+	}
+	return reading->absence;
+}
+
 static enum absence read_contents(struct reader *reader, struct value value, unsigned depth,
 				  struct reading *reading)
 {
 	struct catalog *catalog = reader->focus->catalog;
 	const struct type *type = value.type;
-	struct value inner;
 
 	switch (type->kind) {
 	case TYPE_INTEGER ... TYPE_ENUM:
@@ -219,14 +308,8 @@ static enum absence read_contents(struct reader *reader, struct value value, uns
 	case TYPE_ARRAY:
 		return read_array(reader, value, false, depth, reading);
 	case TYPE_RECORD:
-		if (type->is_incomplete)
-			return ABSENT_INCOMPLETE_TYPE;
-		if (!reader->limits->raw && container_contents(reader->focus, value, &inner))
-			return read_array(reader, inner, true, depth, reading);
-		if (!reader->limits->raw && smart_pointer_target(reader->focus, value, &inner))
-			return read_pointer(reader, &inner, reading);
-		read_members(reader, value, depth, reading);
-		return PRESENT;
+		return type->is_incomplete ? ABSENT_INCOMPLETE_TYPE
+					   : read_record(reader, value, depth, reading);
 	default:
 		return ABSENT_UNSUPPORTED;
 	}
@@ -261,7 +344,8 @@ static struct reading *read_value(struct reader *reader, struct value value, uns
 	if (reading->absence)
 		reading->kind = READING_ABSENT;
 	if (reading->text)
-		reader->characters_left -= (int64_t)reading->length;
+		(reading->inner_workings ? reader->of_contents : reader)->characters_left -=
+			(int64_t)reading->length;
 	return reading;
 }
 
@@ -277,7 +361,9 @@ struct reading *value_reading(struct focus *focus, struct value value,
 		.scan_left = REPEAT_SCAN_MAX,
 		.characters_left = READING_CHARACTERS_MAX,
 	};
+	struct reader second = reader;
 
+	reader.of_contents = second.of_contents = limits->is_for_text ? &reader : &second;
 	return read_value(&reader, value, 0);
 }
 

@@ -19,13 +19,15 @@ struct reading {
 	const char *name; /* of a variable or a member; a base class goes by its type's */
 	const struct type *type;
 	bool is_base, is_argument, is_shadowed;
+	bool is_entry;    /* of a map: its two children are a key and a value */
+	bool is_optional; /* it has one element or none */
 	bool in_memory;
 	uint64_t address;
 	enum absence absence;
 
 	unsigned __int128 bits; /* of an integer or a pointer, not extended */
 	long double real;
-	const char *label; /* an enumerator, or the symbol pointed at; else NULL */
+	const char *label; /* an enumerator, a variant, or the symbol pointed at; else NULL */
 
 	const uint8_t *text; /* also what a pointer to characters leads to; else NULL */
 	uint64_t length;     /* the bytes of text, or all the elements that there are */
@@ -33,12 +35,17 @@ struct reading {
 	bool text_is_unreadable;
 	uint64_t repeats; /* how many further elements are the same as this one */
 	struct reading *children, *next;
+	struct reading *inner_workings; /* a container's own members, where they are kept */
 };
 
 struct reading_limits {
 	uint64_t elements, characters;
 	unsigned depth;
-	bool folds_repeats;
+	/*
+	 * Text folds elements that repeat. JSON has each one, and beside the contents of a map, a
+	 * set, an optional or one of Rust's containers, it has the members too.
+	 */
+	bool is_for_text;
 	bool characters_as_numbers;
 	bool raw; /* show a container's members, not its contents */
 };

@@ -245,6 +245,50 @@ bool value_find_member(struct focus *focus, struct value record, const char *nam
 	return search_members(focus, record, name, 0, &steps, out);
 }
 
+bool value_find_path(struct focus *focus, struct value record, const char *path, struct value *out)
+{
+	SCOPED(memory_drop) char *names = xstrdup(path);
+
+	*out = record;
+	for (char *rest = names; rest;)
+		if (!value_find_member(focus, *out, strsep(&rest, "."), out))
+			return false;
+	return true;
+}
+
+enum absence value_word(struct focus *focus, struct value whole, uint64_t offset, uint64_t *out)
+{
+	struct catalog *catalog = focus->catalog;
+	struct value word = value_part(
+		focus, whole, type_basic(catalog, TYPE_INTEGER, catalog->word_size, false), offset);
+
+	return value_integer(focus, &word, out);
+}
+
+struct value value_variant(struct focus *focus, struct value record, const char **name)
+{
+	struct member member, chosen = { 0 };
+	uint64_t words[2] = { 0 };
+
+	if (type_discriminant(focus->catalog, record.type, &member)) {
+		struct value tag = value_member(focus, record, &member);
+		enum absence absence =
+			value_read(focus, &tag, 0, words, MIN(tag.type->size, sizeof(words)));
+
+		if (absence)
+			return value_lacking(record.type, &tag, absence);
+	}
+	unsigned __int128 bits = (unsigned __int128)le64toh(words[1]) << 64 | le64toh(words[0]);
+
+	for (struct variant each = { 0 }; type_next_variant(focus->catalog, record.type, &each);)
+		if (each.is_default ? !chosen.type : each.discriminant == bits)
+			chosen = each.member;
+	if (!chosen.type)
+		return value_lacking(record.type, &record, ABSENT_DAMAGED);
+	*name = chosen.name;
+	return value_member(focus, record, &chosen);
+}
+
 struct value value_target(struct focus *focus, struct value pointer)
 {
 	const struct type *target = type_complete(focus->catalog, pointer.type->target);

@@ -54,6 +54,15 @@ struct value value_member(struct focus *focus, struct value record, const struct
 bool value_find_member(struct focus *focus, struct value record, const char *name,
 		       struct value *out);
 
+/* The same along a path of names, such as "outer.inner". */
+bool value_find_path(struct focus *focus, struct value record, const char *path, struct value *out);
+
+/* The word that lies offset bytes into a value. */
+enum absence value_word(struct focus *focus, struct value whole, uint64_t offset, uint64_t *out);
+
+/* The variant that a record with variants now holds, and its name unless that is absent. */
+struct value value_variant(struct focus *focus, struct value record, const char **name);
+
 /* What a pointer or a reference leads to. */
 struct value value_target(struct focus *focus, struct value pointer);
 

@@ -16,7 +16,7 @@ static const struct reading_limits stack_limits = { .elements = 20, .characters 
 static bool read_frame(struct focus *focus, struct reading_limits limits, bool for_text,
 		       struct reading **out)
 {
-	limits.folds_repeats = for_text;
+	limits.is_for_text = for_text;
 	return frame_readings(focus, &limits, out);
 }
 

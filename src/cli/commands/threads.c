@@ -14,7 +14,8 @@ static struct error *show(struct session *session, const struct arguments *args)
 {
 	struct look_options options = session_look_options(session, args);
 
-	options.leave_tasks = true;
+	/* The shell may have selected a task that is no thread. */
+	options.leave_tasks = !session->look || session->task < session->look->threads.count;
 	options.ages = AGES_ALL;
 
 	struct error *err = session_look(session, &options);

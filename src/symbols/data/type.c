@@ -103,7 +103,8 @@ static void decode_base(struct type *type)
 		break;
 	case DW_ATE_signed:
 	case DW_ATE_unsigned:
-		type->kind = TYPE_INTEGER;
+		/* Rust's () is described as an integer of no size. */
+		type->kind = type->size ? TYPE_INTEGER : TYPE_RECORD;
 		break;
 	}
 }
@@ -155,6 +156,14 @@ static void decode_array(struct catalog *catalog, struct type *type, const struc
 	}
 }
 
+static bool first_child(Dwarf_Die parent, int tag, Dwarf_Die *out)
+{
+	for (*out = (Dwarf_Die){ 0 }; die_next_child(&parent, out);)
+		if (dwarf_tag(out) == tag)
+			return true;
+	return false;
+}
+
 static void decode_record(struct catalog *catalog, struct type *type)
 {
 	type->kind = TYPE_RECORD;
@@ -165,8 +174,7 @@ static void decode_record(struct catalog *catalog, struct type *type)
 		type->size = 2 * catalog->word_size + STRING_LOCAL_CAPACITY;
 		type->is_incomplete = false;
 	}
-	die_each_child(child, &type->die) if (dwarf_tag(&child) == DW_TAG_variant_part) type->kind =
-		TYPE_UNKNOWN;
+	type->has_variants = first_child(type->die, DW_TAG_variant_part, &(Dwarf_Die){ 0 });
 }
 
 static const struct type *decode(struct catalog *catalog, struct module *module, Dwarf_Die *die,
@@ -297,6 +305,20 @@ static void locate_member(struct member *member)
 	}
 }
 
+static struct member decode_member(struct catalog *catalog, const struct type *record,
+				   Dwarf_Die die)
+{
+	struct member member = {
+		.die = die,
+		.name = dwarf_diename(&die),
+		.type = type_complete(catalog, type_of(catalog, record->module, &die)),
+		.is_base = dwarf_tag(&die) == DW_TAG_inheritance,
+	};
+
+	locate_member(&member);
+	return member;
+}
+
 bool type_next_member(struct catalog *catalog, const struct type *record, struct member *member)
 {
 	Dwarf_Die parent = record->die, die = member->die;
@@ -307,39 +329,113 @@ bool type_next_member(struct catalog *catalog, const struct type *record, struct
 		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
 		    dwarf_hasattr(&die, DW_AT_declaration))
 			continue;
-		*member = (struct member){
-			.die = die,
-			.name = dwarf_diename(&die),
-			.type = type_complete(catalog, type_of(catalog, record->module, &die)),
-			.is_base = tag == DW_TAG_inheritance,
-		};
-		locate_member(member);
+		*member = decode_member(catalog, record, die);
 		return true;
+	}
+	return false;
+}
+
+const struct type *type_argument(struct catalog *catalog, const struct type *type, unsigned index)
+{
+	Dwarf_Die parent = type->die, die = { 0 };
+
+	while (type->kind == TYPE_RECORD && die_next_child(&parent, &die))
+		if (dwarf_tag(&die) == DW_TAG_template_type_parameter && index-- == 0)
+			return type_of(catalog, type->module, &die);
+	return NULL;
+}
+
+bool type_discriminant(struct catalog *catalog, const struct type *record, struct member *out)
+{
+	Dwarf_Die die;
+
+	if (!record->has_variants || !first_child(record->die, DW_TAG_variant_part, &die) ||
+	    !die_follow(&die, DW_AT_discr, &die))
+		return false;
+	*out = decode_member(catalog, record, die);
+	return true;
+}
+
+/* One of more than 64 bits comes as a block. */
+static unsigned __int128 decode_discriminant(Dwarf_Attribute *attribute, bool is_signed)
+{
+	unsigned __int128 bits = 0;
+	Dwarf_Sword signed_word;
+	Dwarf_Word word;
+	Dwarf_Block block;
+
+	if (dwarf_formblock(attribute, &block) == 0)
+		for (size_t i = MIN(block.length, sizeof(bits)); i-- > 0;)
+			bits = bits << 8 | block.data[i];
+	else if (is_signed && dwarf_formsdata(attribute, &signed_word) == 0)
+		bits = (unsigned __int128)signed_word;
+	else if (dwarf_formudata(attribute, &word) == 0)
+		bits = word;
+	return bits;
+}
+
+bool type_next_variant(struct catalog *catalog, const struct type *record, struct variant *variant)
+{
+	Dwarf_Die part, die = variant->die, held;
+	Dwarf_Attribute attribute;
+	struct member tag;
+
+	if (!record->has_variants || !first_child(record->die, DW_TAG_variant_part, &part))
+		return false;
+	while (die_next_child(&part, &die)) {
+		if (dwarf_tag(&die) != DW_TAG_variant || !first_child(die, DW_TAG_member, &held))
+			continue;
+		*variant = (struct variant){
+			.die = die,
+			.member = decode_member(catalog, record, held),
+		};
+		if (!dwarf_attr(&die, DW_AT_discr_value, &attribute) ||
+		    !type_discriminant(catalog, record, &tag)) {
+			variant->is_default = true;
+			return true;
+		}
+		variant->discriminant = decode_discriminant(&attribute, tag.type->is_signed);
+		if (tag.type->size < sizeof(variant->discriminant))
+			variant->discriminant &= ((unsigned __int128)1 << 8 * tag.type->size) - 1;
+		return true;
+	}
+	return false;
+}
+
+static uint64_t enum_mask(const struct type *type)
+{
+	return type->size < 8 ? (UINT64_C(1) << 8 * type->size) - 1 : UINT64_MAX;
+}
+
+bool type_next_enumerator(const struct type *type, struct enumerator *enumerator)
+{
+	Dwarf_Die parent = type->die;
+
+	while (type->kind == TYPE_ENUM && die_next_child(&parent, &enumerator->die)) {
+		enumerator->name = dwarf_diename(&enumerator->die);
+		if (enumerator->name &&
+		    die_number(&enumerator->die, DW_AT_const_value, &enumerator->bits)) {
+			enumerator->bits &= enum_mask(type);
+			return true;
+		}
 	}
 	return false;
 }
 
 char *type_enum_label(const struct type *type, uint64_t bits)
 {
-	uint64_t mask = type->size < 8 ? (UINT64_C(1) << 8 * type->size) - 1 : UINT64_MAX;
-	uint64_t unnamed = bits & mask, value;
+	uint64_t unnamed = bits & enum_mask(type);
 	SCOPED(memory_drop) char *flags = NULL;
-	Dwarf_Die die = type->die;
 	bool all_are_flags = true;
 
-	die_each_child(enumerator, &die)
-	{
-		const char *name = dwarf_diename(&enumerator);
-
-		if (!name || !die_number(&enumerator, DW_AT_const_value, &value))
-			continue;
-		value &= mask;
-		if (value == (bits & mask))
-			return xstrdup(name);
-		all_are_flags &= __builtin_popcountll(value) <= 1;
-		if (unnamed & value) {
-			unnamed &= ~value;
-			flags = flags ? reconcat(flags, flags, " | ", name, NULL) : xstrdup(name);
+	for (struct enumerator each = { 0 }; type_next_enumerator(type, &each);) {
+		if (each.bits == (bits & enum_mask(type)))
+			return xstrdup(each.name);
+		all_are_flags &= __builtin_popcountll(each.bits) <= 1;
+		if (unnamed & each.bits) {
+			unnamed &= ~each.bits;
+			flags = flags ? reconcat(flags, flags, " | ", each.name, NULL)
+				      : xstrdup(each.name);
 		}
 	}
 	return flags && all_are_flags && !unnamed ? concat("(", flags, ")", NULL) : NULL;

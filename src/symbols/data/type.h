@@ -27,6 +27,7 @@ struct type {
 	uint64_t size;
 	bool is_signed;
 	bool is_incomplete;        /* only declared: see type_complete */
+	bool has_variants;         /* a record that is one of several, as Rust's enums are */
 	const struct type *target; /* what is pointed at, held or returned */
 	uint64_t count;            /* of an array's elements */
 	struct module *module;
@@ -54,6 +55,9 @@ const struct type *type_complete(struct catalog *catalog, const struct type *typ
 /* As C spells it: "const char *", "int (*)[3]". */
 const char *type_name(struct catalog *catalog, const struct type *type);
 
+/* One of a template's type arguments, counted from 0. NULL if there is none. */
+const struct type *type_argument(struct catalog *catalog, const struct type *type, unsigned index);
+
 /* Whether type is a record whose qualified name starts with scope and then with name. */
 bool type_is_named(struct catalog *catalog, const struct type *type, const char *scope,
 		   const char *name);
@@ -76,6 +80,28 @@ struct member {
 
 /* Start with a zeroed member. */
 bool type_next_member(struct catalog *catalog, const struct type *record, struct member *member);
+
+/* The member that says which variant a record holds. False if it has only one. */
+bool type_discriminant(struct catalog *catalog, const struct type *record, struct member *out);
+
+struct variant {
+	Dwarf_Die die;
+	struct member member; /* a record, with the variant's name */
+	bool is_default;      /* it stands for every discriminant that no other has */
+	unsigned __int128 discriminant;
+};
+
+/* Start with a zeroed variant. */
+bool type_next_variant(struct catalog *catalog, const struct type *record, struct variant *variant);
+
+struct enumerator {
+	Dwarf_Die die;
+	const char *name;
+	uint64_t bits; /* not extended */
+};
+
+/* Start with a zeroed enumerator. */
+bool type_next_enumerator(const struct type *type, struct enumerator *enumerator);
 
 /* The enumerator with these bits, or the flags that make them up; the caller frees it. Or NULL. */
 char *type_enum_label(const struct type *type, uint64_t bits);
