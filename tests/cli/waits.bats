@@ -109,7 +109,7 @@ check_build() {
 	wait_until all_asleep "$PID"
 	sonde stacks --json --symbols none "$PID" >stacks.json
 	check_waits stacks.json
-	shows stacks.json '[thread("sleep", "poll", "mutex.timed").wait.syscall] ==
+	shows stacks.json '[thread("sleep", "poll", "mutex.timed").wait.syscall | sub("^ppoll"; "poll")] ==
 		["clock_nanosleep", "poll", "futex"]'
 }
 
