@@ -41,8 +41,11 @@ AC_DEFUN([SONDE_LIBRARY], [
 
 dnl SONDE_LATE_LIBRARY(link name, header, Debian package, macro): one that is loaded on first use.
 AC_DEFUN([SONDE_LATE_LIBRARY], [
-  soname=$($OBJDUMP -p "$($CC $LDFLAGS -print-file-name=lib$1.so)" 2>/dev/null |
-    awk '$[]1 == "SONAME" { print $[]2 }')
+  dnl The linker is asked, since lib$1.so may be a script that names several.
+  soname=$(echo 'int main(void) { return 0; }' |
+    $CC $LDFLAGS -x c - -o conftest.late -Wl,--no-as-needed -l$1 2>/dev/null &&
+    $OBJDUMP -p conftest.late | awk '$[]1 == "NEEDED" && $[]2 ~ /^lib$1\./ { print $[]2 }')
+  rm -f conftest.late
   AC_CHECK_HEADER([$2], [], [soname=])
   AS_IF([test -z "$soname"], [SONDE_MISSING([lib$1], [$3])])
   AC_DEFINE_UNQUOTED([$4], ["$soname"], [The name to load lib$1 by.])])
@@ -61,6 +64,7 @@ SONDE_LIBRARY([zlib], [zlib1g-dev])
 SONDE_LIBRARY([libprotobuf-c], [libprotobuf-c-dev])
 AS_IF([test "$enable_static_link" = yes], [
   SONDE_LIBRARY([capstone], [libcapstone-dev])
+  SONDE_LIBRARY([ncursesw], [libncurses-dev])
   AC_CHECK_LIB([bz2], [BZ2_bzDecompress], [DEPENDENCY_LIBS="$DEPENDENCY_LIBS -lbz2"],
     [SONDE_MISSING([libbz2], [libbz2-dev])])
   dnl Its own list names the libraries of every archive format, and sonde reads none.
@@ -70,6 +74,7 @@ AS_IF([test "$enable_static_link" = yes], [
   AC_CHECK_HEADER([elfutils/debuginfod.h], [], [SONDE_MISSING([libdebuginfod], [libdebuginfod-dev])])
 ], [
   SONDE_LATE_LIBRARY([capstone], [capstone/capstone.h], [libcapstone-dev], [CAPSTONE_SONAME])
+  SONDE_LATE_LIBRARY([ncursesw], [curses.h], [libncurses-dev], [NCURSES_SONAME])
   SONDE_LATE_LIBRARY([archive], [archive.h], [libarchive-dev], [ARCHIVE_SONAME])
   SONDE_LATE_LIBRARY([debuginfod], [elfutils/debuginfod.h], [libdebuginfod-dev], [DEBUGINFOD_SONAME])
 ])

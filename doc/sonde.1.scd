@@ -31,8 +31,8 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 ## Stacks and verdicts
 
 *stacks* _TARGET_...
-	The stack of every thread and task. Identical stacks are grouped, the crashed or rarest
-	first, and recursion is folded.
+	The stack of every thread and task. Identical stacks are grouped, across
+	processes too, the crashed or rarest first, and recursion is folded.
 
 	*--each*
 		One stack per thread and task, with addresses, and nothing folded.
@@ -52,12 +52,28 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 *why* _TARGET_...
 	The verdict, then the stacks that prove it. It is *crash*, *deadlock*,
 	*blocked*, *busy*, *unknown* or *idle*. Waits are followed into other processes.
+	Several processes get one answer, which tells each root cause once, the
+	gravest first, with a tree of who waits behind it.
 
 	*--fail-on* _VERDICT_,...
 		Exit with 3 on these verdicts. The default is *deadlock*.
 
 	*--for* _DURATION_
 		Count only what has lasted this long, watching for up to as long if need be.
+
+*top* [_PID_...]
+	A live screen of where each process's and thread's time goes, with what is
+	held up first. With no target it shows every process. *?* lists the keys,
+	and *q* quits. It takes *--backend* as *sample* does.
+
+	*--every* _DURATION_, *--count* _N_
+		Refresh at this interval, by default 1s, and stop after _N_ refreshes.
+
+	*--batch*
+		Print plain text, as when not on a terminal.
+
+	*--sort* trouble|cpu|age|pid|name
+		The order of the rows. The default is *trouble*.
 
 *dump* _TARGET_
 	Save a live process as a small ELF core, which gdb opens too. The process
@@ -76,7 +92,7 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 
 ## Profiles
 
-*sample* _TARGET_ | *--* _PROGRAM_ [_ARG_...]
+*sample* _PID_... | *--* _PROGRAM_ [_ARG_...]
 	Record where each thread's time goes, and print the report. A _PROGRAM_ is
 	sampled with its descendants, and is sent SIGTERM if it outlasts the
 	sampling.
@@ -96,7 +112,7 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 	*--backend* auto|poll|perf
 		*perf* never stops a running thread; *poll* needs only ptrace.
 
-*watch* _TARGET_
+*watch* _PID_...
 	Sample until stopped, and tell of each stall with the stacks from inside it.
 	A stall is a thread that stays blocked, or an event loop that stays away
 	from its poll. A repeat is counted, and not printed again. It takes
@@ -249,7 +265,17 @@ lists those of one command.
 	The process to inspect, in place of _TARGET_.
 
 *--children*
-	Also the process's descendants.
+	Also the descendants of each process.
+
+*--name* _GLOB_
+	The processes with this name. It may be repeated.
+
+*--cgroup* _PATH_
+	The processes in this cgroup and below it. _PATH_ may be a systemd unit's
+	name. It may be repeated.
+
+*--all*
+	Every process. No thread is stopped unless *--stop* asks for it.
 
 *--thread* _TID_|_NAME_
 	Only this thread. _NAME_ may be a glob.

@@ -1,17 +1,11 @@
 /* Running a command: its operands, its targets, and once for each of them. */
 #include "base/duration.h"
 #include "base/file.h"
-#include "cli/session.h"
+#include "cli/many/roster.h"
 #include "cli/watchdog.h"
-#include "targets/live/family.h"
 
 #include <elf.h>
 #include <fcntl.h>
-
-struct specs {
-	const char **items;
-	size_t count, capacity;
-};
 
 /* Whether the file is a program, as in gdb's `sonde ./program core`. */
 static bool is_program(const char *path)
@@ -33,27 +27,29 @@ static const char *shift_operand(struct arguments *args)
 	return first;
 }
 
+static bool needs_target(const struct command *command)
+{
+	return command->target == TAKES_TARGET || command->target == TAKES_TARGETS;
+}
+
 /* Moves the TARGETs out of the operands. */
 static struct error *take_specs(const struct command *command, struct arguments *args,
-				struct specs *specs)
+				struct roster *roster)
 {
+	bool takes_many = command_takes_many(command);
+
 	for (const char *const *pid = arguments_all(args, "pid"); pid && *pid; pid++)
-		vector_push(specs, *pid);
-	if (args->operands.count + specs->count >= 2 + command->min_operands &&
+		roster_add(roster, *pid);
+	if (args->operands.count + roster->entries.count >= 2 + command->min_operands &&
 	    args->operands.count && is_program(args->operands.items[0]))
 		arguments_add(args, &search_flags[0], shift_operand(args));
-	while (args->operands.count && (specs->count == 0 || command->target == TAKES_TARGETS))
-		vector_push(specs, shift_operand(args));
-	if (specs->count == 0 && command->target != TAKES_MAYBE_TARGET)
+	while (args->operands.count && (roster->entries.count == 0 || takes_many))
+		roster_add(roster, shift_operand(args));
+	if (roster->entries.count == 0 && needs_target(command) && !roster_is_searched(args))
 		return error_new(ERROR_USAGE,
-				 "%s needs a TARGET: a pid or a core file; see sonde --help",
-				 command->name);
-	if (specs->count && command->takes_program && !session_spec_pid(specs->items[0]))
-		return error_new(ERROR_USAGE,
-				 "%s needs a live process, and '%s' is no pid; to start a command, "
-				 "put -- before it",
-				 command->name, specs->items[0]);
-	if (specs->count > 1 && command->target != TAKES_TARGETS)
+				 "%s needs a TARGET: a pid or a core file%s; see sonde --help",
+				 command->name, takes_many ? ", or --name, --cgroup or --all" : "");
+	if (roster->entries.count > 1 && !takes_many)
 		return error_new(ERROR_USAGE, "%s takes one TARGET", command->name);
 	return NULL;
 }
@@ -73,88 +69,111 @@ static struct error *check_operands(const struct command *command, const struct 
 	return NULL;
 }
 
-/* Adds each process's descendants after the others, leaving out repeats. texts owns the new ones.
- */
-static void add_descendants(struct specs *specs, struct map *texts)
-{
-	vector_each(spec, specs)
-		map_intern(texts, *spec);
-	for (size_t i = 0; i < specs->count; i++) {
-		SCOPED(vector_drop) struct tid_list pids = { 0 };
-
-		family_children(session_spec_pid(specs->items[i]), &pids);
-		vector_each(pid, &pids) {
-			SCOPED(memory_drop) char *spec = xasprintf("%d", *pid);
-
-			if (*pid != getpid() && !map_find(texts, spec, strlen(spec)))
-				vector_push(specs, map_intern(texts, spec));
-		}
-	}
-}
-
 static bool wants_each_descendant(const struct command *command, const struct arguments *args)
 {
 	return command->target == TAKES_TARGETS && arguments_has(args, "children");
 }
 
 /* One bad target doesn't cost the others. */
-static void run_on_each(struct session *session, const struct command *command,
-			const struct arguments *args, struct specs *specs)
+static struct error *run_on_each(struct session *session, const struct command *command,
+				 const struct arguments *args, struct roster *roster)
 {
-	SCOPED(map_free) struct map texts = { 0 };
-	size_t given = specs->count;
+	size_t count = roster->entries.count;
 	bool any_shown = false;
 
-	if (wants_each_descendant(command, args))
-		add_descendants(specs, &texts);
-	for (size_t i = 0; i < specs->count && (i == 0 || !deadline_passed(session->deadline));
-	     i++) {
-		if (!watchdog_take_target(specs->items[i], i,
-					  i + 1 < specs->count && !session->in_shell)) {
+	for (size_t i = 0; i < count && (i == 0 || !deadline_passed(session->deadline)); i++) {
+		const struct roster_entry *entry = &roster->entries.items[i];
+
+		if (!watchdog_take_target(entry->spec, i, i + 1 < count)) {
 			session_raise_status(session, EXIT_CUT_SHORT);
 			any_shown = true;
 			continue;
 		}
 
-		struct error *err = session_open(session, specs->items[i]);
+		struct error *err = session_open(session, entry->spec);
 
 		if (!err && any_shown && !arguments_has(args, "json"))
 			sink_end_line(&session->out);
 		any_shown |= !err;
 		err = err ?: command->run(session, args);
-		/* A descendant that has ended meanwhile was never asked for by name. */
-		if (err && i >= given && err->code == ERROR_NOT_FOUND)
-			error_free(TAKE(err));
-		if (i + 1 < specs->count && deadline_passed(session->deadline))
+		if (i + 1 < count && deadline_passed(session->deadline))
 			session_note_cut_short(session);
 		session_show_warnings(session);
-		session_report(session, err);
+		roster_report(session, roster, entry, err);
 	}
+	return roster_conclude(session, roster);
 }
 
-/* In the shell, --children looks at the descendants and comes back to the open target. */
-static struct error *run_on_open_target(struct session *session, const struct command *command,
-					const struct arguments *args)
+static bool runs_together(const struct command *command, const struct arguments *args,
+			  const struct roster *roster)
 {
-	if (!session->target &&
-	    (command->target == TAKES_TARGET || command->target == TAKES_TARGETS))
+	vector_each(entry, &roster->entries)
+		if (!entry->pid)
+			return false;
+	return roster->entries.count > 1 && command->run_together &&
+	       !(command->runs_apart && command->runs_apart(args));
+}
+
+/* In the shell, a command that went through other processes comes back to the open target. */
+static struct error *run_on_roster(struct session *session, const struct command *command,
+				   const struct arguments *args, struct roster *roster)
+{
+	SCOPED(memory_drop)
+	char *before = session->target_spec ? xstrdup(session->target_spec) : NULL;
+
+	if (wants_each_descendant(command, args))
+		roster_add_descendants(roster);
+	if (runs_together(command, args, roster))
+		return command->run_together(session, args, roster)
+			       ?: roster_conclude(session, roster);
+
+	struct error *err = run_on_each(session, command, args, roster);
+
+	if (before && strcmp(before, session->target_spec) != 0)
+		session_report(session, session_open(session, before));
+	else if (session->in_shell && !before)
+		session_close(session);
+	return err;
+}
+
+static struct error *run_on_processes(struct session *session, const struct command *command,
+				      const struct arguments *args, struct roster *roster)
+{
+	vector_each(entry, &roster->entries)
+		if (!entry->pid)
+			return error_new(ERROR_USAGE,
+					 "%s needs a live process, and '%s' is no pid; %s",
+					 command->name, entry->spec,
+					 command->takes_program && !session->in_shell
+						 ? "to start a command, put -- before it"
+						 : "for a core use stacks or why");
+	session->roster = roster;
+
+	struct error *err = command->run(session, args);
+
+	session->roster = NULL;
+	return err;
+}
+
+/* In the shell, the open target stands where the command line has its operands. */
+static struct error *take_open_target(const struct session *session, const struct command *command,
+				      const struct arguments *args, struct roster *roster)
+{
+	if (roster_is_searched(args) || args->program)
+		return NULL;
+	if (!session->target && needs_target(command))
 		return error_new(ERROR_USAGE, "no target is open; use `open PID` or `open CORE`");
-	if (!session->target || !wants_each_descendant(command, args))
-		return command->run(session, args);
-
-	SCOPED(memory_drop) char *spec = xstrdup(session->target_spec);
-	SCOPED(vector_drop) struct specs specs = { 0 };
-
-	vector_push(&specs, spec);
-	run_on_each(session, command, args, &specs);
-	return specs.count > 1 ? session_open(session, spec) : NULL;
+	if (session->target &&
+	    (wants_each_descendant(command, args) || command->target == TAKES_PROCESSES))
+		roster_add(roster, session->target_spec);
+	return NULL;
 }
 
 struct error *command_run(struct session *session, const struct command *command, int count,
 			  char **words)
 {
 	SCOPED(arguments_release) struct arguments args = { 0 };
-	SCOPED(vector_drop) struct specs specs = { 0 };
+	SCOPED(roster_release) struct roster roster = { 0 };
 	struct error *err = arguments_parse(command, session->in_shell, count, words, &args);
 
 	if (!err && args.wants_help) {
@@ -165,14 +184,23 @@ struct error *command_run(struct session *session, const struct command *command
 		return error_new(ERROR_USAGE, "%s is a command of the shell; run `sonde shell`",
 				 command->name);
 	if (!err && !session->in_shell && command->target != TAKES_NO_TARGET)
-		err = take_specs(command, &args, &specs);
+		err = take_specs(command, &args, &roster);
 	err = err ?: check_operands(command, &args) ?: session_prepare(session, &args);
+	if (!err && session->in_shell) {
+		watchdog_forbid_fresh_start();
+		err = take_open_target(session, command, &args, &roster);
+	}
+	if (command->defaults_to_all && !roster.entries.count && !roster_is_searched(&args))
+		roster_choose_all(&args);
+	err = err ?: roster_search(&roster, &args);
 	if (err)
 		return err;
-	if (specs.count > 0)
-		run_on_each(session, command, &args, &specs);
+	if (command->target == TAKES_PROCESSES)
+		err = run_on_processes(session, command, &args, &roster);
+	else if (roster.entries.count)
+		err = run_on_roster(session, command, &args, &roster);
 	else
-		err = run_on_open_target(session, command, &args);
+		err = command->run(session, &args);
 	session_show_warnings(session);
 	return err;
 }

@@ -41,12 +41,15 @@ enum {
 enum target_use {
 	TAKES_NO_TARGET,
 	TAKES_TARGET,
-	TAKES_TARGETS,      /* runs once for each; adds --children */
+	TAKES_TARGETS,   /* runs once for each; adds the flags that choose processes */
+	TAKES_PROCESSES, /* those flags too, but runs once, on session->roster, which may be empty
+			  */
 	TAKES_MAYBE_TARGET, /* session->target may be NULL */
 };
 
 struct session;
 struct arguments;
+struct roster;
 
 struct command {
 	const char *name;
@@ -58,11 +61,23 @@ struct command {
 	unsigned min_operands, max_operands; /* less TARGET */
 	enum flag_type operand_types[2];     /* for completion; the last goes for the rest */
 	bool shell_only;
-	bool takes_program; /* words after "--" are a program to run, not operands */
+	bool defaults_to_all; /* with no target, it is as if --all had been given */
+	bool takes_program;   /* words after "--" are a program to run, not operands */
 	unsigned shared;
 	const struct flag *flags; /* may be NULL */
 	struct error *(*run)(struct session *session, const struct arguments *args);
+
+	/* If set, it takes the place of run for several live processes, unless runs_apart says no.
+	 */
+	struct error *(*run_together)(struct session *session, const struct arguments *args,
+				      struct roster *roster);
+	bool (*runs_apart)(const struct arguments *args); /* may be NULL */
 };
+
+static inline bool command_takes_many(const struct command *command)
+{
+	return command->target == TAKES_TARGETS || command->target == TAKES_PROCESSES;
+}
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

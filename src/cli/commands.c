@@ -2,9 +2,9 @@
 #include "cli/command.h"
 
 #include "base/names.h"
-#include "inspect/inspector.h"
+#include "cli/many/roster.h"
 
-extern const struct command stacks_command, threads_command, why_command, dump_command,
+extern const struct command stacks_command, threads_command, why_command, top_command, dump_command,
 	symbolize_command, sample_command, watch_command, report_command, diff_command,
 	annotate_command, shell_command, open_command, close_command, backtrace_command,
 	thread_command, task_command, frame_command, up_command, down_command, regs_command,
@@ -12,12 +12,37 @@ extern const struct command stacks_command, threads_command, why_command, dump_c
 	modules_command, help_command, quit_command;
 
 const struct command *const commands[] = {
-	&stacks_command, &threads_command, &why_command,    &dump_command,      &symbolize_command,
-	&sample_command, &watch_command,   &report_command, &diff_command,      &annotate_command,
-	&shell_command,  &open_command,    &close_command,  &backtrace_command, &thread_command,
-	&task_command,   &frame_command,   &up_command,     &down_command,      &regs_command,
-	&locals_command, &print_command,   &x_command,      &list_command,      &disasm_command,
-	&maps_command,   &modules_command, &help_command,   &quit_command,      NULL,
+	&stacks_command,
+	&threads_command,
+	&why_command,
+	&top_command,
+	&dump_command,
+	&symbolize_command,
+	&sample_command,
+	&watch_command,
+	&report_command,
+	&diff_command,
+	&annotate_command,
+	&shell_command,
+	&open_command,
+	&close_command,
+	&backtrace_command,
+	&thread_command,
+	&task_command,
+	&frame_command,
+	&up_command,
+	&down_command,
+	&regs_command,
+	&locals_command,
+	&print_command,
+	&x_command,
+	&list_command,
+	&disasm_command,
+	&maps_command,
+	&modules_command,
+	&help_command,
+	&quit_command,
+	NULL,
 };
 
 static const struct flag json_flags[] = {
@@ -65,11 +90,6 @@ static const struct flag target_flags[] = {
 	{ 0 },
 };
 
-static const struct flag family_flags[] = {
-	{ .name = "children", .help = "also inspect the process's descendants" },
-	{ 0 },
-};
-
 const struct command *command_find(const char *name)
 {
 	for (const struct command *const *command = commands; *command; command++)
@@ -85,7 +105,7 @@ size_t command_flags(const struct command *command, bool in_shell,
 	const struct flag *lists[] = {
 		command->flags,
 		command->target != TAKES_NO_TARGET && !in_shell ? target_flags : NULL,
-		command->target == TAKES_TARGETS ? family_flags : NULL,
+		command_takes_many(command) ? roster_flags : NULL,
 		command->shared & SHARED_JSON ? json_flags : NULL,
 		command->shared & SHARED_NAMING ? symbol_flags : NULL,
 		command->shared & SHARED_NAMING ? search_flags : NULL,

@@ -16,6 +16,18 @@
 static timer_t grace;
 static bool has_grace;
 static volatile uint64_t interrupted_at;
+static void (*volatile last_act)(void);
+
+void interrupt_set_last_act(void (*act)(void))
+{
+	last_act = act;
+}
+
+void interrupt_do_last_act(void)
+{
+	if (last_act)
+		last_act();
+}
 
 /* The kernel releases whatever thread an exiting tracer holds. */
 static void end_unless_heeded(UNUSED int signal_number)
@@ -24,6 +36,7 @@ static void end_unless_heeded(UNUSED int signal_number)
 
 	if (!interrupted)
 		return;
+	interrupt_do_last_act();
 
 	UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
 

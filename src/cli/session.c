@@ -12,7 +12,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define LIVE_TIMEOUT_NS (30 * NS_PER_S)
 #define DEFAULT_MAX_FRAMES 4096
 #define DEFAULT_WIDTH 100
 #define PROGRESS_INTERVAL_NS (100 * NS_PER_MS)
@@ -136,6 +135,22 @@ struct error *session_prepare(struct session *session, const struct arguments *a
 	return NULL;
 }
 
+void session_renew_modules(struct session *session)
+{
+	SCOPED(memory_drop) char *spec = TAKE(session->target_spec);
+	uint64_t deadline = session->deadline;
+	bool has_timeout = session->has_timeout;
+
+	session_close(session);
+	module_store_free(TAKE(session->modules));
+	/* With no flags and no target, nothing in it can fail. */
+	error_free(session_prepare(session, &(struct arguments){ 0 }));
+	session->has_timeout = has_timeout;
+	set_deadline(session, deadline);
+	if (spec)
+		error_free(session_open(session, spec));
+}
+
 static void show_progress(void *context, uint64_t bytes)
 {
 	struct session *session = context;
@@ -170,9 +185,14 @@ pid_t session_spec_pid(const char *spec)
 	return (pid_t)MIN(strtoull(spec, NULL, 10), INT_MAX);
 }
 
+uint64_t session_live_deadline(const struct session *session)
+{
+	return session->has_timeout ? session->deadline : clock_now() + LIVE_TIMEOUT_NS;
+}
+
 static uint64_t look_deadline(const struct session *session, bool is_live)
 {
-	return is_live && !session->has_timeout ? clock_now() + LIVE_TIMEOUT_NS : session->deadline;
+	return is_live ? session_live_deadline(session) : session->deadline;
 }
 
 struct error *session_open(struct session *session, const char *spec)
@@ -203,7 +223,7 @@ struct look_options session_look_options(const struct session *session,
 {
 	return (struct look_options){
 		.symbols = arguments_choice(args, "symbols", SYMBOLS_FULL),
-		.stop = arguments_choice(args, "stop", STOP_AUTO),
+		.stop = arguments_choice(args, "stop", arguments_has(args, "all") ? STOP_NEVER : STOP_AUTO),
 		.unwind = {
 			.method = arguments_choice(args, "unwinder", UNWIND_AUTO),
 			.max_frames = arguments_count(args, "max-frames", DEFAULT_MAX_FRAMES),

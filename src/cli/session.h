@@ -1,12 +1,16 @@
 /* What lasts from one command to the next: the outputs, the loaded symbols and the target. */
 #pragma once
 
+#include "base/duration.h"
 #include "cli/arguments.h"
 #include "inspect/inspector.h"
 #include "output/sink.h"
 
 #include <signal.h>
 #include <sys/resource.h>
+
+/* The default bound on a look at a live process. */
+#define LIVE_TIMEOUT_NS (30 * NS_PER_S)
 
 enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_VERDICT, EXIT_CUT_SHORT };
 
@@ -20,6 +24,8 @@ struct session {
 
 	struct module_store *modules; /* made before any command runs */
 	struct arguments search;      /* a copy of the flags that it was made with */
+
+	struct roster *roster; /* while a command that TAKES_PROCESSES runs; see many/roster.h */
 
 	char *target_spec;
 	struct target *target; /* NULL if none is open */
@@ -49,12 +55,18 @@ void session_release(struct session *session);
  */
 struct error *session_prepare(struct session *session, const struct arguments *args);
 
+/* Of a look at a live process that starts now. */
+uint64_t session_live_deadline(const struct session *session);
+
 /* The pid that a TARGET spells, or 0 if it names a file. */
 pid_t session_spec_pid(const char *spec);
 
 /* Closes any open target and opens spec: a pid, a core's path, or "-". */
 struct error *session_open(struct session *session, const char *spec);
 void session_close(struct session *session);
+
+/* Lets go of all names and files that have piled up. The shell's target is opened again. */
+void session_renew_modules(struct session *session);
 
 /* For opening further targets that share the session's symbols and warnings. */
 struct target_context session_target_context(struct session *session);

@@ -6,6 +6,7 @@ static const char *const target_operands[] = {
 	[TAKES_NO_TARGET] = "",
 	[TAKES_TARGET] = "TARGET ",
 	[TAKES_TARGETS] = "TARGET... ",
+	[TAKES_PROCESSES] = "[PID...] ",
 	[TAKES_MAYBE_TARGET] = "[TARGET] ",
 };
 

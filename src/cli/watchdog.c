@@ -3,18 +3,27 @@
 
 #include "base/duration.h"
 #include "base/file.h"
+#include "cli/interrupt.h"
 #include "cli/session.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 /* For winding up in good order, which prints what was gathered. */
 #define GRACE_NS (2 * NS_PER_S)
 
-/* Tells the sonde that takes over which targets to pass by, each between two spaces. */
+/* With other processes waiting their turn, a read of one is given up after so long. */
+#define CHECK_EVERY_MS 1000
+#define STUCK_CHECKS_MAX 3
+
+/* These tell the sonde that takes over which targets to pass by, each between two spaces. */
 #define TARGETS_TRIED "SONDE_TARGETS_TRIED"
+#define PROCESSES_WEDGED "SONDE_PROCESSES_WEDGED"
 
 static struct {
 	pthread_mutex_t lock;
@@ -22,6 +31,9 @@ static struct {
 	char *tried;  /* as TARGETS_TRIED is to be */
 	char *target; /* the one in hand, or NULL */
 	bool more_follow;
+	bool is_one_of_many;
+	pid_t in_hand; /* of many; 0 if none is */
+	bool may_not_restart;
 } dog = { .lock = PTHREAD_MUTEX_INITIALIZER, .timer = -1 };
 
 /* Starting afresh ends the thread that is stuck, and so lets go of whatever it had stopped. */
@@ -42,27 +54,104 @@ static void go_on_afresh(void)
 	}
 	sigemptyset(&none);
 	pthread_sigmask(SIG_SETMASK, &none, NULL);
-	if (words.count > 1 && setenv(TARGETS_TRIED, dog.tried, true) == 0)
+	if (words.count > 1)
 		execv("/proc/self/exe", words.items);
+}
+
+static void read_main_thread(const char *name, char *text, size_t capacity)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/%s", getpid(), name);
+	if (file_read_short(AT_FDCWD, path, text, capacity) < 0)
+		text[0] = '\0';
+}
+
+/* The process whose file in /proc the main thread sleeps in a read of, or 0. */
+static pid_t find_process_being_read(void)
+{
+	static const char prefix[] = "/proc/", label[] = "\nTgid:";
+	char text[256], path[64], *rest;
+
+	read_main_thread("syscall", text, sizeof(text));
+
+	long call = strtol(text, &rest, 10);
+
+	if (rest == text || (call != SYS_read && call != SYS_pread64))
+		return 0;
+	snprintf(path, sizeof(path), "/proc/self/task/%d/fd/%ld", getpid(), strtol(rest, NULL, 16));
+
+	SCOPED(memory_drop) char *file = file_read_link(AT_FDCWD, path);
+
+	if (!file || strncmp(file, prefix, strlen(prefix)) != 0)
+		return 0;
+	/* Not family_read, which opens through /proc/self/fd: those are not this thread's. */
+	snprintf(path, sizeof(path), "/proc/%ld/status", strtol(file + strlen(prefix), NULL, 10));
+	rest = file_read_short(AT_FDCWD, path, text, sizeof(text)) > 0 ? strstr(text, label) : NULL;
+	return rest ? (pid_t)strtol(rest + strlen(label), NULL, 10) : 0;
+}
+
+static bool has_others_waiting(void)
+{
+	pthread_mutex_lock(&dog.lock);
+
+	bool has_others = (dog.is_one_of_many || dog.more_follow) && !dog.may_not_restart;
+
+	pthread_mutex_unlock(&dog.lock);
+	return has_others;
+}
+
+/* Returns at the deadline, or once others have waited long enough behind one read. */
+static void wait_for_trouble(void)
+{
+	struct pollfd timer = { .fd = dog.timer, .events = POLLIN };
+	char counters[80], before[sizeof(counters)] = "";
+
+	for (int stuck = 0; stuck < STUCK_CHECKS_MAX && poll(&timer, 1, CHECK_EVERY_MS) <= 0;) {
+		if (!has_others_waiting() || !find_process_being_read()) {
+			stuck = 0;
+			continue;
+		}
+		read_main_thread("schedstat", counters, sizeof(counters));
+		stuck = strcmp(counters, before) == 0 ? stuck + 1 : 1;
+		memcpy(before, counters, sizeof(before));
+	}
+}
+
+/* Gives whether a fresh start would get any further. */
+static bool note_what_to_pass_by(pid_t wedged)
+{
+	if (!dog.is_one_of_many)
+		return dog.more_follow && setenv(TARGETS_TRIED, dog.tried, true) == 0;
+
+	SCOPED(memory_drop)
+	char *list = xasprintf("%s %d ", getenv(PROCESSES_WEDGED) ?: "", wedged);
+
+	return wedged && !watchdog_was_wedged(wedged) && setenv(PROCESSES_WEDGED, list, true) == 0;
 }
 
 static void *keep_watch(UNUSED void *context)
 {
-	uint64_t expirations;
 	struct sink err = { .file = fdopen(STDERR_FILENO, "w") };
 
-	while (read(dog.timer, &expirations, sizeof(expirations)) < 0)
-		continue;
+	wait_for_trouble();
 	pthread_mutex_lock(&dog.lock);
+
+	pid_t wedged = dog.is_one_of_many ? find_process_being_read() ?: dog.in_hand : 0;
+
+	interrupt_do_last_act();
 	if (err.file) {
-		sink_line(
-			&err, STYLE_PLAIN,
-			"sonde: %s%stimed out in a read that the kernel did not finish; the target "
-			"may hold its memory map's lock, or a file may be on a dead mount",
-			dog.target ?: "", dog.target ? ": " : "");
+		sink_print(&err, STYLE_PLAIN, "sonde: ");
+		if (wedged)
+			sink_print(&err, STYLE_PLAIN, "%d: ", wedged);
+		else if (dog.target && !dog.is_one_of_many)
+			sink_print(&err, STYLE_PLAIN, "%s: ", dog.target);
+		sink_line(&err, STYLE_PLAIN,
+			  "timed out in a read that the kernel did not finish; the target may hold "
+			  "its memory map's lock, or a file may be on a dead mount");
 		fflush(err.file);
 	}
-	if (dog.more_follow)
+	if (!dog.may_not_restart && note_what_to_pass_by(wedged))
 		go_on_afresh();
 	_exit(EXIT_CUT_SHORT);
 }
@@ -83,15 +172,21 @@ static void start_thread(void)
 	unshare(CLONE_FILES);
 }
 
-void watchdog_set(uint64_t deadline)
+static void set_timer(uint64_t deadline, bool is_one_of_many, pid_t in_hand)
 {
 	struct itimerspec timer = { 0 };
 
+	pthread_mutex_lock(&dog.lock);
+	dog.is_one_of_many = is_one_of_many;
+	dog.in_hand = in_hand;
+	pthread_mutex_unlock(&dog.lock);
 	if (deadline != DEADLINE_NEVER) {
 		uint64_t end = MAX(deadline, clock_now()) + GRACE_NS;
 
 		timer.it_value =
 			(struct timespec){ (time_t)(end / NS_PER_S), (long)(end % NS_PER_S) };
+	}
+	if (deadline != DEADLINE_NEVER || is_one_of_many) {
 		/* What is in the buffer would be lost with the program. */
 		fflush(stdout);
 		if (dog.timer < 0)
@@ -99,6 +194,39 @@ void watchdog_set(uint64_t deadline)
 	}
 	if (dog.timer >= 0)
 		timerfd_settime(dog.timer, TFD_TIMER_ABSTIME, &timer, NULL);
+}
+
+void watchdog_set(uint64_t deadline)
+{
+	set_timer(deadline, false, 0);
+}
+
+void watchdog_guard_one_of_many(pid_t pid, uint64_t deadline)
+{
+	set_timer(deadline, true, pid);
+}
+
+bool watchdog_was_wedged(pid_t pid)
+{
+	char key[16];
+
+	snprintf(key, sizeof(key), " %d ", pid);
+	return strstr(getenv(PROCESSES_WEDGED) ?: "", key);
+}
+
+void watchdog_list_wedged(struct tid_list *pids)
+{
+	char *rest = getenv(PROCESSES_WEDGED);
+
+	for (long pid; rest && (pid = strtol(rest, &rest, 10)) > 0;)
+		vector_push(pids, (pid_t)pid);
+}
+
+void watchdog_forbid_fresh_start(void)
+{
+	pthread_mutex_lock(&dog.lock);
+	dog.may_not_restart = true;
+	pthread_mutex_unlock(&dog.lock);
 }
 
 bool watchdog_take_target(const char *spec, size_t position, bool more_follow)

@@ -31,6 +31,17 @@ struct look {
 	bool cut_short;                     /* by the deadline or the user */
 };
 
+struct look_list {
+	const struct look **items;
+	size_t count, capacity;
+};
+
+/* The process's command line, or else its name. */
+static inline const char *look_command(const struct look *look)
+{
+	return look->info.command ?: look->info.name;
+}
+
 void look_free(struct look *look);
 void look_thread_release(struct look_thread *thread);
 

@@ -1,9 +1,11 @@
 /* What is the same for every kind of target. */
 #include "targets/target.h"
 
+#include "base/file.h"
 #include "targets/tenancy.h"
 
 #include <elf.h>
+#include <fcntl.h>
 
 const char *const target_kind_names[] = { "process", "core", "sample", NULL };
 
@@ -18,9 +20,48 @@ void target_close(struct target *t)
 	t->ops->close(t);
 }
 
+/* A server that writes a title over its arguments pads it, with spaces or with NULs. */
+static char *trim_command(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && text[length - 1] == ' ')
+		text[--length] = '\0';
+	return text;
+}
+
+char *process_read_command(pid_t pid)
+{
+	char path[32], text[COMMAND_BYTES_KEPT + 1];
+
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
+
+	ssize_t size = file_read_short(AT_FDCWD, path, text, sizeof(text));
+
+	for (ssize_t i = 0; i < size; i++)
+		if (!text[i])
+			text[i] = ' ';
+	return size > 0 && *trim_command(text) ? xstrdup(text) : NULL;
+}
+
+void target_set_command(struct target *t, const char *text, size_t size)
+{
+	SCOPED(memory_drop) char *copy = xstrndup(text ?: "", MIN(size, COMMAND_BYTES_KEPT));
+
+	t->info.command = map_intern(&module_store_locations(t->modules)->strings,
+				     *trim_command(copy) ? copy : NULL);
+}
+
 struct error *target_refresh(struct target *t)
 {
-	return t->ops->refresh ? t->ops->refresh(t) : NULL;
+	struct error *err = t->ops->refresh ? t->ops->refresh(t) : NULL;
+
+	if (!err && target_is_live(t)) {
+		SCOPED(memory_drop) char *command = process_read_command(t->info.pid);
+
+		target_set_command(t, command, SIZE_MAX);
+	}
+	return err;
 }
 
 struct error *target_list_threads(struct target *t, struct tid_list *tids)

@@ -24,6 +24,7 @@ struct target_info {
 	enum target_kind kind;
 	pid_t pid;
 	char name[THREAD_NAME_SIZE];
+	const char *command; /* its command line, which lasts as the module store does; or NULL */
 	const struct arch *arch;
 	double time; /* when a core was made, in seconds since the epoch; 0 if unknown or live */
 	struct fatal_signal signal;
@@ -118,7 +119,17 @@ static inline bool target_is_live(const struct target *t)
 	return t->info.kind == TARGET_PROCESS;
 }
 
-/* Reads the address space again. ERROR_NOT_FOUND once the process has exited. */
+/* No command line that sonde keeps is longer. */
+#define COMMAND_BYTES_KEPT 4096
+
+/* A live process's arguments with spaces between, which the caller frees; or NULL. */
+char *process_read_command(pid_t pid);
+
+/* Sets info.command from at most size bytes of text, which may be NULL. */
+void target_set_command(struct target *t, const char *text, size_t size);
+
+/* Reads the address space and the command line again. ERROR_NOT_FOUND once the process has exited.
+ */
 struct error *target_refresh(struct target *t);
 
 /* Replaces the list's contents. In a core, the thread that took the signal comes first. */

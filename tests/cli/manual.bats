@@ -74,6 +74,7 @@ set_the_scene() {
 		sonde sample --duration 200ms -o recording "$PID"
 		sonde report --json recording
 		sonde diff --json recording recording
+		sonde top --json --count 1 --every 100ms "$PID"
 		sonde watch --json --for 30ms --duration 500ms "$PID"
 		sonde annotate --json recording flush_table
 		run -3 sonde why --json "$PID"

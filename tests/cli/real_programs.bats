@@ -51,7 +51,25 @@ backend_in() {
 	PID=$POSTMASTER comes_to idle
 	run -0 sonde why --children "$POSTMASTER"
 	contains "$output" "Blocked: thread $waiter \"postgres\" waits for a PostgreSQL lock"
-	contains "$output" CheckpointerMain
+	contains "$output" "$holder postgres: test postgres [local] SELECT"
+	[[ ${lines[-1]} == Idle:*postgres* ]]
+}
+
+@test "PostgreSQL: beside the sessions that wait for a row stands the one idle in a transaction" {
+	start_postgres
+	"${PSQL[@]}" 'insert into stock values (1)'
+	spawn "${PSQL[@]}" 'begin; update stock set count = 2' -c '\! sleep 3600'
+	holder=$(wait_until pgrep -P "$POSTMASTER" -f 'idle in transaction')
+	spawn "${PSQL[@]}" 'update stock set count = 3'
+	first=$(wait_until backend_in transactionid)
+	spawn "${PSQL[@]}" 'update stock set count = 4'
+	second=$(wait_until backend_in tuple)
+	wait_until all_asleep "$second"
+	run -0 sonde why --children "$POSTMASTER"
+	equal "$(grep -c '^Blocked.*PostgreSQL lock' <<<"$output")" 1
+	grep -E "^  ($first|$second) postgres: .* UPDATE waiting \+1 more" <<<"$output"
+	contains "$(grep -A 1 'may hold it' <<<"$output")" \
+		"$holder postgres: test postgres [local] idle in transaction"
 }
 
 @test "nginx is idle, until its worker stalls on a log that nobody reads" {
@@ -70,6 +88,7 @@ backend_in() {
 		}
 	CONF
 	spawn "${AS_USER[@]}" nginx -e stderr -p "$PWD" -c nginx.conf
+	master=$PID
 	worker=$(wait_until pgrep -P "$PID")
 	comes_to idle
 	PID=$worker comes_to idle
@@ -85,6 +104,13 @@ while True:
 	PID=$worker comes_to blocked
 	shows why.json ".findings[0].owner_pid == $reader and
 		(.threads[0].wait | .kind == \"pipe\" and .event_loop == \"nginx\")"
+	run -0 sonde why --children "$master"
+	[[ ${lines[0]} == Blocked:* && ${lines[1]} == "  $reader sleep 3600 "* ]]
+	contains "${lines[2]}" "<- $worker nginx: worker process"
+	equal "${lines[3]}" 'Idle: 1 other process waits for work: nginx.'
+	sonde top --json --count 1 --children "$master" |
+		holds "map([.target.pid, .standing, .wait.owner_pid]) ==
+			[[$worker, \"blocked\", $reader], [$master, \"idle\", null]]" -s
 }
 
 @test "Redis is idle, busy under its benchmark, and blocked while a command sleeps" {

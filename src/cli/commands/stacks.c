@@ -1,6 +1,8 @@
 /* The stacks command. */
 #include "cli/commands/locals.h"
+#include "cli/many/crowd.h"
 #include "cli/selection.h"
+#include "output/many/many.h"
 #include "output/verdict/crash.h"
 
 static const struct flag flags[] = {
@@ -87,13 +89,36 @@ static struct error *run(struct session *session, const struct arguments *args)
 	return NULL;
 }
 
+static struct error *run_together(struct session *session, const struct arguments *args,
+				  struct roster *roster)
+{
+	struct look_options options = session_look_options(session, args);
+	SCOPED(crowd_release) struct crowd crowd = { 0 };
+
+	crowd_look(session, roster, &options, &crowd);
+	if (crowd.looks.count)
+		stacks_print_across(&session->out, &crowd.looks,
+				    arguments_has(args, "source") ? session->modules : NULL);
+	return NULL;
+}
+
+/* These group nothing. */
+static bool runs_apart(const struct arguments *args)
+{
+	return arguments_has(args, "json") || arguments_has(args, "each") ||
+	       arguments_has(args, "locals") || arguments_has(args, "task");
+}
+
 const struct command stacks_command = {
 	.name = "stacks",
 	.summary = "show the stack of every thread and task",
-	.details = "Identical stacks are grouped, the crashed or rarest first, and recursion is "
+	.details = "Identical stacks are grouped, across processes too, the crashed or rarest "
+		   "first, and recursion is "
 		   "folded.",
 	.target = TAKES_TARGETS,
 	.shared = SHARED_ALL,
 	.flags = flags,
 	.run = run,
+	.run_together = run_together,
+	.runs_apart = runs_apart,
 };

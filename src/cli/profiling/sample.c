@@ -47,14 +47,11 @@ struct error *sample_read_options(const struct session *session, const struct ar
 static struct error *check_usage(const struct session *session, const struct arguments *args,
 				 bool launches)
 {
-	if (!launches && !session->target)
+	if (!launches && !session->roster->entries.count)
 		return error_new(ERROR_USAGE,
 				 "sample needs a process: give its pid, or -- COMMAND");
-	if (launches && session->target && !session->in_shell)
+	if (launches && session->roster->entries.count)
 		return error_new(ERROR_USAGE, "give sample a pid or -- COMMAND, but not both");
-	if (!launches && !target_is_live(session->target))
-		return error_new(ERROR_USAGE,
-				 "sample needs a live process; for a core use stacks or why");
 	if (arguments_has(args, "output") &&
 	    (arguments_has(args, "view") || arguments_has(args, "top")))
 		return error_new(ERROR_USAGE, "with -o there is no report: give --view and --top "
@@ -95,6 +92,7 @@ static void take_ticks(struct session *session, const struct sampler_options *op
 	uint64_t progress_due = clock_now() + PROGRESS_EVERY_NS;
 
 	while (sampler_step(sampler) && !(launch->pid && launch_poll(launch))) {
+		roster_open_newcomers(session->roster, sampler);
 		if (session->err.is_terminal && clock_now() >= progress_due) {
 			struct sampler_progress progress = sampler_progress(sampler);
 
@@ -141,11 +139,9 @@ static struct error *open_process(struct session *session, const struct argument
 				  const struct sampler_options *options, struct sampler *sampler,
 				  struct launch *launch)
 {
-	struct error *err = options->launched ? launch_start(session, args->program, launch) : NULL;
-
-	return err
-		       ?: sampler_open(sampler,
-				       options->launched ? launch->pid : session->target->info.pid);
+	if (!options->launched)
+		return roster_open(session, session->roster, sampler);
+	return launch_start(session, args->program, launch) ?: sampler_open(sampler, launch->pid);
 }
 
 /* Lets the shell's `report` and `annotate` find the recording. */
@@ -226,11 +222,11 @@ const struct command sample_command = {
 	.name = "sample",
 	.operands = "[-- COMMAND...]",
 	.summary = "profile where each thread's time goes, on a CPU and off it",
-	.details = "Samples a running process, or runs COMMAND and samples it with its children. "
+	.details = "Samples running processes, or runs COMMAND and samples it with its children. "
 		   "A COMMAND that outlasts the sampling is sent SIGTERM. Here --timeout has no "
 		   "default. "
 		   "For a flame graph, use -o FILE and then `sonde report FILE -o page.html`.",
-	.target = TAKES_MAYBE_TARGET,
+	.target = TAKES_PROCESSES,
 	.takes_program = true,
 	.shared = SHARED_ALL,
 	.flags = flags,

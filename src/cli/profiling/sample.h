@@ -1,8 +1,7 @@
 /* What the commands that run the sampler share: its flags. */
 #pragma once
 
-#include "cli/session.h"
-#include "sampler/sampler.h"
+#include "cli/many/roster.h"
 
 /* clang-format off */
 #define SAMPLING_FLAGS                                                                            \
@@ -10,8 +9,7 @@
 	{ "duration", 0, FLAG_DURATION, "DURATION",                                               \
 	  "how long to go on (until Ctrl-C, or until the process ends)", NULL },                  \
 	{ "backend", 0, FLAG_CHOICE, "BACKEND",                                                   \
-	  "perf never stops a running thread; poll needs only ptrace", backend_names },           \
-	{ "children", 0, FLAG_SWITCH, NULL, "follow the process's descendants too", NULL }
+	  "perf never stops a running thread; poll needs only ptrace", backend_names }
 /* clang-format on */
 
 /* From those and the shared flags. */

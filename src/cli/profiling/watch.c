@@ -63,15 +63,15 @@ static struct error *watch_a_while(struct watching *watching, bool is_first)
 	struct error *err = sampler_new(&watching->options, &context, &sampler);
 	bool goes_on = true;
 
-	for (size_t i = 0; i < watching->pids.count && !err; i++) {
-		err = sampler_open(sampler, watching->pids.items[i]);
-		if (!is_first)
-			error_free(TAKE(err));
-	}
+	if (!err && is_first)
+		err = roster_open(session, session->roster, sampler);
 	if (err)
 		return err;
+	vector_each(pid, &watching->pids)
+		error_free(sampler_open(sampler, *pid));
 	sampler_start(sampler, &watching->watch.sink);
 	for (unsigned tick = 0; goes_on && tick < TICKS_PER_STORE; tick++) {
+		roster_open_newcomers(session->roster, sampler);
 		goes_on = sampler_step(sampler);
 		goes_on = take_events(watching) && goes_on && clock_now() < watching->end;
 	}
@@ -82,20 +82,6 @@ static struct error *watch_a_while(struct watching *watching, bool is_first)
 	warnings_clear(&session->warnings);
 	session->warnings_shown = 0;
 	return NULL;
-}
-
-static struct error *renew_store(struct session *session)
-{
-	SCOPED(memory_drop) char *spec = session->in_shell ? TAKE(session->target_spec) : NULL;
-
-	session_close(session);
-	module_store_free(TAKE(session->modules));
-
-	struct error *err = session_prepare(session, &(struct arguments){ 0 });
-
-	if (!err && spec)
-		error_free(session_open(session, spec));
-	return err;
 }
 
 static struct error *read_options(struct watching *watching, const struct arguments *args)
@@ -119,8 +105,11 @@ static struct error *read_options(struct watching *watching, const struct argume
 	};
 	if (err)
 		return err;
-	if (!target_is_live(session->target))
-		return error_new(ERROR_USAGE, "watch needs a live process; for a core use why");
+	if (!session->roster->entries.count)
+		return error_new(ERROR_USAGE,
+				 "watch needs a TARGET: a pid, or --name, --cgroup or --all");
+	/* A service that is started again is still the one to watch. */
+	watching->options.outlasts = roster_is_searched(args);
 	if (watching->catcher.ends_left == 0)
 		return error_new(ERROR_USAGE,
 				 "--count must be above 0; leave it out to watch until Ctrl-C");
@@ -142,14 +131,15 @@ static struct error *run_watch(struct session *session, const struct arguments *
 	if (err)
 		return err;
 	watching.end = start + MIN(duration, UINT64_MAX - start);
-	vector_push(&watching.pids, session->target->info.pid);
 	if (session->err.is_terminal)
 		sink_line(&session->err, STYLE_DIM,
 			  "Watching for stalls of %s or more; Ctrl-C ends it.",
 			  duration_format(watching.watch.threshold).text);
 	err = watch_a_while(&watching, true);
-	while (!err && !watching.is_over)
-		err = renew_store(session) ?: watch_a_while(&watching, false);
+	while (!err && !watching.is_over) {
+		session_renew_modules(session);
+		err = watch_a_while(&watching, false);
+	}
 	if (clock_now() >= watching.end &&
 	    duration < arguments_duration(args, "duration", UINT64_MAX))
 		session_raise_status(session, EXIT_CUT_SHORT);
@@ -177,7 +167,7 @@ const struct command watch_command = {
 		"A stall is a thread that stays blocked, or an event loop that stays away from its "
 		"poll. A repeat of one is counted and not printed again; --json has a line for "
 		"every start and end. Here --timeout has no default.",
-	.target = TAKES_TARGET,
+	.target = TAKES_PROCESSES,
 	.shared = SHARED_ALL,
 	.flags = flags,
 	.run = run_watch,

@@ -16,3 +16,6 @@ void frame_printer_release(struct frame_printer *printer);
 /* The kernel's frames, the task's, and why they end. folds is NULL to show every frame. */
 void frame_printer_print(struct frame_printer *printer, const struct task *task,
 			 const struct fold_list *folds);
+
+/* A group's heading, and its stack. */
+void stacks_print_group(struct frame_printer *printer, const struct stack_group *group);

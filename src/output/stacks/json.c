@@ -19,6 +19,8 @@ static json_t *target_json(const struct target_info *info)
 				   json_text(info->name[0] ? info->name : NULL), "arch",
 				   info->arch ? info->arch->name : NULL);
 
+	if (info->command)
+		json_object_set_new(target, "command", json_text(info->command));
 	if (info->signal.number)
 		json_object_set_new(target, "signal",
 				    json_pack("{s:i, s:o}", "number", info->signal.number, "thread",

@@ -385,6 +385,9 @@ struct error *stacks_read(const json_t *document, const struct stacks_reading *r
 	look->symbols = reading->symbols;
 	look->cut_short = member_flag(document, "cut_short");
 	read_target(json_object_get(document, "target"), &look->info);
+	look->info.command =
+		map_intern(&reader.locations->strings,
+			   member_text(json_object_get(document, "target"), "command"));
 	read_warnings(json_object_get(document, "warnings"), reading->warnings);
 	for (size_t i = 0; i < json_array_size(threads); i++) {
 		err = read_thread(&reader, json_array_get(threads, i),

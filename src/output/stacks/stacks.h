@@ -52,7 +52,9 @@ void stacks_print_thread_entries(struct sink *sink, const struct stacks_view *vi
 void stacks_print_task_arrays(struct sink *sink, const struct stacks_view *view,
 			      const struct task_set *tasks);
 
-/* A line per thread, and a sonde.threads/1 document. */
-void threads_print_text(struct sink *sink, const struct stacks_view *view);
+/* A line per thread under one header. With several looks, each line starts with its pid. */
+void threads_print_text(struct sink *sink, const struct look_list *looks);
+
+/* A sonde.threads/1 document. */
 void threads_print_json(struct sink *sink, const struct stacks_view *view,
 			const struct warnings *warnings);

@@ -146,6 +146,18 @@ static void print_likeness(struct sink *sink, const struct stack_group *group)
 	sink_line(sink, STYLE_DIM, " times");
 }
 
+void stacks_print_group(struct frame_printer *printer, const struct stack_group *group)
+{
+	if (group->tasks.count == 1)
+		print_task_heading(printer->sink, printer->view->look, group->tasks.items[0]);
+	else
+		print_group_heading(printer->sink, printer->view, group);
+	if (group->like)
+		print_likeness(printer->sink, group);
+	else
+		frame_printer_print(printer, group->tasks.items[0], &group->folds);
+}
+
 void stacks_print_tasks(struct sink *sink, const struct stacks_view *view,
 			const struct task_set *tasks)
 {
@@ -166,14 +178,7 @@ void stacks_print_tasks(struct sink *sink, const struct stacks_view *view,
 
 	vector_each(group, &groups) {
 		sink_end_line(sink);
-		if (group->tasks.count == 1)
-			print_task_heading(sink, view->look, group->tasks.items[0]);
-		else
-			print_group_heading(sink, view, group);
-		if (group->like)
-			print_likeness(sink, group);
-		else
-			frame_printer_print(&printer, group->tasks.items[0], &group->folds);
+		stacks_print_group(&printer, group);
 	}
 }
 

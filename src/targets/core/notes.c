@@ -72,6 +72,9 @@ static void take_process(struct core *core, struct cursor note)
 		return;
 	info->pid = (pid_t)cursor_u32(&id);
 	memcpy(info->name, name, PRPSINFO_NAME_SIZE);
+	/* A dump has the path of its program here. */
+	if (!core->by_sonde)
+		target_set_command(&core->target, command, PRPSINFO_COMMAND_SIZE);
 	core->command = xstrndup(command, PRPSINFO_COMMAND_SIZE);
 	*strchrnul(core->command, ' ') = '\0';
 }

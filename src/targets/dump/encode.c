@@ -83,6 +83,7 @@ static void put_process(struct encoder *e, struct target *t)
 	put_u64(e, (uint64_t)(t->info.time * NS_PER_S));
 	put_u64(e, t->pointer_tag_bits);
 	put_u32(e, t->saved.handlers);
+	put_text(e, t->info.command);
 	end_note(e);
 
 	begin_note(e, "CORE", NT_PRPSINFO);

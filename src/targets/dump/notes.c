@@ -35,6 +35,7 @@ static struct error *take_process(struct core *core, struct cursor *note)
 	uint64_t handlers = take_later(note, 4);
 
 	core->target.saved.handlers = handlers <= HANDLERS_SOME ? handlers : HANDLERS_UNKNOWN;
+	target_set_command(&core->target, note->left ? take_text(note) : NULL, SIZE_MAX);
 	return NULL;
 }
 
