@@ -22,7 +22,7 @@ sonde_SOURCES = $(cli_sources)
 sonde_LDADD = libsonde.a $(DEPENDENCY_LIBS) -lm
 
 # The manual keeps its layout, so that the links between its pages hold.
-nobase_doc_DATA = $(filter README.md doc/%.md doc/%.png,$(EXTRA_DIST))
+nobase_doc_DATA = $(filter README.md doc/%.md doc/%.png doc/%.service,$(EXTRA_DIST))
 
 man1_MANS = sonde.1
 CLEANFILES += sonde.1

@@ -1,6 +1,7 @@
 # `watch`, and the stalls in reports, on programs that stall when they are told to.
 
 load helpers
+load many
 load recordings
 load sampling
 
@@ -150,6 +151,37 @@ lock_stalls_are_caught() {
 has_slept() {
 	sleep 0.3
 	(($(awk '$1 == "voluntary_ctxt_switches:" { print $2 }' "/proc/$1/status") > $2))
+}
+
+@test "with --name it follows a restart" {
+	new_namespace
+	local program number
+	program=$(named service deadlock.c)
+	start_inside "$program" 1
+	local service=$OUTER_PID
+	spawn sh -c 'exec "$@" >events' - "${INSIDE[@]}" "$SONDE" watch --name service --for 100ms --json
+	for number in 1 2; do
+		wait_until has_stalled_processes $number
+		kill -KILL "$service"
+		((number == 2)) || start_inside "$program" 1
+		service=$OUTER_PID
+	done
+}
+
+has_stalled_processes() {
+	(($(grep -so '"duration_us":[0-9]*,"pid":[0-9]*' events | cut -d, -f2 | sort -u | wc -l) == $1))
+}
+
+@test "the example unit is sound, and its command is one that watch takes" {
+	need systemd-analyze
+	local unit=$TESTS/../doc/sonde-watch@.service command
+	sed "s|^ExecStart=sonde|ExecStart=$SONDE|" "$unit" >sonde-watch@absent.service
+	run -0 systemd-analyze verify ./sonde-watch@absent.service
+	empty "$(grep sonde-watch <<<"$output")"
+	new_namespace
+	read -ra command < <(sed -n 's/%i/absent/g; s/%S/./; s/^ExecStart=sonde//p' "$unit")
+	run -1 inside "$SONDE" "${command[@]}"
+	contains "$output" "no process is in the cgroup 'absent.service'"
 }
 
 @test "wrong usage is refused in a line" {
