@@ -104,7 +104,7 @@ lock_stalls_are_caught() {
 	watch_in_background --json --count 1 -o dumps --max-dump-mib 1
 	stall 1
 	contains "$(<errors)" "at its cap"
-	equal "$(ls dumps | wc -l)" 2
+	equal "$(find dumps -type f | wc -l)" 2
 }
 
 @test "a hook gets each event on its input, and one that hangs holds nothing up" {
