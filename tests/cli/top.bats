@@ -78,6 +78,22 @@ ends_with() {
 	done
 }
 
+@test "tasks that share a stack are one group" {
+	need python3
+	start_asleep python3 -c 'import asyncio
+async def worker(event):
+    await event.wait()
+async def main():
+    workers = asyncio.gather(*[worker(asyncio.Event()) for _ in range(5)])
+    await asyncio.sleep(0)
+    print("ready", flush=True)
+    await workers
+asyncio.run(main())'
+	sonde top --json --count 1 --every 200ms "$PID" |
+		holds '.task_groups | map([.kind, .count, .function]) | sort ==
+			[["asyncio", 1, "main"], ["asyncio", 5, "worker"]]'
+}
+
 @test "with no target it follows every process, as they come and go" {
 	new_namespace
 	spawn "${INSIDE[@]}" "$SONDE" top --json --every 200ms

@@ -152,7 +152,9 @@ static void take_ticks(struct top *top, struct round *round)
 		if (top->has_screen && round->refreshes)
 			screen_take_keys(&top->screen);
 		top->is_over |= top->screen.is_over;
-		if (top->is_over || top->screen.is_paused || clock_now() < top->due)
+		/* The first tick covers no time, however long it has taken. */
+		if (top->is_over || top->screen.is_paused || clock_now() < top->due ||
+		    round->board.now == round->board.start)
 			continue;
 		refresh(top, round);
 		if (has_outgrown(round))
