@@ -1,7 +1,10 @@
 /* Loading a shared library on first use. */
 #include "base/library.h"
 
+#include "base/file.h"
+
 #include <dlfcn.h>
+#include <errno.h>
 
 #ifdef STATIC_LINK
 /*
@@ -26,9 +29,17 @@ struct error *library_load(const char *soname, const char *const *names, void *p
 {
 	void *library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
 
-	if (!library)
+	if (!library) {
+		const char *cause = dlerror();
+
+		/* The loader tells of a shortage only in words. */
+		if (strstr(cause, strerror(EMFILE)))
+			file_check_shortage(EMFILE);
+		if (strstr(cause, "failed to map") || strstr(cause, strerror(ENOMEM)))
+			return error_new(ERROR_OS, "%s; sonde may be out of memory", cause);
 		return error_new(ERROR_UNSUPPORTED, "%s; install the package that provides %s",
-				 dlerror(), soname);
+				 cause, soname);
+	}
 	for (size_t i = 0; names[i]; i++) {
 		void *function = dlsym(library, names[i]);
 

@@ -20,6 +20,7 @@
 	ROW(WARNING_DISTURBED, "disturbed", false) \
 	ROW(WARNING_FILE_MISMATCH, "file-mismatch", true) \
 	ROW(WARNING_FRAME_LIMIT, "frame-limit", false) \
+	ROW(WARNING_HIDDEN_CALLS, "hidden-calls", false) \
 	ROW(WARNING_JIT_FILE, "jit-file", false) \
 	ROW(WARNING_KERNEL_NOT_SAMPLED, "kernel-not-sampled", false) \
 	ROW(WARNING_LOST_OUTPUT, "lost-output", false) \
@@ -40,6 +41,7 @@
 	ROW(WARNING_PROCESS_NOT_SAMPLED, "process-not-sampled", false) \
 	ROW(WARNING_RESTARTED, "restarted", false) \
 	ROW(WARNING_RUNTIME_UNREADABLE, "runtime-unreadable", false) \
+	ROW(WARNING_SECCOMP, "seccomp", false) \
 	ROW(WARNING_SHORT_STACK_COPY, "short-stack-copy", false) \
 	ROW(WARNING_SOURCE_NEWER, "source-newer", false) \
 	ROW(WARNING_TASK_LIMIT, "task-limit", false) \

@@ -130,6 +130,12 @@ void capture_running(struct target *t, const struct look_options *options,
 			look_again(t, options, &running, LOOKS_AFTER);
 		}
 	}
+	/* Not for each tick of a sampling: a sleeper whose timeout starts afresh would never wake.
+	 */
+	vector_each(thread, threads)
+		if (options->running == RUNNING_GENTLY && (*thread)->is_call_hidden &&
+		    (*thread)->source == SOURCE_NONE)
+			vector_push(&running, *thread);
 	if (options->stop != STOP_NEVER)
 		capture_in_way(t, options, CAPTURE_STOP, STACK_COPY_USUAL, &running);
 }

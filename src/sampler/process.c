@@ -36,6 +36,7 @@ struct error *sampled_process_open(struct sampled_process *process)
 	if (err)
 		return err;
 	process->pid = t->info.pid;
+	t->takes_stop_risks = process->sampling->options.stop == STOP_ALL;
 	snprintf(path, sizeof(path), "/proc/%d/task", process->pid);
 	process->tasks = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (process->tasks < 0)
@@ -100,6 +101,8 @@ static bool has_execed(const struct sampled_process *process, pid_t live_tid)
 
 	ssize_t size = file_read_short(process->tasks, path, auxv, sizeof(auxv));
 
+	if (size <= 0 && t->has_auxv_from_stack)
+		return program_mark(t) != process->program_mark;
 	if (size <= 0)
 		return size < 0 && errno == EACCES && t->auxv.count; /* a set-user-id program */
 	return (size_t)size != t->auxv.count || memcmp(auxv, t->auxv.items, t->auxv.count) != 0 ||

@@ -61,6 +61,7 @@ struct thread_snapshot {
 	uint64_t thread_pointer; /* 0 if unknown */
 	uint64_t code_mark;      /* of the library at pc while it was stopped (tenancy.h); else 0 */
 	struct system_call call;
+	bool is_call_hidden; /* it is asleep, but /proc won't say where */
 	struct stack_copy stack;
 	struct run_token token;
 	bool cpu_known; /* whether token.cpu_ns is */

@@ -82,9 +82,11 @@ struct target {
 	struct module_store *modules; /* borrowed */
 	struct warnings *warnings;    /* borrowed */
 	VECTOR(uint8_t) auxv;         /* owned: the auxiliary vector as the kernel gives it */
-	struct map tenancies;         /* owned: of struct tenancy, by address */
-	uint64_t readings;            /* how often a live process's mappings have been read */
-	uint64_t pointer_tag_bits;    /* to clear in a return address (pointer authentication) */
+	bool has_auxv_from_stack;     /* as /proc would not give it */
+	bool takes_stop_risks; /* the user has asked for stops that a seccomp filter may punish */
+	struct map tenancies;  /* owned: of struct tenancy, by address */
+	uint64_t readings;     /* how often a live process's mappings have been read */
+	uint64_t pointer_tag_bits; /* to clear in a return address (pointer authentication) */
 	char *root;                /* owned: a live process's root under /proc, if it isn't ours */
 	struct surroundings saved; /* of a target that is not live */
 	struct warning blind_spot; /* a runtime that is there and can't be read; else zeroed */

@@ -64,9 +64,17 @@ uint64_t tenancy_read_mark(struct target *t, uint64_t address)
 							: 0;
 }
 
-void tenancy_check(struct target *t, const struct image *image)
+void tenancy_set_stale(struct target *t, const struct image *image)
 {
 	struct tenancy *tenancy = (struct tenancy *)tenancy_of(t, image);
+
+	if (tenancy)
+		tenancy->is_stale = tenancy->has_changed = true;
+}
+
+void tenancy_check(struct target *t, const struct image *image)
+{
+	const struct tenancy *tenancy = tenancy_of(t, image);
 
 	if (!tenancy)
 		return;
@@ -75,5 +83,15 @@ void tenancy_check(struct target *t, const struct image *image)
 
 	/* A process that has ended shows nothing anywhere, and keeps its names. */
 	if (mark != tenancy->mark && target_read(t, target_auxv(t, AT_RANDOM), &(char){ 0 }, 1))
-		tenancy->is_stale = tenancy->has_changed = true;
+		tenancy_set_stale(t, image);
+}
+
+void tenancies_check_all(struct target *t)
+{
+	size_t count;
+	const struct mapping *mappings = address_space_mappings(t->space, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (mappings[i].image && mappings[i].image->first.start == mappings[i].start)
+			tenancy_check(t, mappings[i].image);
 }

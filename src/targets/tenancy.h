@@ -25,5 +25,9 @@ const struct tenancy *tenancy_of(const struct target *t, const struct image *ima
 /* The mark of what is in memory now, where the mappings have a library at address; else 0. */
 uint64_t tenancy_read_mark(struct target *t, uint64_t address);
 
-/* Compares the image with memory, and sets is_stale. */
+/* For one that is known in some other way to have gone. */
+void tenancy_set_stale(struct target *t, const struct image *image);
+
+/* Each compares images with memory, and sets is_stale. */
+void tenancies_check_all(struct target *t);
 void tenancy_check(struct target *t, const struct image *image);

@@ -97,6 +97,30 @@ gives_up_with_one_warning() {
 	contains "$(<err.txt)" "no answer"
 }
 
+@test "a server that was busy or silent is asked again in the next run" {
+	stripped_target
+	hold_port listen
+	DEBUGINFOD_TIMEOUT=1 look --debuginfod "$TARGET"
+	gives_up_with_one_warning "no answer"
+	start python3 -c '
+import http.server, os, sys
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        has_it = os.path.exists("recovered") and sys.argv[1] in self.path
+        self.send_response(200 if has_it else 503)
+        self.end_headers()
+        self.wfile.write(open("served/names.debug", "rb").read() if has_it else b"")
+server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+print("ready", server.server_port, flush=True)
+server.serve_forever()' "$(build_id_of names)"
+	DEBUGINFOD_URLS=http://127.0.0.1:$(awk '{ print $2 }' "$LOG")
+	look --debuginfod "$TARGET"
+	contains "$(<"$LOG")" "$(build_id_of names)"
+	touch recovered
+	look --debuginfod "$TARGET"
+	contains "$(functions <out.json)" "pause park inner outer serve main"
+}
+
 @test "--debuginfod without a server says what to set" {
 	stripped_target
 	look --debuginfod "$TARGET"

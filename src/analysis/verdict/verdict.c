@@ -191,7 +191,10 @@ static void place_thread(struct judge *judge, struct node *node, const struct fa
 					      : !wait_passes_time(&node->task->wait))
 		note_age(finding, node);
 	/* A timer that wakes a waiter to try again, as a monitor's may, is no progress. */
-	finding->is_moving |= node->motion.has_moved && !node->task->wait.timed &&
+	/* Where its call is hidden, a thread only seems to have moved. */
+	bool is_hidden = node->task->thread && node->task->thread->is_call_hidden;
+
+	finding->is_moving |= node->motion.has_moved && !is_hidden && !node->task->wait.timed &&
 			      !node->task->wait.is_retried && node->task->wait.kind != WAIT_MONITOR;
 }
 

@@ -103,6 +103,36 @@ static struct debuginfod *debuginfod_new(struct warnings *warnings)
 	return self;
 }
 
+/* Where the client keeps its cache, as debuginfod-client-config(7) says. */
+static char *cache_path(void)
+{
+	const char *home = getenv("HOME") ?: "/", *xdg = getenv("XDG_CACHE_HOME");
+	SCOPED(memory_drop) char *older = concat(home, "/.debuginfod_client_cache", NULL);
+
+	if (getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR))
+		return xstrdup(getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR));
+	if (access(older, F_OK) == 0)
+		return TAKE(older);
+	return xdg && *xdg ? concat(xdg, "/debuginfod_client", NULL)
+			   : concat(home, "/.cache/debuginfod_client", NULL);
+}
+
+/*
+ * The client notes a miss as an empty file, and believes it for ten minutes. It does so for a busy
+ * server too, and before 0.190 for a query that was cancelled, and they can't be told apart.
+ */
+static void forget_miss(const struct build_id *id, bool program)
+{
+	SCOPED(memory_drop) char *cache = cache_path();
+	SCOPED(memory_drop)
+	char *path = xasprintf("%s/%s/%s", cache, build_id_format(id).text,
+			       program ? "executable" : "debuginfo");
+	struct stat status;
+
+	if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0)
+		unlink(path);
+}
+
 static struct elf_image *fetch(struct module_store *store, const struct build_id *id, bool program)
 {
 	if (!store->search.debuginfod || !id->size)
@@ -120,6 +150,8 @@ static struct elf_image *fetch(struct module_store *store, const struct build_id
 	SCOPED(error_drop) struct error *err = ask(self, id, program, &path);
 	SCOPED(image_drop) struct elf_image *image = path && !err ? image_open(NULL, path) : NULL;
 
+	if (!path)
+		forget_miss(id, program);
 	/* A server that is down is waited for once, not once for each module. */
 	self->has_given_up = err != NULL;
 	if (err && err->code == ERROR_UNSUPPORTED)

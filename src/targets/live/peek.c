@@ -123,8 +123,12 @@ static bool read_call(const struct process *process, struct thread_snapshot *thr
 {
 	const struct arch *arch = process->target.info.arch;
 	char text[256], *at;
+	ssize_t size = process_read_task_file(process, thread->tid, "syscall", text, sizeof(text));
 
-	if (process_read_task_file(process, thread->tid, "syscall", text, sizeof(text)) <= 0)
+	/* The file is missing for a thread that has just ended, too. */
+	thread->is_call_hidden = size < 0 && (errno == EACCES || errno == ENOENT) &&
+				 process_thread_state(process, thread->tid) != THREAD_ZOMBIE;
+	if (size <= 0)
 		return false;
 	thread->call.number = (int32_t)strtol(text, &at, 10);
 	if (at == text) {
@@ -198,6 +202,7 @@ void process_peek_thread(struct process *process, struct thread_snapshot *thread
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		forget_position(thread);
+		thread->is_call_hidden = false;
 		thread->gone = !counters_read(&counters, &thread->token) ||
 			       !read_name_and_state(process, thread);
 		thread->cpu_known = thread->token.cpu_ns > 0;
@@ -262,6 +267,22 @@ static void *worker_main(void *context)
 	return NULL;
 }
 
+static void warn_of_hidden_calls(struct process *process, struct thread_snapshot *const *threads,
+				 size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!threads[i]->is_call_hidden)
+			continue;
+		warnings_add(
+			process->target.warnings, WARNING_HIDDEN_CALLS,
+			"%s, so a sleeping thread of process %d has a stack only if it is stopped",
+			process->memory < 0 ? "sonde lacks CAP_DAC_READ_SEARCH"
+					    : "/proc/PID/syscall can't be read here",
+			process->target.info.pid);
+		return;
+	}
+}
+
 void process_peek_threads(struct process *process, const struct capture_request *request,
 			  struct thread_snapshot *const *threads, size_t count)
 {
@@ -277,4 +298,5 @@ void process_peek_threads(struct process *process, const struct capture_request 
 	peek_share(&work);
 	while (started > 0)
 		pthread_join(workers[--started], NULL);
+	warn_of_hidden_calls(process, threads, count);
 }

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/helper.h"
 #include "targets/live/sample.h"
+#include "targets/tenancy.h"
 
 #include <dirent.h>
 #include <elf.h>
@@ -14,10 +15,15 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #define MAPS_SIZE_MAX (1U << 30)
 #define STATUS_SIZE_MAX (1U << 20)
 #define AUXV_SIZE_MAX 4096
+
+/* The flags of stat, and PF_KTHREAD among them. Older kernels have no such line in status. */
+#define FIELDS_BEFORE_FLAGS 6
+#define FLAG_KERNEL_THREAD 0x200000
 
 /* A refresh or a listing this soon after opening would only repeat its work. */
 #define JUST_OPENED_NS (10 * NS_PER_MS)
@@ -55,6 +61,19 @@ const char *process_status_field(const char *status, const char *field)
 	return "";
 }
 
+uint64_t process_stat_field(int tasks, pid_t tid, unsigned fields_before)
+{
+	char text[1024];
+
+	file_read_short(tasks, task_path(tid, "stat").text, text, sizeof(text));
+
+	const char *field = strrchr(text, ')');
+
+	for (unsigned i = 0; field && i <= fields_before; i++)
+		field = strchr(field + 1, ' ');
+	return field ? strtoull(field, NULL, 10) : 0;
+}
+
 static struct error *has_exited(pid_t pid)
 {
 	return error_new(ERROR_NOT_FOUND,
@@ -68,8 +87,7 @@ static bool is_just_opened(const struct process *process)
 
 static bool read_thread_list(const struct process *process, struct tid_list *tids)
 {
-	int fd = openat(process->tasks, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	DIR *dir = file_open_directory(process->tasks, ".");
 
 	if (!dir)
 		return false;
@@ -92,13 +110,32 @@ static struct error *process_list_threads(struct target *t, struct tid_list *tid
 	return tids->count ? NULL : has_exited(t->info.pid);
 }
 
+static ssize_t read_by_call(pid_t tid, uint64_t address, void *buffer, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
+	struct iovec ours = { buffer, size }, theirs = { (void *)(uintptr_t)address, size };
+
+	return process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
+}
+
 static size_t process_read(struct target *t, uint64_t address, void *buffer, size_t size)
 {
-	ssize_t got = address > INT64_MAX
-			      ? 0
-			      : pread(process_of(t)->memory, buffer, size, (off_t)address);
+	const struct process *process = process_of(t);
+
+	if (address > INT64_MAX)
+		return 0;
+
+	ssize_t got = process->memory >= 0
+			      ? pread(process->memory, buffer, size, (off_t)address)
+			      : read_by_call(process->living_tid, address, buffer, size);
 
 	return (size_t)MAX(got, 0);
+}
+
+/* Another user's mem takes CAP_DAC_READ_SEARCH too, but the call takes only CAP_SYS_PTRACE. */
+static bool may_read_by_call(pid_t tid)
+{
+	return read_by_call(tid, 0, &(char){ 0 }, 1) >= 0 || errno == EFAULT;
 }
 
 /* The ELF header gives the machine. It is read from memory, as the file may be closed to us. */
@@ -126,12 +163,13 @@ static int read_image_through(struct process *process, pid_t tid)
 {
 	struct target *t = &process->target;
 	SCOPED(fd_drop)
-	int memory = openat(process->tasks, task_path(tid, "mem").text, O_RDONLY | O_CLOEXEC);
+	int memory = file_open(process->tasks, task_path(tid, "mem").text, O_RDONLY);
+	int failure = memory < 0 ? errno : 0;
 
-	if (memory < 0)
-		return errno == ENOENT || process_thread_state(process, tid) == THREAD_ZOMBIE
+	if (failure && !(failure == EACCES && may_read_by_call(tid)))
+		return failure == ENOENT || process_thread_state(process, tid) == THREAD_ZOMBIE
 			       ? ESRCH
-			       : errno;
+			       : failure;
 
 	SCOPED(memory_drop)
 	char *maps =
@@ -214,6 +252,8 @@ static struct error *process_refresh(struct target *t)
 				 "process %d runs code of a machine that sonde can't read",
 				 t->info.pid);
 	t->info.arch = arch;
+	if (!t->auxv.count)
+		process_read_auxv_from_stack(process);
 	t->pointer_tag_bits = signature_bits(t);
 	target_place_images(t);
 	return NULL;
@@ -228,7 +268,7 @@ static void process_capture(struct target *t, const struct capture_request *requ
 	if (request->way == CAPTURE_PEEK)
 		process_peek_threads(process, request, threads, count);
 	else if (request->way == CAPTURE_SAMPLE)
-		process_sample_threads(t->info.arch, request, threads, count);
+		process_sample_threads(t, request, threads, count);
 	else
 		process_stop_threads(process, request, threads, count);
 }
@@ -283,6 +323,15 @@ static void process_load_image(void *context, struct image *image)
 	target_load_image(
 		&process->target, image,
 		(struct module_origin){ .root = process->target.root, .mapped_paths = paths });
+
+	/* Another library may have come between the reading of the mappings and that of its mark.
+	 */
+	SCOPED(memory_drop) char *now = image->mark ? file_read_link(AT_FDCWD, mapped) : NULL;
+
+	if (now)
+		path_cut_deleted(now);
+	if (now && strcmp(now, first->path) != 0)
+		tenancy_set_stale(&process->target, image);
 }
 
 static void process_close(struct target *t)
@@ -327,10 +376,6 @@ static struct error *find_process(pid_t id, pid_t *pid, long *threads)
 	*threads = strtol(process_status_field(status, "Threads"), NULL, 10);
 	if (*pid == getpid())
 		return error_new(ERROR_UNSUPPORTED, "process %d is this sonde; give another", id);
-	if (strtol(process_status_field(status, "Kthread"), NULL, 10) == 1)
-		return error_new(ERROR_UNSUPPORTED,
-				 "%d is a kernel thread, with no user stack; read /proc/%d/stack",
-				 id, id);
 	return NULL;
 }
 
@@ -362,9 +407,13 @@ struct error *process_open(pid_t pid, const struct target_context *context, stru
 		.warnings = context->warnings,
 	};
 	process->memory = -1;
-	process->tasks = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	process->tasks = file_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 	if (process->tasks < 0)
 		return errno == ENOENT ? has_exited(pid) : process_explain_refusal(pid);
+	if (process_stat_field(process->tasks, pid, FIELDS_BEFORE_FLAGS) & FLAG_KERNEL_THREAD)
+		return error_new(ERROR_UNSUPPORTED,
+				 "%d is a kernel thread, with no user stack; read /proc/%d/stack",
+				 pid, pid);
 
 	pthread_t lister;
 	bool has_lister =

@@ -5,8 +5,8 @@
 
 struct process {
 	struct target target;
-	int tasks;        /* /proc/PID/task */
-	int memory;       /* mem, of the image that the mappings describe */
+	int tasks;  /* /proc/PID/task */
+	int memory; /* mem, of the image that the mappings describe; -1 if it is closed to us */
 	pid_t living_tid; /* whose /proc files serve: the main thread's are empty once it exits */
 	uint64_t opened_at;
 	struct tid_list first_threads; /* at that time, if there were many */
@@ -26,6 +26,11 @@ ssize_t process_read_task_file(const struct process *process, pid_t tid, const c
 
 /* The text after "FIELD:" in the contents of a status file, or "". */
 const char *process_status_field(const char *status, const char *field);
+
+/* The number in a thread's stat that so many fields precede, counted from its state; or 0. */
+uint64_t process_stat_field(int tasks, pid_t tid, unsigned fields_before);
+
+void process_read_auxv_from_stack(struct process *process);
 
 /* Replaces the address space's mappings with those in the text of a maps file, which it cuts up. */
 void process_parse_maps(struct address_space *space, char *text);
@@ -51,6 +56,11 @@ void process_copy_stack(struct process *process, struct thread_snapshot *thread,
 
 enum thread_state process_thread_state(const struct process *process, pid_t tid);
 bool process_has_run(struct target *t, const struct thread_snapshot *thread);
+
+bool process_has_filter(const struct process *process, pid_t tid);
+
+/* Whether a seccomp filter might kill the process for how the thread would resume. */
+bool process_stop_may_kill(struct process *process, const struct thread_snapshot *thread);
 
 /* Serves CAPTURE_STOP. */
 void process_stop_threads(struct process *process, const struct capture_request *request,

@@ -4,6 +4,7 @@
 #include "base/duration.h"
 #include "base/file.h"
 #include "targets/perf/event.h"
+#include "targets/tenancy.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -101,15 +102,18 @@ static void collect(struct batch *batch, bool last_chance)
 	}
 }
 
-void process_sample_threads(const struct arch *arch, const struct capture_request *request,
+void process_sample_threads(struct target *t, const struct capture_request *request,
 			    struct thread_snapshot *const *threads, size_t count)
 {
-	struct batch batch = { .arch = arch };
+	struct batch batch = { .arch = t->info.arch };
 	uint64_t now = clock_now();
 	uint64_t patience = MIN(MAX(request->deadline, now) - now, PATIENCE_MAX_NS);
 
 	for (size_t done = 0; done < count && patience && !interrupted;) {
 		done += arm(&batch, request->stack_limit, threads + done, count - done);
+		/* Arming can be slow, and what was mapped before it says little of the sample. */
+		if (batch.count)
+			tenancies_check_all(t);
 
 		uint64_t deadline = clock_now() + patience;
 

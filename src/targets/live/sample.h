@@ -11,5 +11,5 @@
  * starts once the threads are armed, since the first perf event on an idle machine takes the kernel
  * some tens of milliseconds. A thread that falls asleep isn't waited for: peek at it again.
  */
-void process_sample_threads(const struct arch *arch, const struct capture_request *request,
+void process_sample_threads(struct target *t, const struct capture_request *request,
 			    struct thread_snapshot *const *threads, size_t count);

@@ -19,6 +19,11 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+/* As a call's result, this makes the kernel resume it through restart_syscall. */
+#define ERESTART_RESTARTBLOCK 516L
+
+#define NO_SIGNAL_BUT_STOP 0x7f
+
 /* A thread on a CPU stops within this. One that doesn't is left pending while the next is asked. */
 #define PROMPT_NS (200 * NS_PER_US)
 /* After this long, see whether the thread has gone into a wait that can't be interrupted. */
@@ -48,6 +53,7 @@ struct stopper {
 	size_t first_pending;
 	int refusal; /* the errno of a PTRACE_SEIZE */
 	pid_t refused_tid;
+	bool feared_filter;
 	void (*while_held)(void *context); /* may be NULL */
 	void *context;
 };
@@ -85,6 +91,11 @@ static void ask_to_stop(struct stopper *stopper, struct tracee tracee)
 		return;
 	if (must_sleep_on(stopper, thread)) {
 		vector_push(&stopper->sleepers, tracee);
+		return;
+	}
+	if (!stopper->request->together && !stopper->process->target.takes_stop_risks &&
+	    process_stop_may_kill(stopper->process, thread)) {
+		stopper->feared_filter = true;
 		return;
 	}
 	if (ptrace(PTRACE_SEIZE, thread->tid, NULL, NULL) != 0) {
@@ -137,6 +148,11 @@ static bool read_registers(struct target *t, pid_t tid, struct kernel_registers 
 	return true;
 }
 
+static bool is_resumed_already(const struct arch *arch, const struct system_call *call)
+{
+	return strcmp(arch_call_name(arch, call->number) ?: "", "restart_syscall") == 0;
+}
+
 static void copy_thread(struct stopper *stopper, const struct tracee *tracee)
 {
 	struct thread_snapshot *thread = snapshot_of(tracee);
@@ -152,7 +168,15 @@ static void copy_thread(struct stopper *stopper, const struct tracee *tracee)
 		thread->registers.values[arch->sp] == stopped.registers.values[arch->sp] &&
 		thread->registers.values[arch->pc] == stopped.registers.values[arch->pc];
 
-	undo_interruption(tracee, thread, fate);
+	/* It went into a timed sleep as it was stopped, so little is lost by starting that again.
+	 */
+	bool must_avoid_restart = !stopper->request->together && stopped.call.active &&
+				  stopped.call_result == -ERESTART_RESTARTBLOCK &&
+				  !arch_stop_forgets_call(arch) &&
+				  !is_resumed_already(arch, &stopped.call) &&
+				  process_has_filter(stopper->process, thread->tid);
+
+	undo_interruption(tracee, thread, must_avoid_restart ? CALL_RESTARTABLE : fate);
 	if (!stayed_put) {
 		thread->call = stopped.call;
 		thread->call.active = fate == CALL_RESUMES || fate == CALL_RESTARTABLE;
@@ -192,6 +216,18 @@ static bool is_worth_waiting_for(struct stopper *stopper, const struct tracee *t
 	return waited < PATIENCE_NS && !deadline_passed(stopper->request->deadline);
 }
 
+/* gVisor's waitid tells of a stop as a death by signal 127. Its waitpid has it right. */
+static void mend_report(siginfo_t *info)
+{
+	int status;
+
+	if (info->si_code != CLD_KILLED || info->si_status != NO_SIGNAL_BUT_STOP ||
+	    waitpid(info->si_pid, &status, WNOHANG | __WALL) <= 0 || !WIFSTOPPED(status))
+		return;
+	info->si_code = CLD_TRAPPED;
+	info->si_status = status >> 8;
+}
+
 static void poll_tracee(struct stopper *stopper, struct tracee *tracee)
 {
 	struct thread_snapshot *thread = snapshot_of(tracee);
@@ -207,6 +243,7 @@ static void poll_tracee(struct stopper *stopper, struct tracee *tracee)
 			tracee->stage = TRACEE_DONE;
 		return;
 	}
+	mend_report(&info);
 	if (failed || info.si_code != CLD_TRAPPED) {
 		thread->gone = true;
 		tracee->stage = TRACEE_DONE;
@@ -360,6 +397,7 @@ static void warn_of_refusal(const struct stopper *stopper)
 
 static void stop_threads(struct stopper stopper)
 {
+	struct process *process = stopper.process;
 	sigset_t job_control, before;
 	pthread_t tracer;
 
@@ -371,12 +409,22 @@ static void stop_threads(struct stopper stopper)
 	int failure = pthread_create(&tracer, NULL, tracer_main, &stopper);
 
 	if (failure)
-		stopper.refusal = failure;
+		warnings_add(process->target.warnings, WARNING_CANNOT_STOP,
+			     "can't stop the threads of process %d: sonde is out of memory, or at "
+			     "its limit on threads",
+			     process->target.info.pid);
 	else
 		pthread_join(tracer, NULL);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (stopper.refusal)
 		warn_of_refusal(&stopper);
+	if (stopper.feared_filter)
+		warnings_add(process->target.warnings, WARNING_SECCOMP,
+			     "process %d has a seccomp filter, which may kill it if a timed sleep "
+			     "is stopped, so some threads were not, and their stacks may be short "
+			     "or guessed; "
+			     "--stop all takes that risk",
+			     process->target.info.pid);
 	vector_free(&stopper.tracees);
 	vector_free(&stopper.sleepers);
 }
