@@ -26,6 +26,16 @@ load why
 	check_task_cycles "$SYSTEM_PYTHON"
 }
 
+@test "asyncio: each task names those that await it, also in saved JSON" {
+	awaits "$SYSTEM_PYTHON" locks '.verdict == "deadlock"'
+	sonde stacks --json --symbols basic "$PID" >saved.json
+	sonde symbolize --json --symbols basic saved.json >again.json
+	for file in saved.json again.json; do
+		holds '(.tasks | INDEX(.name)) as $task | [$task["transfer", "audit", "Task-1"].awaited_by] ==
+			[[$task["Task-1"].id], [$task["Task-1"].id], null]' <"$file"
+	done
+}
+
 @test "asyncio: a lock's holder gathers a task that wants it" {
 	awaits "$SYSTEM_PYTHON" holder_awaits_waiter '.verdict == "deadlock" and
 		task("waiter").wait.owner_task == task("Task-1").id'

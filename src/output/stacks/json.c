@@ -150,9 +150,41 @@ void stacks_print_thread_entries(struct sink *sink, const struct stacks_view *vi
 	}
 }
 
+static void add_awaiter(struct map *awaiters, struct task_id awaited, const struct task *task)
+{
+	struct task_set *set = map_obtain(awaiters, &awaited, sizeof(awaited), sizeof(*set), NULL);
+
+	vector_push(set, task);
+}
+
+/* A struct task_set by each id: the tasks, and not the threads, that wait for that one to end. */
+static struct map find_awaiters(const struct look *look)
+{
+	struct map awaiters = { 0 };
+
+	vector_each(task, &look->tasks) {
+		const struct wakers *wakers = task->wait.wakers;
+
+		if (task->thread || task->wait.kind != WAIT_JOIN)
+			continue;
+		if (!wakers)
+			add_awaiter(&awaiters, task->wait.owner_task, task);
+		for (size_t i = 0; wakers && i < wakers->count; i++)
+			add_awaiter(&awaiters, wakers->ids[i], task);
+	}
+	return awaiters;
+}
+
+static void awaiters_drop(struct map *awaiters)
+{
+	map_each(struct task_set, set, awaiters)
+		vector_free(set);
+	map_free(awaiters);
+}
+
 /* By hand, and each distinct wait rendered once, since there may be a million. */
 static void print_task_entry(struct sink *sink, const struct task *task, size_t stack,
-			     struct map *waits)
+			     struct map *waits, const struct task_set *awaiters)
 {
 	SCOPED(memory_drop) char *name = task->name ? json_render(json_text(task->name)) : NULL;
 	char **wait = map_obtain(waits, &task->wait, sizeof(task->wait), sizeof(*wait), NULL);
@@ -164,9 +196,13 @@ static void print_task_entry(struct sink *sink, const struct task *task, size_t 
 	fprintf(sink->file,
 		"{\"id\":%" PRId64 ",\"pid\":%" PRId64
 		",\"kind\":\"%s\",\"name\":%s,\"state\":\"%s\","
-		"\"tid\":%s,\"stack\":%zu,\"wait\":%s}",
+		"\"tid\":%s,\"stack\":%zu,\"wait\":%s",
 		(int64_t)task->id.number, task->id.pid, task->id.kind->name, name ?: "null",
 		task_state_names[task->state], tid, stack, *wait);
+	for (size_t i = 0; awaiters && i < awaiters->count; i++)
+		fprintf(sink->file, "%s%" PRId64, i ? "," : ",\"awaited_by\":[",
+			(int64_t)awaiters->items[i]->id.number);
+	fputs(awaiters ? "]}" : "}", sink->file);
 }
 
 static json_t *task_stack_json(const struct trace *trace)
@@ -185,6 +221,7 @@ void stacks_print_task_arrays(struct sink *sink, const struct stacks_view *view,
 	SCOPED(texts_drop) struct map waits = { 0 };
 	SCOPED(map_free) struct map numbers = { 0 };        /* size_t, by trace */
 	SCOPED(vector_drop) struct task_set firsts = { 0 }; /* with each stack */
+	SCOPED(awaiters_drop) struct map awaiters = find_awaiters(view->look);
 
 	fputs("],\"tasks\":[", sink->file);
 	vector_each(task, tasks) {
@@ -201,7 +238,8 @@ void stacks_print_task_arrays(struct sink *sink, const struct stacks_view *view,
 			*number = firsts.count;
 			vector_push(&firsts, *task);
 		}
-		print_task_entry(sink, *task, *number, &waits);
+		print_task_entry(sink, *task, *number, &waits,
+				 map_find(&awaiters, &(*task)->id, sizeof(struct task_id)));
 	}
 	fputs("],\"task_stacks\":[", sink->file);
 	vector_each(task, &firsts) {

@@ -327,6 +327,42 @@ static void find_owners(struct task_list *tasks)
 	}
 }
 
+struct task_ids {
+	struct task_id *items;
+	size_t count, capacity;
+};
+
+/* A join of several tasks is saved in each one's awaited_by. The saved tasks end the list. */
+static void find_joined(const struct reader *reader, const json_t *saved)
+{
+	struct task_list *tasks = &reader->look->tasks;
+	SCOPED(map_free) struct map joined = { 0 }; /* struct task_ids, by who awaits them */
+
+	for (size_t i = 0; i < json_array_size(saved); i++) {
+		const json_t *awaiters = json_object_get(json_array_get(saved, i), "awaited_by");
+
+		for (size_t n = 0; n < json_array_size(awaiters); n++) {
+			struct task_ids *ids = map_obtain_u64(
+				&joined, (uint64_t)json_integer_value(json_array_get(awaiters, n)),
+				sizeof(*ids), NULL);
+
+			vector_push(ids,
+				    tasks->items[tasks->count - json_array_size(saved) + i].id);
+		}
+	}
+	vector_each(task, tasks) {
+		struct task_ids *ids = task->thread ? NULL : map_find_u64(&joined, task->id.number);
+
+		if (ids && ids->count > 1) {
+			task->wait.wakers = wakers_intern(&reader->locations->strings, ids->items,
+							  ids->count, true);
+			vector_free(ids);
+		}
+	}
+	map_each(struct task_ids, ids, &joined)
+		vector_free(ids);
+}
+
 static struct error *read_tasks(struct reader *reader, const json_t *document)
 {
 	const json_t *stacks = json_object_get(document, "task_stacks");
@@ -340,6 +376,7 @@ static struct error *read_tasks(struct reader *reader, const json_t *document)
 		if ((err = read_task(reader, json_array_get(tasks, i))))
 			return error_wrap(err, "tasks[%zu]", i);
 	find_owners(&reader->look->tasks);
+	find_joined(reader, tasks);
 	return NULL;
 }
 
