@@ -188,16 +188,23 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 	The frame's arguments and variables, or with *--arguments* only the former.
 
 *print* _TARGET_ [/_FORMAT_] _EXPRESSION_
-	The value of a variable or a C expression. _FORMAT_ is as in gdb.
+	The value of a variable or a C expression. _FORMAT_ is as in gdb. C++'s
+	strings, vectors, maps, sets and optionals, and Rust's Vec, String and
+	enums, are shown by their contents.
 
 	*--limit* _N_
-		The elements of an array (200) and bytes of a string (1024); 0 means all.
+		The elements of an array or a container (200) and bytes of a string
+		(1024); 0 means all.
 
 	*--depth* _N_
 		The levels of nested structs and arrays (8); 0 means all.
 
 	*--raw*
-		A std::string's or std::vector's members, not its contents.
+		A container's members, not its contents.
+
+*ptype* _TARGET_ _TYPE_ | _EXPRESSION_
+	The definition of a type, or of an expression's type, with its typedefs
+	resolved. *--json* adds the members' offsets and sizes.
 
 *x* _TARGET_ [/_FORMAT_] _ADDRESS_
 	Memory as numbers, strings or instructions. _FORMAT_ is as in gdb.
@@ -224,6 +231,10 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 
 	*-c*, *--command* _COMMAND_
 		Run this and exit; may be repeated. It stops at the first error.
+
+	*--blamed*
+		With *-c* or a script, open a core at the frame that *why* blames, as the
+		prompt always does.
 
 *open* _TARGET_
 	Change to another process or core. Also spelt *attach*.

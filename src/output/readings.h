@@ -21,3 +21,7 @@ json_t *reading_json(struct catalog *catalog, const struct reading *reading, cha
 void readings_print(struct sink *sink, struct catalog *catalog, const struct reading *list,
 		    size_t indent);
 json_t *readings_json(struct catalog *catalog, const struct reading *list);
+
+/* A type with its typedefs resolved, and its struct, union or enum defined. */
+void type_print(struct sink *sink, struct catalog *catalog, const struct type *type);
+json_t *type_json(struct catalog *catalog, const struct type *type);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Maps, sets, optionals and Rust's containers by their contents.
+# Maps, sets, optionals and Rust's containers by their contents, and `ptype`.
 
 load helpers
 load variables
@@ -88,4 +88,33 @@ build_rust() {
 		| (.text | .value == "héllo" and .members[0].name == "vec"),
 		(.numbers | .count == 3 and .elements[2].value == 5),
 		(.some | .enumerator == "Some" and .members[0].value == 7)'
+	equal "$(sonde ptype "$PID" --frame collections::main some | xargs)" \
+		'type = enum core::option::Option<u16> { None, Some { u16 __0; }, }'
+}
+
+@test "ptype shows what gdb's does" {
+	need gdb
+	start_variables -O0
+	# gdb has its own names for integers, and its own spaces around stars.
+	plain() { sed -E 's/(long|short) unsigned int/unsigned \1/; s/(long|short) int/\1/; s/ //g'; }
+	for what in config '&config' config_t 'struct point' config.color config.corners grid 'counting[0]' config.name; do
+		ours+=(-c "ptype $what")
+		theirs+=(-ex "ptype $what")
+	done
+	sonde shell "$PID" "${ours[@]}" | plain >ours
+	gdb -q -nx -batch "$PROGRAM" "${theirs[@]}" | plain | diff -u - ours
+	offset=$(gdb -q -nx -batch "$PROGRAM" -ex 'p/d (long)&((config_t *)0)->corners')
+	sonde ptype "$PID" config --json |
+		holds ".definition.members[] | select(.name == \"corners\") | .offset == ${offset##* }"
+	run -1 sonde ptype "$PID" 'struct absent'
+	contains "$output" 'named "absent"'
+}
+
+@test "ptype shows a class's bases, and takes a template's name" {
+	need g++
+	start_asleep "$(compile classes.cc -std=c++17 -O0)"
+	run -0 sonde shell "$PID" -c 'ptype box' -c 'ptype Pair<int>' -c 'ptype undefined'
+	equal "${lines[0]}" 'type = class shapes::Box : shapes::Named, shapes::Sized {'
+	contains "$(xargs <<<"$output")" 'type = struct Pair<int> { int first; int second; }'
+	equal "${lines[-1]}" 'type = struct Undefined {<incomplete type>} *'
 }

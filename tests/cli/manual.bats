@@ -80,7 +80,7 @@ set_the_scene() {
 		run -3 sonde why --json "$PID"
 		echo "$output"
 		printf '%s --json\n' 'stacks --locals --source' threads 'thread ingest' regs locals \
-			'print table_lock' 'x/2gx &table_lock' 'list main' 'disasm main' maps modules | sonde shell "$PID"
+			'print table_lock' 'ptype table_lock' 'x/2gx &table_lock' 'list main' 'disasm main' maps modules | sonde shell "$PID"
 		kernel_core killed.core
 		sonde why --json --fail-on '' killed.core
 	} >documents.json

@@ -232,3 +232,15 @@ counted_past() {
 		-c stacks -c 'p mine'
 	equal "$(grep -c '^mine = 77$' <<<"$output")" 2
 }
+
+@test "--blamed opens a core at the frame that why blames, and a script otherwise at the innermost" {
+	start_asleep "$(compile deadlock.c)" 1
+	ingest=$(tid_of ingest)
+	sonde dump -o hung.core "$PID"
+	sonde shell hung.core -c 'frame --json' | holds ".tid == $PID and .frame == 0"
+	sonde shell --blamed -c 'open hung.core' -c 'frame --json' |
+		holds ".tid == $ingest and .line == $(line_of deadlock.c 'ingest waits here')"
+	crash_core failed.core "$(compile crashes.c)" assert
+	sonde shell --blamed failed.core -c 'frame --json' |
+		holds ".frame > 0 and .line == $(line_of crashes.c '/* assertion */')"
+}

@@ -155,3 +155,10 @@ leaves_with() {
 	contains "$(screen)" $'config = {\n  name = 0x'
 	contains "$(screen)" $'\n  corners = {{x = 1, y = 2}, {x = 3, y = 4}},\n'
 }
+
+@test "a core opens at the frame that why blames" {
+	start_asleep "$(compile deadlock.c)" 1
+	sonde dump -o hung.core "$PID"
+	open_terminal shell hung.core
+	shows 'ingest waits here'
+}

@@ -296,6 +296,29 @@ struct error *evaluate(struct focus *focus, const char *expression, struct value
 	return err || value_has_type(focus, out) ? err : TAKE(focus->error);
 }
 
+struct error *evaluate_type(struct focus *focus, const char *text, const struct type **out)
+{
+	struct scanner scanner = { .focus = focus, .at = text };
+	struct meaning meaning;
+	struct value value;
+
+	/* Standing alone, a template's name needs no quotes. */
+	if (*text && text[strlen(text) - 1] == '>' &&
+	    lookup_name(focus, NAMES_ORDINARY, text, &meaning) && meaning.type) {
+		*out = meaning.type;
+		return TAKE(focus->error);
+	}
+	*out = scan_type(&scanner);
+	if (*out && scan_peek(&scanner))
+		scan_fail(&scanner, "the end of the type");
+	if (*out || focus->error)
+		return TAKE(focus->error);
+	struct error *err = evaluate(focus, text, &value);
+
+	*out = value.type;
+	return err;
+}
+
 struct error *absence_error(enum absence absence, uint64_t address)
 {
 	if (absence == ABSENT_UNREADABLE)

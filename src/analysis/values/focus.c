@@ -88,6 +88,19 @@ bool frame_place_find(const struct task *task, size_t number, struct frame_place
 	return false;
 }
 
+size_t frame_place_number(const struct task *task, const struct frame *frame,
+			  const struct location *location)
+{
+	size_t number = 0;
+
+	for (const struct frame *inner = task->trace->frames.items; inner < frame; inner++)
+		number += chain_length(inner);
+	for (const struct location *at = frame->location; location && at && at != location;
+	     at = at->caller)
+		number++;
+	return number;
+}
+
 static bool is_same_call(const struct frame_place *a, const struct frame_place *b)
 {
 	const struct location *one = frame_place_location(a), *other = frame_place_location(b);

@@ -40,6 +40,10 @@ struct frame_place {
 /* The frame with that number in a printed stack. False if the stack is shorter. */
 bool frame_place_find(const struct task *task, size_t number, struct frame_place *out);
 
+/* The number of the call that is at location, which is one of frame's chain. */
+size_t frame_place_number(const struct task *task, const struct frame *frame,
+			  const struct location *location);
+
 /* The number that a frame of before has in a later look at the task; 0 if it has returned. */
 size_t frame_place_follow(const struct task *before, size_t number, const struct task *after);
 

@@ -75,8 +75,8 @@ static void add_unquoted(struct words *words, const char *text, size_t length)
 
 bool shell_takes_expression(const struct command *command)
 {
-	return command == &print_command || command == &x_command || command == &list_command ||
-	       command == &disasm_command;
+	return command == &print_command || command == &ptype_command || command == &x_command ||
+	       command == &list_command || command == &disasm_command;
 }
 
 static bool flag_needs_value(const struct command *command, const char *word, size_t length)
@@ -223,7 +223,10 @@ static struct error *run_command(struct shell *shell, const char *line)
 	if (err)
 		return err;
 	shell->quit = command == &quit_command && words.count == 0;
-	return command_run(shell->session, command, (int)words.count, words.items);
+	err = command_run(shell->session, command, (int)words.count, words.items);
+	if (!err && command == &open_command)
+		shell_select_blamed(shell);
+	return err;
 }
 
 static struct error *run_respelled(struct shell *shell, const char *line)

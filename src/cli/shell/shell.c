@@ -79,13 +79,15 @@ static struct error *run(struct session *session, const struct arguments *args)
 		return error_new(ERROR_USAGE,
 				 "this is the shell already: `open` changes its target");
 	session->in_shell = true;
+	shell.has_prompt = !lines && isatty(STDIN_FILENO);
+	shell_select_blamed(&shell);
 	session_show_warnings(session);
 	if (lines) {
 		while (*lines && run_batch_line(&shell, *lines, 0))
 			lines++;
 		return NULL;
 	}
-	if (!isatty(STDIN_FILENO))
+	if (!shell.has_prompt)
 		return run_script(&shell, stdin);
 	shell_interact(&shell);
 	session->status = EXIT_DONE;
@@ -104,6 +106,10 @@ const struct command shell_command = {
 		(const struct flag[]){
 			{ "command", 'c', FLAG_TEXT, "COMMAND",
 			  "run this and exit; may be repeated", NULL },
+			{ "blamed", 0, FLAG_SWITCH, NULL,
+			  "with -c or a script, open a core at the frame that `why` blames, as the "
+			  "prompt does",
+			  NULL },
 			{ 0 },
 		},
 	.run = run,

@@ -3,17 +3,23 @@
 
 #include "cli/session.h"
 
-extern const struct command print_command, x_command, list_command, disasm_command, help_command,
-	quit_command;
+extern const struct command print_command, ptype_command, open_command, x_command, list_command,
+	disasm_command, help_command, quit_command;
 
 struct shell {
 	struct session *session;
 	const struct arguments *defaults; /* its own flags, such as --stop, hold for its commands */
-	bool quit;
+	bool has_prompt, quit;
 };
 
 /* Runs a line, which may be blank or a comment. */
 struct error *shell_run_line(struct shell *shell, const char *line);
+
+/*
+ * If a core has just been opened, selects the frame that `why` blames. A script starts at the
+ * innermost frame unless --blamed is given, as its `up` and `regs` count on that.
+ */
+void shell_select_blamed(struct shell *shell);
 
 /* The command with that name or alias, or the only one that starts so. */
 struct error *shell_find_command(const char *name, const struct command **out);

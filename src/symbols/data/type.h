@@ -55,6 +55,18 @@ const struct type *type_complete(struct catalog *catalog, const struct type *typ
 /* As C spells it: "const char *", "int (*)[3]". */
 const char *type_name(struct catalog *catalog, const struct type *type);
 
+/* A declaration, cut in two where the definition of a struct, a union or an enum belongs. */
+struct declaration {
+	const char *before, *after;
+	const struct type *defined; /* if NULL, before is all of it */
+};
+
+/* Of a member, whose name may be NULL. Only a type that has no name is left to be defined. */
+struct declaration type_declare(struct catalog *catalog, const struct type *type, const char *name);
+
+/* With the typedefs resolved, and the type at the bottom of any pointers left to be defined. */
+struct declaration type_resolve(struct catalog *catalog, const struct type *type);
+
 /* One of a template's type arguments, counted from 0. NULL if there is none. */
 const struct type *type_argument(struct catalog *catalog, const struct type *type, unsigned index);
 

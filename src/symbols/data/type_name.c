@@ -7,9 +7,16 @@
 /* The most types that one name mentions, since corrupt ones can refer to themselves. */
 #define PARTS_MAX 256
 
+/* Stands where a definition belongs. Only qualifiers can come before it. */
+#define DEFINITION_MARK "@"
+
+enum defining { DEFINE_NONE, DEFINE_NAMELESS, DEFINE_ANY };
+
 struct speller {
 	struct catalog *catalog;
 	int parts;
+	enum defining defining;
+	const struct type *defined;
 };
 
 /* A declaration grows outwards from its declarator, which each of these takes over. */
@@ -29,10 +36,13 @@ static char *spell_alias(struct speller *speller, const struct type *type, char 
 				: tag == DW_TAG_atomic_type   ? "_Atomic"
 							      : "restrict";
 
+	if (tag == DW_TAG_typedef && speller->defining == DEFINE_ANY)
+		return spell(speller, type->aliased, declarator);
 	if (tag == DW_TAG_typedef)
 		return declare("", catalog_qualified_name(speller->catalog, &alias) ?: "?",
 			       declarator);
-	if (type->kind == TYPE_POINTER && !type->aliased->aliased)
+	if (type->kind == TYPE_POINTER &&
+	    (!type->aliased->aliased || speller->defining == DEFINE_ANY))
 		return spell(speller, type->aliased, declare(" ", qualifier, declarator));
 	char *rest = spell(speller, type->aliased, declarator);
 
@@ -45,7 +55,8 @@ static char *spell_alias(struct speller *speller, const struct type *type, char 
 static char *spell_pointer(struct speller *speller, const struct type *type, char *declarator)
 {
 	const struct type *target = type->target;
-	bool binds_tighter = !target->aliased && !target->name &&
+	bool binds_tighter = (!target->aliased || speller->defining == DEFINE_ANY) &&
+			     !target->name &&
 			     (target->kind == TYPE_ARRAY || target->kind == TYPE_FUNCTION);
 
 	return spell(speller, target,
@@ -59,6 +70,7 @@ static char *spell_function(struct speller *speller, const struct type *type, ch
 	Dwarf_Die die = die_origin(type->die);
 	const char *separator = "";
 
+	speller->defining = DEFINE_NONE;
 	declarator = reconcat(declarator, declarator, "(", NULL);
 	die_each_child(child, &die)
 	{
@@ -96,6 +108,10 @@ static char *spell_named(struct speller *speller, const struct type *type, char 
 			      : tag_is_record(tag)             ? "struct "
 							       : "";
 
+	if (*keyword && speller->defining >= (name ? DEFINE_ANY : DEFINE_NAMELESS)) {
+		speller->defined = type_complete(speller->catalog, type);
+		return declare("", DEFINITION_MARK, declarator);
+	}
 	return declare(!name || die_is_c(&die) ? keyword : "", name ?: "{...}", declarator);
 }
 
@@ -126,6 +142,30 @@ const char *type_name(struct catalog *catalog, const struct type *type)
 	char *name = spell(&(struct speller){ .catalog = catalog }, type, xstrdup(""));
 
 	return map_intern(&catalog->texts, name);
+}
+
+static struct declaration declaration_of(struct catalog *catalog, const struct type *type,
+					 const char *name, enum defining defining)
+{
+	struct speller speller = { .catalog = catalog, .defining = defining };
+	SCOPED(memory_drop) char *text = spell(&speller, type, xstrdup(name));
+	char *mark = speller.defined ? strstr(text, DEFINITION_MARK) : NULL;
+
+	if (mark)
+		*mark = '\0';
+	return (struct declaration){ .before = map_intern(&catalog->texts, text),
+				     .after = mark ? map_intern(&catalog->texts, mark + 1) : "",
+				     .defined = speller.defined };
+}
+
+struct declaration type_declare(struct catalog *catalog, const struct type *type, const char *name)
+{
+	return declaration_of(catalog, type, name ?: "", DEFINE_NAMELESS);
+}
+
+struct declaration type_resolve(struct catalog *catalog, const struct type *type)
+{
+	return declaration_of(catalog, type, "", DEFINE_ANY);
 }
 
 bool type_is_named(struct catalog *catalog, const struct type *type, const char *scope,
