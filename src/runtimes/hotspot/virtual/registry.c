@@ -21,11 +21,6 @@
 const struct task_kind virtual_thread_kind = { "virtual-thread", "virtual thread",
 					       "virtual threads" };
 
-struct addresses {
-	uint64_t *items;
-	size_t count, capacity;
-};
-
 struct polled {
 	int descriptor;
 	enum wait_access access;
@@ -40,7 +35,7 @@ struct search {
 
 void registry_forget(struct registry *registry)
 {
-	vector_free(&registry->by_address);
+	vector_free(&registry->threads);
 	vector_free(&registry->by_id);
 	map_free(&registry->joined);
 	map_free(&registry->holders);
@@ -181,38 +176,35 @@ static void find_threads(struct search *search, struct addresses *threads)
 	sort_distinct(threads);
 }
 
-const struct virtual_list *registry_threads(struct jvm *jvm)
+const struct addresses *registry_threads(struct jvm *jvm)
 {
 	struct registry *registry = &jvm->registry;
-	SCOPED(vector_drop) struct addresses threads = { 0 };
 	struct search search = { .jvm = jvm };
 
 	if (!registry->has_threads && has_virtual_threads(jvm))
-		find_threads(&search, &threads);
+		find_threads(&search, &registry->threads);
 	registry->has_threads = true;
-	vector_each(thread, &threads)
-		if (object_is(jvm, *thread, VIRTUAL_THREAD_CLASS))
-			vector_push(&registry->by_address,
-				    (struct virtual_entry){ java_thread_number(jvm, *thread),
-							    *thread });
 	if (search.is_damaged)
 		warnings_add(
 			jvm->target->warnings, WARNING_DAMAGED_TASK_LIST,
 			"process %d's list of virtual threads is damaged, or a collection moved "
 			"it while it was read, so some may be missing",
 			jvm->target->info.pid);
-	return &registry->by_address;
+	return &registry->threads;
 }
 
 uint64_t registry_find(struct jvm *jvm, uint64_t id)
 {
-	struct virtual_list *by_id = &jvm->registry.by_id;
+	typeof(jvm->registry.by_id) *by_id = &jvm->registry.by_id;
 
 	if (!by_id->count) {
-		const struct virtual_list *threads = registry_threads(jvm);
+		const struct addresses *threads = registry_threads(jvm);
 
-		vector_each(entry, threads)
-			vector_push(by_id, *entry);
+		vector_each(thread, threads)
+			if (object_is(jvm, *thread, VIRTUAL_THREAD_CLASS))
+				vector_push(by_id,
+					    (struct virtual_entry){
+						    java_thread_number(jvm, *thread), *thread });
 		vector_sort(by_id, compare_words);
 	}
 	const struct virtual_entry *entry = vector_floor(by_id, id, id);
@@ -236,10 +228,10 @@ static uint64_t get(const struct map *map, uint64_t key)
 /* To join a virtual thread is to await a latch of its own. */
 uint64_t registry_find_joined(struct jvm *jvm, uint64_t park_blocker)
 {
-	const struct virtual_list *threads = registry_threads(jvm);
+	const struct addresses *threads = registry_threads(jvm);
 
 	for (size_t i = 0; !jvm->registry.has_joined && i < threads->count; i++) {
-		uint64_t thread = threads->items[i].object;
+		uint64_t thread = threads->items[i];
 		uint64_t latch = object_reference(jvm, thread, VIRTUAL_THREAD_CLASS, "termination");
 
 		put(&jvm->registry.joined,
@@ -252,10 +244,10 @@ uint64_t registry_find_joined(struct jvm *jvm, uint64_t park_blocker)
 
 uint64_t registry_find_unmounted_holder(struct jvm *jvm, uint64_t locked_object)
 {
-	const struct virtual_list *threads = registry_threads(jvm);
+	const struct addresses *threads = registry_threads(jvm);
 
 	for (size_t i = 0; !jvm->registry.has_holders && i < threads->count; i++) {
-		uint64_t thread = threads->items[i].object, locked;
+		uint64_t thread = threads->items[i], locked;
 
 		for (unsigned n = 0; (locked = continuation_locked_object(jvm, thread, n)); n++)
 			put(&jvm->registry.holders, locked, thread);

@@ -11,15 +11,16 @@ struct virtual_entry {
 	uint64_t id, object;
 };
 
-struct virtual_list {
-	struct virtual_entry *items;
+struct addresses {
+	uint64_t *items;
 	size_t count, capacity;
 };
 
 /* Each part is read on first use, and lasts for one look since objects move. */
 struct registry {
 	bool has_threads, has_joined, has_holders, has_polled;
-	struct virtual_list by_address, by_id;
+	struct addresses threads;
+	VECTOR(struct virtual_entry) by_id;
 	struct map joined, holders, polled;
 	bool is_listed;     /* the tasks' waits are of this look */
 	size_t descriptors; /* how many have been described */
@@ -27,8 +28,11 @@ struct registry {
 
 void registry_forget(struct registry *registry);
 
-/* In the order of their addresses, which is the quickest to read them in. */
-const struct virtual_list *registry_threads(struct jvm *jvm);
+/*
+ * In the order of their addresses, which is the quickest to read them in. An executor's platform
+ * threads are among them, since telling those apart would take another pass over the heap.
+ */
+const struct addresses *registry_threads(struct jvm *jvm);
 
 /* Each gives a virtual thread, or 0. */
 uint64_t registry_find(struct jvm *jvm, uint64_t id);

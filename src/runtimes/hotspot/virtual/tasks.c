@@ -173,18 +173,18 @@ static void read_mounted(const struct listing *listing, uint64_t thread, struct 
 		trace->frames.count = 0;
 }
 
-/* False if the thread has ended. */
-static bool read_task(struct listing *listing, const struct virtual_entry *entry, struct task *task)
+/* False unless it is a virtual thread that has not ended. */
+static bool read_task(struct listing *listing, uint64_t thread, struct task *task)
 {
 	struct jvm *jvm = listing->jvm;
 	struct trace *trace = &listing->scratch;
-	uint64_t thread = entry->object;
 	unsigned state = virtual_thread_state(jvm, thread);
 
-	if (!thread || state == VIRTUAL_TERMINATED || java_thread_number(jvm, thread) != entry->id)
+	if (!object_is(jvm, thread, VIRTUAL_THREAD_CLASS) || state == VIRTUAL_TERMINATED)
 		return false;
 	*task = (struct task){
-		.id = { &virtual_thread_kind, entry->id, jvm->target->info.pid },
+		.id = { &virtual_thread_kind, java_thread_number(jvm, thread),
+			jvm->target->info.pid },
 		.name = object_string(jvm, object_reference(jvm, thread, THREAD_CLASS, "name")),
 		.carrier = java_thread_id_of_object(jvm, thread),
 		.state = TASK_RUNNING,
@@ -213,14 +213,14 @@ static bool readings_agree(const struct task *a, const struct task *b)
 static bool confirm(struct listing *listing, struct task *task)
 {
 	struct jvm *jvm = listing->jvm;
-	struct virtual_entry entry = { task->id.number, registry_find(jvm, task->id.number) };
+	uint64_t thread = registry_find(jvm, task->id.number);
 
 	for (int readings = 1; readings < READINGS_MAX; readings++) {
 		struct task before = *task;
 
 		if (readings > 1)
 			remote_forget(&jvm->remote);
-		if (!read_task(listing, &entry, task))
+		if (!read_task(listing, thread, task) || task->id.number != before.id.number)
 			return false;
 		if (readings_agree(&before, task))
 			return true;
@@ -273,7 +273,7 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 	/* One that is under way has been counted already. */
 	uint64_t collections =
 		jvm_field(jvm, heap, heap_collections) - jvm_field(jvm, heap, heap_is_collecting);
-	const struct virtual_list *threads = registry_threads(jvm);
+	const struct addresses *threads = registry_threads(jvm);
 	size_t first = tasks->count, kept = first;
 	struct task task;
 
@@ -281,7 +281,7 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 		return;
 	vector_reserve(tasks, MIN(threads->count, TASKS_MAX));
 	for (size_t i = 0; i < threads->count && !tasks->is_cut && !is_late(tasks, i); i++)
-		if (read_task(&listing, &threads->items[i], &task))
+		if (read_task(&listing, threads->items[i], &task))
 			task_list_add(tasks, &task);
 	jvm_begin(jvm);
 	if (target_is_live(jvm->target) && may_have_moved(&listing, collections)) {
