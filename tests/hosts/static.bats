@@ -58,6 +58,9 @@ finds_deadlock() {
 	in_root /sonde sample --duration 100ms -o /tmp/recording "$PID"
 	gives '4 threads' sample --duration 100ms "$PID"
 	gives flush_table report /tmp/recording
+	gives flush_table diff /tmp/recording /tmp/recording
+	gives deadlock top --batch --count 1 --every 200ms "$PID"
+	gives Deadlock watch --for 100ms --duration 2s "$PID"
 	gives 'ingest waits here' annotate /tmp/recording flush_table
 	gives merge_index shell "$PID" <<<stacks
 	gives sp regs "${frame[@]}" "$PID"
