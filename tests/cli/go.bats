@@ -96,6 +96,21 @@ offset_in() {
 	sonde why --json bad.core | holds '.verdict == "unknown" and .tasks == [] and .blind_spots[0].code == "runtime-unreadable"'
 }
 
+@test "sample --tasks gives each goroutine's time, by the clock" {
+	use_go 1.26
+	start_settled waits
+	sonde sample --tasks --duration 300ms -o tasks.rec "$PID"
+	sonde report --json tasks.rec >report.json
+	equal "$(jq '.threads | length' report.json)" "$(jq '.tasks | length' live.json)"
+	sonde report --format folded --view wall tasks.rec >folded
+	receivers=$(awk '/main.receiver/ { sum += $NF } END { print sum }' folded)
+	sender=$(awk '/main.sender/ { sum += $NF } END { print sum }' folded)
+	((sender > 0 && receivers >= 3 * sender - 3 && receivers <= 3 * sender + 3))
+	sonde report --format folded --view blocked tasks.rec >blocked
+	contains "$(<blocked)" main.locker
+	lacks "$(<blocked)" main.receiver
+}
+
 @test "etcd, stripped, is idle when quiet" {
 	start_etcd
 	comes_to idle

@@ -8,6 +8,7 @@
 #include "cli/profiling/report.h"
 #include "profile/recording/writer.h"
 #include "profile/view.h"
+#include "sampler/tasks.h"
 
 #include <fcntl.h>
 
@@ -52,6 +53,9 @@ static struct error *check_usage(const struct session *session, const struct arg
 				 "sample needs a process: give its pid, or -- COMMAND");
 	if (launches && session->roster->entries.count)
 		return error_new(ERROR_USAGE, "give sample a pid or -- COMMAND, but not both");
+	if (arguments_has(args, "tasks") && (launches || arguments_has(args, "children")))
+		return error_new(ERROR_USAGE,
+				 "--tasks samples one process that is running already");
 	if (arguments_has(args, "output") &&
 	    (arguments_has(args, "view") || arguments_has(args, "top")))
 		return error_new(ERROR_USAGE, "with -o there is no report: give --view and --top "
@@ -135,6 +139,33 @@ static struct error *record(struct session *session, const struct sampler_option
 	return recording_writer_finish(writer, &done.totals);
 }
 
+static struct error *record_tasks(struct session *session, const struct sampler_options *options,
+				  const struct sampler *sampler, FILE *file,
+				  struct sampler_progress *done)
+{
+	SCOPED(vector_drop) struct tid_list pids = { 0 };
+	SCOPED(target_drop) struct target *t = NULL;
+	struct target_context context = session_target_context(session);
+
+	sampler_list_processes(sampler, &pids);
+
+	struct error *err = pids.count == 1 ? process_open(pids.items[0], &context, &t)
+					    : error_new(ERROR_USAGE, "--tasks samples one process");
+
+	if (err)
+		return err;
+
+	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(t);
+	struct span_sink *writer = recording_writer_new(file, options->symbols, &session->warnings);
+	uint64_t start = clock_now();
+
+	error_free(sample_tasks(inspector, options, writer,
+				&done->totals)); /* the writer gives it again */
+	interrupted = 0;
+	done->elapsed = done->totals.now - start;
+	return recording_writer_finish(writer, &done->totals);
+}
+
 static struct error *open_process(struct session *session, const struct arguments *args,
 				  const struct sampler_options *options, struct sampler *sampler,
 				  struct launch *launch)
@@ -196,14 +227,21 @@ static struct error *run_sample(struct session *session, const struct arguments 
 			unlink(destination.path);
 		return err;
 	}
-	err = record(session, &options, sampler, &launch, destination.file);
+
+	struct sampler_progress done = { 0 };
+
+	if (arguments_has(args, "tasks")) {
+		err = record_tasks(session, &options, sampler, destination.file, &done);
+	} else {
+		err = record(session, &options, sampler, &launch, destination.file);
+		done = sampler_progress(sampler);
+	}
+	if (err && err->code == ERROR_USAGE)
+		return err;
 	if (err)
 		return error_advise(
 			err, destination.path ? "what was written before that can still be reported"
 					      : "name another place for it with -o FILE");
-
-	struct sampler_progress done = sampler_progress(sampler);
-
 	if (done.elapsed >= options.duration &&
 	    options.duration < arguments_duration(args, "duration", UINT64_MAX))
 		session_raise_status(session, EXIT_CUT_SHORT);
@@ -212,6 +250,7 @@ static struct error *run_sample(struct session *session, const struct arguments 
 
 static const struct flag flags[] = {
 	SAMPLING_FLAGS,
+	{ .name = "tasks", .help = "profile the tasks that are not threads, by the clock" },
 	{ "output", 'o', FLAG_PATH, "FILE", "keep the recording, and print no report", NULL },
 	{ "view", 0, FLAG_CHOICE, "VIEW", "which time the report counts (wall)", view_names },
 	{ "top", 0, FLAG_COUNT, "N", "rows in each list of the report; 0 for all", NULL },
