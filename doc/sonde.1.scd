@@ -112,6 +112,9 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 	*--backend* auto|poll|perf
 		*perf* never stops a running thread; *poll* needs only ptrace.
 
+	*--tasks*
+		Profile one process's tasks by the clock, in place of its threads.
+
 *watch* _PID_...
 	Sample until stopped, and tell of each stall with the stacks from inside it.
 	A stall is a thread that stays blocked, or an event loop that stays away
