@@ -281,6 +281,7 @@ static bool may_hide_cycle(const struct verdict *verdict)
 	vector_each(finding, &verdict->findings)
 		if (finding->end && !finding->is_moving && !finding->end->task->wait.timed &&
 		    !finding->end->task->wait.stalled_loop &&
+		    !finding->end->task->wait.is_retried &&
 		    wait_owner_is_unknown(&finding->end->task->wait))
 			waits += 1 + finding->end_is_owner;
 	return verdict->kind == VERDICT_BLOCKED && waits > 1;
