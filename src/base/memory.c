@@ -7,9 +7,34 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #define HUGE_PAGE (2U << 20)
 #define EXPECTED_MAX (24U << 20)
+#define STACK_RESERVE ((size_t)1 << 20)
+
+__attribute__((noinline)) static void touch_stack(void)
+{
+	UNUSED volatile char room[STACK_RESERVE];
+
+	room[0] = 0;
+}
+
+void memory_reserve_stack(void)
+{
+	struct rlimit space, stack;
+
+	if (getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur == RLIM_INFINITY ||
+	    getrlimit(RLIMIT_STACK, &stack) != 0 || stack.rlim_cur < 2 * STACK_RESERVE)
+		return;
+
+	void *trial = mmap(NULL, STACK_RESERVE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (trial == MAP_FAILED)
+		xmalloc_failed(STACK_RESERVE);
+	munmap(trial, STACK_RESERVE);
+	touch_stack();
+}
 
 void memory_expect(size_t bytes)
 {

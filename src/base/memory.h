@@ -31,5 +31,11 @@ static inline void memory_drop(void *pointer_to_pointer)
 		taken_;                             \
 	})
 
+/*
+ * Under `ulimit -v`, a stack that can't grow is a segmentation fault, and libdw takes much of it.
+ * This grows the main thread's ahead, so that a shortage shows in an allocation.
+ */
+void memory_reserve_stack(void);
+
 /* A hint that this thread will allocate about so much in small pieces, which saves page faults. */
 void memory_expect(size_t bytes);

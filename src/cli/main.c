@@ -37,6 +37,7 @@ static void set_up_process(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	xmalloc_set_program_name("sonde");
+	memory_reserve_stack();
 	setvbuf(stdout, out_buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof(out_buffer));
 	setvbuf(stderr, err_buffer, _IOLBF, sizeof(err_buffer));
 	if (isatty(STDOUT_FILENO))
