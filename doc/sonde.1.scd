@@ -330,7 +330,8 @@ lists those of one command.
 *--stop* auto|all|never
 	*auto* stops a thread only where nothing gentler will do. *all* stops every
 	thread for one consistent instant, which cuts short a partly done read or
-	write. *never* uses no ptrace, so running threads have no stack.
+	write. It can also kill a process whose seccomp filter lacks
+	*restart_syscall*. *never* uses no ptrace, so running threads have no stack.
 
 *--timeout* _DURATION_
 	Give up after this long, and print what was gathered. The default is 30s for
