@@ -219,6 +219,7 @@ static uint32_t sample_stack(struct sampled_thread *thread, const struct perf_sa
 	if (wants.more_stack)
 		doubt_frames_beyond(trace, &snapshot->stack);
 	thread->runtime_name = runtimes_thread_name(runtimes, snapshot) ?: thread->runtime_name;
+	process->sampling->has_stacks = true;
 	return sampling->sink->stack(sampling->sink, trace, process->main_module);
 }
 

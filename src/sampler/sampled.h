@@ -20,7 +20,7 @@ struct sampling {
 	uint64_t cpu_ns;        /* booked to the threads that are finished */
 	uint64_t disturbed;     /* calls cut short */
 	size_t tripwires_left;
-	bool has_few_processes;
+	bool has_few_processes, has_stacks;
 	struct peer_finder peers; /* the holders of file locks, as last searched for */
 	uint64_t search_due;
 	struct tid_list children; /* found during this tick, and perhaps known already */

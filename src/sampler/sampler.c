@@ -303,6 +303,7 @@ struct sampler_progress sampler_progress(const struct sampler *sampler)
 	struct sampler_progress progress = {
 		.elapsed = sampler->sampling.now - sampler->start,
 		.cpu_ns = sampler->sampling.cpu_ns,
+		.has_stacks = sampler->sampling.has_stacks,
 		.totals = totals(sampler),
 		.backend = backend_in_use(sampler),
 	};

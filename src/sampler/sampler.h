@@ -25,6 +25,7 @@ struct sampler_progress {
 	uint64_t elapsed;
 	uint64_t cpu_ns; /* all that was booked, once the sampler has stopped */
 	size_t threads;
+	bool has_stacks; /* any at all */
 	struct sampling_totals totals;
 	enum backend backend; /* never BACKEND_AUTO */
 };

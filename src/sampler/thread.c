@@ -363,6 +363,7 @@ static struct state state_from_look(struct sampled_thread *thread)
 	struct state state =
 		state_on_cpu(sink->stack(sink, &thread->look.trace, process->main_module));
 
+	process->sampling->has_stacks |= thread->look.trace.frames.count > 0;
 	if (thread->look.snapshot.state == THREAD_RUNNING) {
 		owners_set_wait(thread, (struct wait){ 0 });
 		if (!state.stack && !thread->watch && !thread->is_new)

@@ -88,3 +88,13 @@ with_only_ptrace() {
 	run -1 unshare --mount sh -c 'mount --bind flagged "/proc/$1/task/$1/stat" && "$0" "$1"' "$SONDE" "$PID"
 	contains "$output" "is a kernel thread"
 }
+
+@test "a sampling that refusals leave without a single stack is an error" {
+	run -1 forbidding both "$SONDE" sample --duration 200ms -- "$(compile libc_user.c)" memcpy
+	contains "$output" "no stack could be read"
+	# The kernel lets nobody but root trace a program that can't be read.
+	unprivileged
+	install -m 111 "$(command -v sleep)" unreadable
+	run -1 "${AS_USER[@]}" ./sonde sample -- ./unreadable 0.3
+	contains "$output" "no stack could be read"
+}

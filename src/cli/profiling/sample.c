@@ -205,6 +205,19 @@ static struct error *present(struct session *session, const struct arguments *ar
 	return NULL;
 }
 
+/* A command that is over at once has no stacks either, and that is no failure. */
+static struct error *check_for_stacks(struct session *session, const struct sampler_progress *done)
+{
+	vector_each(warning, &session->warnings.list)
+		if (!done->has_stacks && (warning_is(warning, WARNING_PROCESS_NOT_SAMPLED) ||
+					  warning_is(warning, WARNING_CANNOT_STOP) ||
+					  warning_is(warning, WARNING_HIDDEN_CALLS) ||
+					  warning_is(warning, WARNING_SECCOMP)))
+			return error_new(ERROR_PERMISSION, "no stack could be read: %s",
+					 warning->message);
+	return NULL;
+}
+
 static struct error *run_sample(struct session *session, const struct arguments *args)
 {
 	SCOPED(destination_release)
@@ -245,7 +258,7 @@ static struct error *run_sample(struct session *session, const struct arguments 
 	if (done.elapsed >= options.duration &&
 	    options.duration < arguments_duration(args, "duration", UINT64_MAX))
 		session_raise_status(session, EXIT_CUT_SHORT);
-	return present(session, args, &done, &destination);
+	return check_for_stacks(session, &done) ?: present(session, args, &done, &destination);
 }
 
 static const struct flag flags[] = {
