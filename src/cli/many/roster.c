@@ -6,6 +6,8 @@
 #include "output/text.h"
 #include "targets/live/family.h"
 
+#include <unistd.h>
+
 #define SEARCH_EVERY_NS NS_PER_S
 
 const struct flag roster_flags[] = {
