@@ -4,10 +4,10 @@
 load helpers
 load cores
 
-# readings TARGET: what `stacks` and `why` say, less how each frame was found and the wording.
+# readings TARGET: what `stacks` and `why` say, less how each frame was found, the wording and the ages.
 readings() {
-	sonde stacks --json "$1" | jq '.modules, (.threads[] | {tid, name, state, wait, "end": .end}, (.frames[] | del(.walker, .guessed)))'
-	sonde why --json --fail-on crash "$1" | jq '.verdict, (.findings[] | del(.summary))'
+	sonde stacks --json "$1" | jq 'del(..|.age_us?) | .modules, (.threads[] | {tid, name, state, wait, "end": .end}, (.frames[] | del(.walker, .guessed)))'
+	sonde why --json --fail-on crash "$1" | jq 'del(..|.age_us?) | .verdict, (.findings[] | del(.summary))'
 }
 
 # reads_as_live FILE: the dump reads as $PID does.
