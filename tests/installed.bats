@@ -29,8 +29,8 @@ load cli/helpers
 
 @test "the man page, the manual and the completion are in place" {
 	contains "$(MANPATH=$SONDE_PREFIX/share/man man sonde)" "$(sonde --version)"
-	for page in "$TESTS"/../doc/*.md; do
-		[[ -s $SONDE_PREFIX/share/doc/sonde/doc/${page##*/} ]]
+	for page in "$TESTS"/../doc/{,reference/}*.md; do
+		[[ -s $SONDE_PREFIX/share/doc/sonde/${page#"$TESTS"/../} ]]
 	done
 	contains "$(bash -c 'source "$1" && complete -p sonde' - \
 		"$SONDE_PREFIX/share/bash-completion/completions/sonde.bash")" _sonde

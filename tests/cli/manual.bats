@@ -45,7 +45,7 @@ set_the_scene() {
 	need_perf_events
 	set_the_scene
 	count=0
-	for page in "$DOC"/../README.md "$DOC"/*.md; do
+	for page in "$DOC"/../README.md "$DOC"/reference/*.md; do
 		while IFS= read -r -d '' commands; do
 			echo "$commands"
 			touch before
@@ -58,7 +58,7 @@ set_the_scene() {
 }
 
 @test "the manual's links lead to pages and headings" {
-	for page in "$DOC"/../README.md "$DOC"/*.md; do
+	for page in "$DOC"/../README.md "$DOC"/reference/*.md; do
 		while IFS='#' read -r file heading; do
 			target=${file:+${page%/*}/$file}
 			[[ -e ${target:=$page} ]] || equal "$file" "a file, from $page"
@@ -84,16 +84,16 @@ set_the_scene() {
 		kernel_core killed.core
 		sonde why --json --fail-on '' killed.core
 	} >documents.json
-	equal "$(jq -r .format documents.json | sort -u)" "$(grep -oE 'sonde\.[a-z]+/1' "$DOC/scripting.md" | sort -u)"
+	equal "$(jq -r .format documents.json | sort -u)" "$(grep -oE 'sonde\.[a-z]+/1' "$DOC/reference/scripting.md" | sort -u)"
 	for field in $(jq -r 'del(.registers[]?) | .. | objects | keys[]' documents.json | sort -u); do
-		grep -qF "\`$field\`" "$DOC/scripting.md" || echo "$field"
+		grep -qF "\`$field\`" "$DOC/reference/scripting.md" || echo "$field"
 	done >undocumented.txt
 	empty "$(<undocumented.txt)"
 }
 
 @test "the reference's examples" {
 	start_asleep "$(compile deadlock.c)" 1
-	run -0 run_example scripting.md --fail-on
+	run -0 run_example reference/scripting.md --fail-on
 	[[ ${lines[*]} =~ ^exit\ status\ 3\ ingest\ compact\ query(\ [0-9]+){3}$ ]]
 }
 
@@ -110,7 +110,7 @@ set_the_scene() {
 	crash_core cores/1 ./bugs abort
 	crash_core cores/2 ./bugs
 	crash_core 'cores/3 b' ./bugs
-	run -0 --separate-stderr run_example many-machines.md group_by
+	run -0 --separate-stderr run_example reference/many-machines.md group_by
 	equal "$(cut -f 1,3,4 <<<"$output" | xargs)" '2 null-pointer store 1 abort give_up'
 	contains "${lines[1]}" cores/1
 }
@@ -118,7 +118,7 @@ set_the_scene() {
 @test "pprof merges the profiles of two hosts" {
 	need go
 	start "$(compile awkward.c)" with_spinner
-	run_example many-machines.md service.rec
+	run_example reference/many-machines.md service.rec
 	cp ./*.pb.gz other-host.pb.gz
-	contains "$(run_example many-machines.md 'go tool')" ' spin'
+	contains "$(run_example reference/many-machines.md 'go tool')" ' spin'
 }
