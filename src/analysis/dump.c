@@ -141,6 +141,29 @@ static struct surroundings read_surroundings(const struct target *live)
 	return found;
 }
 
+static bool has_new_thread(struct page_log *log)
+{
+	SCOPED(vector_drop) struct tid_list tids = { 0 };
+
+	error_free(target_list_threads(log->live, &tids));
+	vector_each(tid, &tids)
+		if (!map_find_u64(&log->threads, (uint64_t)*tid))
+			return true;
+	return false;
+}
+
+/* A thread that the dump lacks could end any wait that has no owner. */
+static void doubt_ownerless_waits(struct page_log *log, const struct look *look)
+{
+	vector_each(task, &look->tasks) {
+		struct logged_thread *logged =
+			task->thread ? map_find_u64(&log->threads, task->id.number) : NULL;
+
+		if (logged && task->wait.is_private && !wait_owner(&task->wait).number)
+			logged->has_run = true;
+	}
+}
+
 static void freeze(struct page_log *log, const struct look *look)
 {
 	uint64_t patience = clock_now() + SETTLING_NS;
@@ -159,6 +182,8 @@ static void freeze(struct page_log *log, const struct look *look)
 	}
 	map_each(struct logged_thread, logged, &log->threads)
 		logged->has_run = has_moved(log->live, &logged->snapshot, patience);
+	if (has_new_thread(log))
+		doubt_ownerless_waits(log, look);
 }
 
 /* With a fresh inspector, since the caches of one that has looked before would hide its reads. */

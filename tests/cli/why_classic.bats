@@ -84,6 +84,13 @@ live_and_dumped() {
 	done
 }
 
+@test "nor where a handler could set a bare flag, or write to a pipe that a child has inherited" {
+	for name in await-signal-by-flag await-signal-by-pipe; do
+		classic "$name"
+		live_and_dumped '.verdict == "blocked" and (.threads[0].wait.kind | IN("futex", "pipe"))'
+	done
+}
+
 @test "a kernel's core doesn't tell of handlers, so there only locks have no waker" {
 	classic await-signal
 	settles_as "$IDLE"

@@ -66,6 +66,14 @@ has_waited() {
 	run -3 sonde why --for 1h "$PID"
 }
 
+@test "--for still watches one process where another has its answer already" {
+	start "$(compile deadlock.c)"
+	deadlocked=$PID
+	classic unkept-promise
+	run -3 --separate-stderr sonde why --json --for 2s "$deadlocked" "$PID"
+	equal "$(jq -rs 'map(.verdict) | sort | join(" ")' <<<"$output")" 'blocked deadlock'
+}
+
 @test "--for counts a backlog that stays" {
 	classic never-accepts
 	run -3 sonde why --for 500ms --fail-on blocked "$PID"

@@ -10,11 +10,13 @@
 #include <dlfcn.h>
 #include <future>
 #include <latch>
+#include <linux/futex.h>
 #include <mutex>
 #include <semaphore.h>
 #include <semaphore>
 #include <shared_mutex>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 
@@ -290,6 +292,35 @@ static void await_signal_by_semaphore()
 	sem_wait(&stop);
 }
 
+// The flag holds what a contended lock would.
+static void await_signal_by_flag()
+{
+	static int flag = 2;
+
+	signal(SIGTERM, [](int) { flag = 0; });
+	announce_later();
+	while (flag)
+		syscall(SYS_futex, &flag, FUTEX_WAIT_PRIVATE, 2, nullptr);
+}
+
+// The child has inherited the pipe that the parent's handler writes to, and waits for the parent.
+static void await_signal_by_pipe()
+{
+	static int notes[2];
+	int orders[2];
+	char byte;
+
+	if (pipe(notes) || pipe(orders))
+		abort();
+	if (fork() == 0) {
+		close(orders[1]);
+		_exit(read(orders[0], &byte, 1) < 0);
+	}
+	signal(SIGTERM, [](int) { (void)!write(notes[1], "", 1); });
+	say_ready();
+	(void)!read(notes[0], &byte, 1);
+}
+
 static void await_other_process()
 {
 	void *shared = mmap(nullptr, sizeof(sem_t), PROT_READ | PROT_WRITE,
@@ -393,6 +424,8 @@ int main(int argc, char **argv)
 		{ "both-write", both_write },
 		{ "never-accepts", never_accepts },
 		{ "await-signal", await_signal_by_semaphore },
+		{ "await-signal-by-flag", await_signal_by_flag },
+		{ "await-signal-by-pipe", await_signal_by_pipe },
 		{ "await-other-process", await_other_process },
 		{ "await-timer", await_timer },
 		{ "prefork", prefork },

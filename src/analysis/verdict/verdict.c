@@ -223,14 +223,15 @@ static void release_finding(struct finding *finding)
  */
 static bool is_aftermath(const struct verdict *verdict, const struct finding *finding)
 {
+	if (!finding->unwaked.count)
+		return false;
 	vector_each(node, &finding->unwaked)
 		if (!(*node)->task->wait.idle)
 			return false;
 	vector_each(other, &verdict->findings) {
 		const struct node *cause = other->cycle.count ? other->cycle.items[0] : other->end;
 
-		if (finding->unwaked.count && other->proof && cause &&
-		    cause->process == finding->unwaked.items[0]->process)
+		if (other->proof && cause && cause->process == finding->unwaked.items[0]->process)
 			return true;
 	}
 	return false;

@@ -24,8 +24,10 @@ static void fetch_missing_registers(const struct gathering *gathering,
 	struct look_options options = gathering->options;
 
 	vector_each(node, &process->nodes)
-		if (node->task->wait.needs_registers)
+		if (node->task->wait.needs_registers) {
 			vector_push(&threads, node_thread(node));
+			node->motion.steady = (struct own_frame){ 0 }; /* its trace is replaced */
+		}
 	if (!threads.count)
 		return;
 	options.want_all_registers = true;

@@ -191,10 +191,21 @@ static bool find_candidates(struct vigil *vigil)
 	return is_settled;
 }
 
+static size_t count_subjects(const struct scene *scene)
+{
+	size_t count = 0;
+
+	vector_each(process, &scene->processes)
+		count += (*process)->is_subject;
+	return count;
+}
+
 void gathering_keep_lasting(struct gathering *gathering, uint64_t wanted_ns)
 {
 	struct vigil vigil = { .gathering = gathering, .wanted_ns = wanted_ns };
-	bool is_settled = find_candidates(&vigil),
+	/* One process's answer says nothing of another's. */
+	bool may_settle = count_subjects(gathering->scene) == 1;
+	bool is_settled = find_candidates(&vigil) && may_settle,
 	     has_backlog = gathering_check_backlogs(gathering);
 	uint64_t end = clock_now() + wanted_ns;
 
@@ -202,7 +213,7 @@ void gathering_keep_lasting(struct gathering *gathering, uint64_t wanted_ns)
 	while (!is_settled && vigil.last_round < end && is_worth_watching(&vigil, has_backlog) &&
 	       !gathering_is_late(gathering)) {
 		clock_sleep_until(MIN(end, clock_now() + MIN(wanted_ns / ROUNDS, ROUND_MAX_NS)));
-		is_settled = take_round(&vigil);
+		is_settled = take_round(&vigil) && may_settle;
 		has_backlog = has_backlog && gathering_check_backlogs(gathering);
 	}
 	vector_each(candidate, &vigil.candidates) {

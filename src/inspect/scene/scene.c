@@ -104,6 +104,9 @@ bool node_waits_for_ever(const struct node *node)
 {
 	const struct wait *wait = &node->task->wait;
 
+	/* What a stopped thread was reading may have come since. */
+	if (node->task->state == TASK_STOPPED && !wait_kinds[wait->kind].is_in_memory)
+		return false;
 	return (wait_holds_work_up(wait) || wait->is_private) && !wait->timed &&
 	       !node->is_unproved && !node_has_ended(node);
 }

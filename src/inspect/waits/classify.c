@@ -73,7 +73,7 @@ static void apply_errand(const struct landmark *errand, struct wait *wait)
 		return;
 	wait->idle = false;
 	wait->purpose = errand->purpose;
-	if (errand->polls_again && wait->timed) {
+	if (errand->polls_again && wait->timed && wait->kind != WAIT_SEMAPHORE) {
 		wait->timed = false;
 		wait->timeout_ns = 0;
 		wait->is_retried = true;

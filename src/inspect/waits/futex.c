@@ -475,7 +475,12 @@ static bool is_private(const struct futex *futex, const struct wait *wait)
 
 	if (!futex->is_private && !is_unshared)
 		return false;
-	return wait_is_lock(wait) || wait->kind == WAIT_BARRIER || !wait_handlers_may_run(decoder);
+
+	/* A bare word that only looks like a lock may be a flag. */
+	bool is_known_lock = wait_is_lock(wait) &&
+			     (wait->kind != WAIT_FUTEX || wait->is_libc_lock || futex->function);
+
+	return is_known_lock || wait->kind == WAIT_BARRIER || !wait_handlers_may_run(decoder);
 }
 
 static bool is_in_loader(struct target *t, uint64_t address)

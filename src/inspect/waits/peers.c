@@ -145,15 +145,21 @@ static struct answer find_answer(struct peer_finder *finder, struct target *t,
 	return answer;
 }
 
-/*
- * Anyone may yet open a named pipe, a signal handler may write to a process's pipe to itself, and
- * a socket may have a timeout that only its owner can see.
- */
-static bool only_peers_can_end(const struct wait *wait, pid_t waiter)
+/* A signal's handler may write to a pipe whose other end its own process holds. */
+static bool may_wake_itself(const struct target *t, const struct wait *wait)
+{
+	for (size_t i = 0; i < wait->wakers->count; i++)
+		if (wait->wakers->ids[i].pid == t->info.pid)
+			return wait->wakers->count == 1 ||
+			       (wait->access == ACCESS_READ && target_handlers(t) != HANDLERS_NONE);
+	return false;
+}
+
+/* Anyone may yet open a named pipe, and a socket may have a timeout that only its owner can see. */
+static bool only_peers_can_end(const struct target *t, const struct wait *wait)
 {
 	if (wait->kind == WAIT_PIPE)
-		return wait->object && wait->object[0] != '/' &&
-		       !(wait->wakers->count == 1 && wait->wakers->ids[0].pid == waiter);
+		return wait->object && wait->object[0] != '/' && !may_wake_itself(t, wait);
 	return wait->kind != WAIT_SOCKET;
 }
 
@@ -202,7 +208,7 @@ void wait_find_peers(struct peer_finder *finder, struct target *t, struct task *
 		*answer = find_answer(finder, t, task);
 	wait->wakers = answer->wakers;
 	wait->idle |= awaits_own_signals(t, task);
-	wait->is_open = !only_peers_can_end(wait, t->info.pid);
+	wait->is_open = !only_peers_can_end(t, wait);
 	wait->owner_pid = answer->owner_pid;
 	wait->owner_tid = answer->owner_tid;
 	if (wait->kind == WAIT_CHILD)

@@ -11,6 +11,8 @@
 
 #define FRAME_BYTES_MAX 512
 #define DEPTH_MAX 512
+/* Code further than this from a static's guard may be another branch of its function. */
+#define INITIALISER_BYTES_MAX 256
 /* Each goes through every stack. */
 #define SEARCHES_MAX 64
 /* No thread that runs stays so long inside the C library, with its lock. */
@@ -21,6 +23,7 @@ struct search {
 	const struct task_list *tasks;
 	const struct task *holder;
 	size_t found;
+	uint64_t pc; /* of the holder's frame in an initialising function */
 };
 
 static bool same_function(const struct frame *a, const struct frame *b)
@@ -68,8 +71,10 @@ static void find_initialiser(struct search *search, const struct frame *waiting,
 
 			if (frame->pc != waiting->pc && same_function(waiting, frame) &&
 			    (flag ? frame_holds(search->decoder->target, frame, flag)
-				  : frame->pc > waiting->pc))
+				  : frame->pc > waiting->pc)) {
 				note_candidate(search, task);
+				search->pc = frame->pc;
+			}
 		}
 	}
 }
@@ -155,6 +160,8 @@ static struct answer find_holder(struct wait_decoder *decoder, const struct task
 
 	if (guarded) {
 		find_initialiser(&search, guarded, 0);
+		if (search.pc - guarded->pc > INITIALISER_BYTES_MAX)
+			evidence = EVIDENCE_INFERRED;
 	} else if (call.entry && wait->is_libc_lock) {
 		find_caller_inside(&search, call);
 		/* Whoever is inside may not have the lock yet, unless nobody else can have it. */

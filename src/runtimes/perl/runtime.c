@@ -195,14 +195,17 @@ static bool add_frame(struct perl *perl, const char *name, uint64_t statement)
 }
 
 /* Adds the calls on one stack. Each was made at the statement that the next one out is at. */
-static bool add_calls(struct perl *perl, uint64_t stack, uint64_t *statement)
+static bool add_calls(struct perl *perl, uint64_t stack, uint64_t *statement, size_t *budget)
 {
 	struct remote *memory = &perl->memory;
 	int32_t top = (int32_t)remote_u32(memory, stack + STACK_TOP);
 
-	if (top > (int32_t)remote_u32(memory, stack + STACK_ROOM) || top > SCRIPT_DEPTH_MAX)
+	if (top > (int32_t)remote_u32(memory, stack + STACK_ROOM))
 		return false;
 	for (; top >= 0; top--) {
+		if (!--*budget || memory->failed)
+			return false;
+
 		uint64_t context = remote_u64(memory, stack + STACK_CONTEXTS) +
 				   (uint64_t)top * perl->layout->context_size;
 		uint8_t flags = remote_u8(memory, context), type = flags & CONTEXT_TYPE;
@@ -254,9 +257,8 @@ static bool read_stack(struct perl *perl)
 		 stack = remote_u64(memory, field);
 
 	/* A sort block or a signal's handler runs on a stack of its own, under a new evaluator. */
-	for (size_t depth = 0; field && stack; depth++) {
-		if (depth + perl->stack.locations.count > SCRIPT_DEPTH_MAX ||
-		    !add_calls(perl, stack, &statement))
+	for (size_t budget = SCRIPT_DEPTH_MAX; field && stack;) {
+		if (!--budget || !add_calls(perl, stack, &statement, &budget))
 			return false;
 		stack = remote_u64(memory, stack + STACK_PREVIOUS);
 		if (stack)

@@ -188,9 +188,13 @@ static bool read_stack(struct php *php)
 
 	uint64_t frame = remote_u64(memory, php->globals + php->layout->current_frame);
 
-	for (size_t depth = 0; frame; frame = remote_u64(memory, frame + FRAME_PREVIOUS))
-		if (++depth > SCRIPT_DEPTH_MAX || !add_frame(php, frame))
+	SCOPED(map_free) struct map seen = { 0 };
+
+	for (bool is_new; frame; frame = remote_u64(memory, frame + FRAME_PREVIOUS)) {
+		map_obtain_u64(&seen, frame, 0, &is_new);
+		if (!is_new || map_count(&seen) > SCRIPT_DEPTH_MAX || !add_frame(php, frame))
 			return false;
+	}
 	return !memory->failed;
 }
 

@@ -159,9 +159,10 @@ void ruby_list_threads(struct ruby *ruby)
 
 	/* The threads form a ring with the head of their list, which is the one that is no thread.
 	 */
-	uint64_t first = remote_u64(memory, ruby->vm + VM_MAIN_THREAD), node = first;
+	SCOPED(map_free) struct map seen = { 0 };
+	uint64_t node = remote_u64(memory, ruby->vm + VM_MAIN_THREAD);
 
-	for (size_t i = 0; node && (i == 0 || node != first) && i < THREADS_MAX; i++) {
+	while (node && !map_find_u64(&seen, node) && map_count(&seen) < THREADS_MAX) {
 		uint64_t context = remote_u64(memory, node + ruby->layout->thread_context);
 
 		if (remote_u64(memory, node + THREAD_VM) == ruby->vm &&
@@ -169,6 +170,7 @@ void ruby_list_threads(struct ruby *ruby)
 			vector_push(&ruby->threads, (struct ruby_thread){ node, context });
 		else
 			ruby->list_head = node;
+		map_obtain_u64(&seen, node, 0, NULL);
 		node = remote_u64(memory, node);
 	}
 	/* Those that have ended leave their addresses to others. */

@@ -140,20 +140,26 @@ static bool read_stack(struct ruby *ruby, uint64_t context)
 	return !memory->failed;
 }
 
-/* Each context keeps where to jump on an exception, and that lies in the machine stack that runs
- * it. */
+/*
+ * Each context keeps where to jump on an exception, and that lies in the machine stack that runs
+ * it. Stacks may share a mapping, and a thread that ran on since its capture may have gone deeper.
+ */
 static const struct ruby_thread *find_thread(struct ruby *ruby, const struct trace *trace)
 {
+	uint64_t sp = trace->frames.items[0].sp, least = UINT64_MAX;
+	const struct mapping *stack = address_space_mapping_at(ruby->target->space, sp);
+	const struct ruby_thread *nearest = NULL;
+
 	vector_each(thread, &ruby->threads) {
 		uint64_t tag = remote_u64(&ruby->memory, thread->context + CONTEXT_TAG);
 
-		/* A thread that ran on since its capture may have gone deeper. */
-		if (tag && address_space_mapping_at(ruby->target->space, tag) ==
-				   address_space_mapping_at(ruby->target->space,
-							    trace->frames.items[0].sp))
-			return thread;
+		/* The distance to a tag below sp wraps, so any tag above it comes first. */
+		if (stack && tag >= stack->start && tag < stack->end && tag - sp <= least) {
+			least = tag - sp;
+			nearest = thread;
+		}
 	}
-	return NULL;
+	return nearest;
 }
 
 static void ruby_finish(void *state, struct walk *walk)

@@ -139,6 +139,16 @@ static void index_by(struct map *index, const void *key, size_t size,
 	*(const struct ip_socket **)map_obtain(index, key, size, sizeof(socket), NULL) = socket;
 }
 
+/* Under SO_REUSEPORT several share a port, and a connection waits at one that has a backlog. */
+static void index_listener(struct map *index, const void *key, size_t size,
+			   const struct ip_socket *socket)
+{
+	const struct ip_socket **known = map_find(index, key, size);
+
+	if (!known || socket->received > (*known)->received)
+		index_by(index, key, size, socket);
+}
+
 static bool is_unaccepted(const struct ip_socket *socket)
 {
 	return !socket->inode &&
@@ -184,9 +194,9 @@ static void read_tcp_sockets(struct socket_table *table, pid_t tid)
 
 		entry->role = SOCKET_LISTENING;
 		entry->queues.backlog = socket->received;
-		index_by(&listeners, socket->ends.local, strlen(socket->ends.local), socket);
-		index_by(&listeners, &(uint64_t){ port_of(socket->ends.local) }, sizeof(uint64_t),
-			 socket);
+		index_listener(&listeners, socket->ends.local, strlen(socket->ends.local), socket);
+		index_listener(&listeners, &(uint64_t){ port_of(socket->ends.local) },
+			       sizeof(uint64_t), socket);
 	}
 	vector_each(socket, &sockets) {
 		const struct ip_socket *listener =
