@@ -293,7 +293,8 @@ waits_for_main_threads_mutex() {
 	fails_with "not an ELF core" sonde text.gz
 	fails_with "executable" sonde "$(compile casualty.c)"
 	fails_with "directory" sonde .
-	fails_with "no such file" sonde absent
+	fails_with "no such file" sonde absent.core
+	fails_with "no file has that name" sonde absent
 	fails_with "not a regular file" sonde fifo
 }
 

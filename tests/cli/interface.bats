@@ -62,7 +62,7 @@ fails() {
 	sonde --json "$PID" >stacks.json
 	equal "$(wc -l <stacks.json)" 1
 	holds '.format == "sonde.stacks/1" and (now - .time | fabs < 600) and .warnings == []
-		and .target == {kind: "process", pid: $pid, name: "awkward", arch: "x86_64"}
+		and .target == {kind: "process", pid: $pid, name: "awkward", arch: "x86_64", command: "\($path) rest"}
 		and (.modules[] | select(.path == $path) | .build_id == $id and .status == "verified" and .base == $base)
 		and (.threads[0] | .tid == $pid and .state == "sleeping" and .paused_us == 0 and .disturbed == false
 			and .kernel_frames == [] and .wait.syscall == "pause" and .end == "outermost")

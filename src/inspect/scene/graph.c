@@ -234,7 +234,7 @@ static void settle(const struct scene *scene, struct node *node)
 	if (!node_is_held_up(node) || (node->next && node_has_ended(node->next)))
 		node->next = NULL;
 	/* A task that runs, or is in a system call, does whatever its thread does. */
-	if (!node->task->thread && node->task->carrier && wait->kind == WAIT_NONE)
+	if (node->task->id.kind != &thread_kind && node->task->carrier && wait->kind == WAIT_NONE)
 		node->next = scene_node(scene, thread_id(node->process->pid, node->task->carrier));
 	/* An owner that was read while its waiter moved may have exited in good order. */
 	if (node->is_unproved && wait->owner_fate != OWNER_PRESENT) {
