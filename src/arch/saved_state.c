@@ -106,7 +106,7 @@ uint64_t arch_default_tag_bits(const struct arch *arch, uint64_t highest_address
 	if (arch != &arch_aarch64)
 		return 0;
 	/* A kernel gives addresses 39, 42, 47, 48 or 52 bits, and a signature takes the rest. */
-	return UINT64_MAX << MAX(64 - __builtin_clzll(highest_address | 1), 39);
+	return ~(UINT64_MAX >> MIN(__builtin_clzll(highest_address | 1), 64 - 39));
 }
 
 static void put_slot(const struct arch *arch, uint8_t *slots, int slot, uint64_t value)
