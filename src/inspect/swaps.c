@@ -3,7 +3,7 @@
 
 #include "targets/tenancy.h"
 
-static void check_once(struct target *t, struct swap_check *check, const struct image *image)
+static void check_once(struct target *t, struct swap_check *check, struct image *image)
 {
 	vector_each(checked, &check->checked)
 		if (*checked == image)

@@ -4,6 +4,7 @@
 
 #include "base/duration.h"
 #include "inspect/swaps.h"
+#include "targets/tenancy.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -246,6 +247,16 @@ static void take_fork(const struct sampled_thread *thread, struct cursor body)
 		vector_push(&sampling->forks, pid);
 }
 
+static void take_mapping(const struct sampled_thread *thread, struct cursor after_ids)
+{
+	uint64_t address = cursor_u64(&after_ids);
+	struct cursor after_extent = cursor_at(after_ids, 2 * sizeof(uint64_t));
+	const char *path = cursor_string(&after_extent);
+
+	if (path && !thread->process->has_execed)
+		tenancy_note_mapping(thread->process->target, address, path);
+}
+
 /* Gives whether the record tells of new code. */
 static bool take_side_record(struct sampled_thread *thread, const struct perf_record *record)
 {
@@ -266,6 +277,9 @@ static bool take_side_record(struct sampled_thread *thread, const struct perf_re
 		break;
 	case PERF_RECORD_FORK:
 		take_fork(thread, record->body);
+		break;
+	case PERF_RECORD_MMAP:
+		take_mapping(thread, after_id);
 		break;
 	case PERF_RECORD_EXIT:
 		watch->exited_at = trailer.time;

@@ -219,8 +219,7 @@ void target_load_image(struct target *t, struct image *image, struct module_orig
 	const struct mapping *first = &image->first;
 	const struct mapping *entry = address_space_mapping_at(t->space, target_auxv(t, AT_ENTRY));
 	struct loaded_headers headers;
-	bool has_headers = first->offset == 0 &&
-			   loaded_headers_read(read_for_module, t, first->start, &headers);
+	bool has_headers = first->offset == 0 && tenancy_read_headers(t, image, &headers);
 
 	if (!has_headers && is_data_file(t, first))
 		return;

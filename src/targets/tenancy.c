@@ -6,13 +6,43 @@
 
 #define MARKED_BYTES 1024
 
-/* Never 0. */
+/* No bytes have this mark, so an image with it is loaded afresh when it is next seen. */
+#define MARK_DOUBTED 1
+
+/* An image's first bytes, as they were at one instant. */
+struct head {
+	struct target *target;
+	uint64_t start;
+	size_t size;
+	uint8_t bytes[MARKED_BYTES];
+};
+
+/* Gives its mark, which is never 0. */
+static uint64_t head_fill(struct head *head, struct target *t, uint64_t start)
+{
+	head->target = t;
+	head->start = start;
+	head->size = target_read_some(t, start, head->bytes, sizeof(head->bytes));
+	return (uint64_t)(head->size + 1) << 32 | libdeflate_crc32(0, head->bytes, head->size);
+}
+
+static size_t head_read(void *context, uint64_t address, void *buffer, size_t size)
+{
+	const struct head *head = context;
+	struct cursor rest = cursor_at(cursor_over(head->bytes, head->size), address - head->start);
+	const void *bytes = cursor_take(&rest, size);
+
+	if (!bytes)
+		return target_read_some(head->target, address, buffer, size);
+	memcpy(buffer, bytes, size);
+	return size;
+}
+
 static uint64_t mark_at(struct target *t, uint64_t start)
 {
-	uint8_t bytes[MARKED_BYTES];
-	size_t size = target_read_some(t, start, bytes, sizeof(bytes));
+	struct head head;
 
-	return (uint64_t)(size + 1) << 32 | libdeflate_crc32(0, bytes, size);
+	return head_fill(&head, t, start);
 }
 
 static void update(struct target *t, struct image *image)
@@ -26,7 +56,7 @@ static void update(struct target *t, struct image *image)
 	if (added || is_other || tenancy->last_seen + 1 != t->readings)
 		tenancy->since = t->readings;
 	/* Its module may have been chosen by the other's build id. */
-	if (tenancy->is_stale || image->mark != mark)
+	if (image->mark != mark)
 		address_space_unload(t->space, image);
 	image->mark = tenancy->mark = mark;
 	tenancy->last_seen = t->readings;
@@ -64,26 +94,48 @@ uint64_t tenancy_read_mark(struct target *t, uint64_t address)
 							: 0;
 }
 
-void tenancy_set_stale(struct target *t, const struct image *image)
+void tenancy_set_stale(struct target *t, struct image *image)
 {
 	struct tenancy *tenancy = (struct tenancy *)tenancy_of(t, image);
 
-	if (tenancy)
-		tenancy->is_stale = tenancy->has_changed = true;
+	if (!tenancy)
+		return;
+	tenancy->is_stale = tenancy->has_changed = true;
+	image->mark = MARK_DOUBTED;
 }
 
-void tenancy_check(struct target *t, const struct image *image)
+static void compare(struct target *t, struct image *image, uint64_t mark)
 {
 	const struct tenancy *tenancy = tenancy_of(t, image);
 
-	if (!tenancy)
-		return;
-
-	uint64_t mark = mark_at(t, image->first.start);
-
 	/* A process that has ended shows nothing anywhere, and keeps its names. */
-	if (mark != tenancy->mark && target_read(t, target_auxv(t, AT_RANDOM), &(char){ 0 }, 1))
+	if (tenancy && mark != tenancy->mark &&
+	    target_read(t, target_auxv(t, AT_RANDOM), &(char){ 0 }, 1))
 		tenancy_set_stale(t, image);
+}
+
+void tenancy_check(struct target *t, struct image *image)
+{
+	if (tenancy_of(t, image))
+		compare(t, image, mark_at(t, image->first.start));
+}
+
+bool tenancy_read_headers(struct target *t, struct image *image, struct loaded_headers *out)
+{
+	struct head head;
+
+	compare(t, image, head_fill(&head, t, image->first.start));
+	return loaded_headers_read(head_read, &head, head.start, out);
+}
+
+void tenancy_note_mapping(struct target *t, uint64_t address, const char *path)
+{
+	const struct mapping *mapping = address_space_mapping_at(t->space, address);
+
+	/* Seen from another root, one path is the end of the other. */
+	if (mapping && mapping->image && !strstr(mapping->image->first.path, path) &&
+	    !strstr(path, mapping->image->first.path))
+		tenancy_set_stale(t, mapping->image);
 }
 
 void tenancies_check_all(struct target *t)

@@ -26,8 +26,14 @@ const struct tenancy *tenancy_of(const struct target *t, const struct image *ima
 uint64_t tenancy_read_mark(struct target *t, uint64_t address);
 
 /* For one that is known in some other way to have gone. */
-void tenancy_set_stale(struct target *t, const struct image *image);
+void tenancy_set_stale(struct target *t, struct image *image);
 
 /* Each compares images with memory, and sets is_stale. */
 void tenancies_check_all(struct target *t);
-void tenancy_check(struct target *t, const struct image *image);
+void tenancy_check(struct target *t, struct image *image);
+
+/* Makes that comparison with the very bytes that give the build id. */
+bool tenancy_read_headers(struct target *t, struct image *image, struct loaded_headers *out);
+
+/* The kernel told of code from path at address, which may have gone again since. */
+void tenancy_note_mapping(struct target *t, uint64_t address, const char *path);
