@@ -18,6 +18,14 @@ static const char *const sleeping_functions[] = {
 	"os::*", "Platform*::*", "Monitor::wait*", "*Semaphore::*wait*", NULL,
 };
 
+/* Where the threads that every JVM has wait for the collector to hand them an object. */
+static const char *const reference_waits[] = {
+	"java.lang.ref.Reference$ReferenceHandler.run",
+	"java.lang.ref.Finalizer$FinalizerThread.run",
+	"jdk.internal.ref.CleanerImpl.run",
+	NULL,
+};
+
 static bool is_in_machine(const struct frame *frame)
 {
 	const char *name = module_file_name(frame->module);
@@ -40,10 +48,26 @@ static enum frame_role role(const struct frame *frame, const struct location *lo
 										 : FRAME_UNCLAIMED;
 }
 
+static bool waits_for_references(const struct trace *trace)
+{
+	bool is_found = false;
+
+	vector_each(frame, &trace->frames)
+		for (const struct location *at = frame->location;
+		     at && at->language == &java_language; at = at->caller) {
+			if (!java_is_platform(at->function))
+				return false;
+			is_found |= matches_any(at->function, reference_waits);
+		}
+	return is_found;
+}
+
 static bool is_housekeeping(const struct trace *trace)
 {
 	bool is_named = false;
 
+	if (waits_for_references(trace))
+		return true;
 	vector_each(frame, &trace->frames) {
 		if (frame->is_signal || frame->guessed ||
 		    !(is_in_machine(frame) || libc_flavour(frame->module)))
