@@ -102,13 +102,13 @@ offset_in() {
 	sonde sample --tasks --duration 300ms -o tasks.rec "$PID"
 	sonde report --json tasks.rec >report.json
 	equal "$(jq '.threads | length' report.json)" "$(jq '.tasks | length' live.json)"
-	sonde report --format folded --view wall tasks.rec >folded
-	receivers=$(awk '/main.receiver/ { sum += $NF } END { print sum }' folded)
-	sender=$(awk '/main.sender/ { sum += $NF } END { print sum }' folded)
+	sonde report --format folded --view wall tasks.rec >wall.txt
+	receivers=$(awk '/main.receiver/ { sum += $NF } END { print sum }' wall.txt)
+	sender=$(awk '/main.sender/ { sum += $NF } END { print sum }' wall.txt)
 	((sender > 0 && receivers >= 3 * sender - 3 && receivers <= 3 * sender + 3))
-	sonde report --format folded --view blocked tasks.rec >blocked
-	contains "$(<blocked)" main.locker
-	lacks "$(<blocked)" main.receiver
+	sonde report --format folded --view blocked tasks.rec >blocked.txt
+	contains "$(<blocked.txt)" main.locker
+	lacks "$(<blocked.txt)" main.receiver
 }
 
 @test "etcd, stripped, is idle when quiet" {

@@ -37,7 +37,8 @@ sampled() {
 	at_least "$(time_in recording on \
 		'^copier;.*java.lang.Thread.run;.*Copier.copyForEver;Copier.copy;.*long.*arraycopy')" $((whole * 8 / 10))
 	at_least "$(time_in recording blocked '^waiter;.*java.lang.Thread.run;.*Copier.queueUp;')" 1
-	equal "$(time_in recording on '^waiter;')" 0
+	# Before JDK 24, a monitor's first waiter wakes now and then to try it again.
+	between "$(time_in recording on '^waiter;')" 0 $((whole / 50))
 }
 
 @test "JDK 17: a recording by polling keeps Java frames and the names of stubs" { sampled 17 poll; }

@@ -3,6 +3,9 @@
 
 load helpers
 
+# The search for leaks needs descriptors of its own, and spins without them.
+export ASAN_OPTIONS=detect_leaks=0
+
 STACKS='[.threads[] | [.tid, .wait.kind, .wait.object, (.frames[] | .function, .line)]] | sort'
 
 # limited OPTION LIMIT ARGUMENT...: runs sonde under that ulimit, into out and err. Sets STATUS.

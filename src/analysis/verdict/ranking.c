@@ -1,7 +1,7 @@
 /* Merging the findings of many verdicts into causes, and putting those in order. */
 #include "analysis/verdict/ranking.h"
 
-#include "runtimes/native/titles.h"
+#include "runtimes/titles.h"
 
 struct merger {
 	struct ranking *ranking;

@@ -1,5 +1,5 @@
 /* Locks whose holders are not on record anywhere that sonde reads, but whose servers give hints. */
-#include "runtimes/native/titles.h"
+#include "runtimes/titles.h"
 
 #include "base/memory.h"
 
