@@ -11,12 +11,14 @@ sonde - show what every thread is doing, and why it is stuck
 # DESCRIPTION
 
 sonde prints the stacks of a live process or a core file, finds deadlocks and
-the causes of crashes, and profiles time on and off the CPU. Java, JavaScript
-and Python frames stand in one stack with the native ones.
+the causes of crashes, and profiles time on and off the CPU. Frames of Java,
+JavaScript, Python, Go, PHP, Ruby and Perl stand in one stack with the native
+ones. A _look_ is one reading of all the threads. A _task_ is a goroutine, an
+asyncio task, a greenlet or a virtual thread.
 
-It never writes to a process's memory or runs code in it. Most sleeping threads
-are not even woken, and where a stop may have cut a call short, the output says
-so.
+It never writes to a process's memory or runs code in it. It stops a thread for a
+moment only where nothing gentler will do, and warns if that cuts a call short.
+See *--stop*.
 
 _TARGET_ is a pid, a thread's id, a core file (compressed or not), or *-* for a
 core on standard input. Write *./123* for a file of that name. As in gdb, the
@@ -47,7 +49,8 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 	A line per thread: its state, CPU time, function and wait.
 
 	*--every* _DURATION_, *--count* _N_
-		Poll at this interval, and stop after _N_ polls.
+		Poll at this interval, by default 1s, and stop after _N_ polls or when the
+		process ends. *--timeout* bounds each poll.
 
 *why* _TARGET_...
 	The verdict, then the stacks that prove it. It is *crash*, *deadlock*,
@@ -80,31 +83,34 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 	runs on.
 
 	*-o*, *--output* _FILE_
-		The default is _NAME_._PID_.core, and *-* is standard output.
+		A file, a folder, or *-* for standard output. The default is
+		_NAME_._PID_.core.
 
 	*--full*
 		Save all of its memory, not only what *stacks* and *why* read.
 
 *symbolize* _FILE_
 	Name the frames of saved *stacks --json* output, from files with the same
-	build ids, and print them as *stacks* does. It takes *--each*, *--source*
-	and *--thread*.
+	build ids, and print them as *stacks* does. It takes *--each* and
+	*--source*.
 
 ## Profiles
 
 *sample* _PID_... | *--* _PROGRAM_ [_ARG_...]
-	Record where each thread's time goes, and print the report. A _PROGRAM_ is
-	sampled with its descendants, and is sent SIGTERM if it outlasts the
-	sampling.
+	Record where each thread's time goes, and print the report. A _PROGRAM_ gets
+	sonde's standard streams, and is sampled with its descendants. They are sent
+	SIGTERM if they outlast the sampling. If it fails, sonde warns and still exits
+	with 0. If sonde is refused every stack, it exits with 1.
 
 	*--duration* _DURATION_
-		The default is until Ctrl-C, or until the process ends.
+		The default is until Ctrl-C, or until the process ends. *--timeout* does
+		the same but exits with 4, and has no default here.
 
 	*--rate* _HZ_
-		Ticks a second. The default is 100.
+		Ticks a second, from 1 to 10000. The default is 100.
 
 	*-o*, *--output* _FILE_
-		Keep the recording, and print no report.
+		Keep the recording, and print no report. *-* is standard output.
 
 	*--view* _VIEW_, *--top* _N_
 		As for *report*.
@@ -122,46 +128,55 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 	*--duration*, *--rate* and *--backend* as *sample* does.
 
 	*--for* _DURATION_
-		How long a stall must last. The default is 1s.
+		How long a stall must last. The default is 1s, and the least is three
+		ticks.
 
 	*--count* _N_
 		Stop when so many stalls have ended.
 
 	*-o*, *--output* _DIR_
-		Save a dump of each stall there.
+		Save a dump of each stall there, as _NAME_._PID_._N_.core. _DIR_ is made
+		if it is missing.
 
 	*--max-dumps* _N_, *--max-dump-mib* _N_
 		The most that _DIR_ may hold. The defaults are 20 and 1024.
 
 	*--exec* _COMMAND_
-		Run this in a shell at each start and end, with the event's JSON on
-		standard input.
+		Run this with /bin/sh at each start and end, with the event's JSON on
+		standard input. Nothing from the process is in its command line, and its
+		output goes to standard error. sonde does not wait for it, and skips it
+		while eight are running.
 
 *report* _FILE_
 	Show where the time went in a recording or a perf.data, which may be
 	compressed with zstd. The longest stalls and the contended locks come first.
+	_FILE_ may be *-* for standard input. In the shell it may be left out, and
+	means what *sample* last took.
 
 	*--view* wall|on|off|ready|idle|blocked
 		Which time to count. Off-CPU is ready + idle + blocked, and wall is on +
 		off.
 
 	*--format* text|json|folded|pprof|html
-		The default goes by the ending of *-o*, and is otherwise *text*.
+		The default goes by the ending of *-o* (.json, .folded, .pprof, .pb.gz or
+		.html), and is otherwise *text*.
 
 	*-o*, *--output* _FILE_
-		Write to this file.
+		Write to this file, which appears whole or not at all.
 
 	*--from* _DURATION_, *--to* _DURATION_
 		Only this stretch, counted from the start.
 
 	*--idle* _FUNCTION_, *--blocked* _FUNCTION_
-		Count the waits under this function as idle, or as blocked.
+		Count all waiting inside this function as idle, or as blocked. Each may be
+		a glob, and be repeated. In one stack, the innermost match decides.
 
 	*--event* _NAME_
-		Which of a perf.data's events to show.
+		Which of a perf.data's events to show. The default is the first that
+		measures time.
 
 	*--top* _N_
-		The rows in each list of the text; 0 means all.
+		The rows in each list of the text; 0 means every row and every frame.
 
 *diff* _BEFORE_ _AFTER_
 	Say what changed between two recordings or perf.data files, by function and
@@ -249,7 +264,7 @@ warnings to standard error. A _DURATION_ reads *250ms*, *5s* or *2m*.
 	Select a thread, or show which is selected.
 
 *task* [_ID_ | _NAME_]
-	Select a task: a goroutine, an asyncio task or a virtual thread.
+	Select a task.
 
 *backtrace*
 	The selected thread's stack, as *stacks* shows it, with *--locals* or
@@ -282,26 +297,26 @@ lists those of one command.
 	Also the descendants of each process.
 
 *--name* _GLOB_
-	The processes with this name. It may be repeated.
+	The processes with this name. It may be repeated, and adds to any pids.
 
 *--cgroup* _PATH_
-	The processes in this cgroup and below it. _PATH_ may be a systemd unit's
-	name. It may be repeated.
+	The processes in this cgroup and below it. _PATH_ may also be a folder under
+	/sys/fs/cgroup, or a systemd unit's name. It may be repeated.
 
 *--all*
 	Every process. No thread is stopped unless *--stop* asks for it.
 
 *--thread* _TID_|_NAME_
-	Only this thread. _NAME_ may be a glob.
+	Only this thread. _NAME_ may be a glob. Where a command shows several
+	threads, it may be repeated.
 
 *--task* _ID_|_NAME_
-	Only this task: a goroutine, an asyncio task or a virtual thread. _NAME_ may
-	be a glob.
+	Likewise, only this task.
 
 *--no-tasks*
 	In *stacks* and *why*, read only the threads.
 
-*--frame* _N_
+*--frame* _N_|_FUNCTION_
 	The frame to look inside. The default is the innermost.
 
 *--json*
@@ -328,10 +343,18 @@ lists those of one command.
 	Fetch missing files from the servers in *DEBUGINFOD_URLS*.
 
 *--stop* auto|all|never
-	*auto* stops a thread only where nothing gentler will do. *all* stops every
-	thread for one consistent instant, which cuts short a partly done read or
-	write. It can also kill a process whose seccomp filter lacks
-	*restart_syscall*. *never* uses no ptrace, so running threads have no stack.
+	*auto*, the default, stops a running thread that can't be sampled with a perf
+	event, and a sleeping one whose registers are needed, as by *dump* and the
+	shell, if its call resumes by itself.
+
+	*all* holds every thread for one consistent instant. That cuts short a partly
+	done read or write, and restarts the timeout of calls such as *epoll_wait*.
+	It can kill a process whose seccomp filter lacks *restart_syscall*. If sonde
+	is killed meanwhile, the threads run on, but those calls may fail with EINTR.
+	While sampling, it only lets sonde stop the threads that *auto* would spare.
+
+	*never* uses no ptrace. A running thread then has a stack only where perf
+	events are allowed, or if it goes to sleep during the look.
 
 *--timeout* _DURATION_
 	Give up after this long, and print what was gathered. The default is 30s for
@@ -352,7 +375,8 @@ lists those of one command.
 	Done, perhaps with warnings.
 
 *1*
-	Failed. One line names the cause.
+	Failed, as when sonde runs out of memory or descriptors. One line names the
+	cause.
 
 *2*
 	Wrong usage.
@@ -361,7 +385,11 @@ lists those of one command.
 	*why* reached a verdict that *--fail-on* lists.
 
 *4*
-	Cut short by *--timeout* or a signal. What was gathered is printed.
+	Cut short by *--timeout*, SIGINT or SIGTERM. What was gathered is printed.
+
+With several targets the highest status counts. A reader that leaves early, as
+*head* does, is no error. SIGINT is the normal end of *sample*, *watch*, *top*
+and *threads --every*, which then exit with 0.
 
 # ENVIRONMENT
 
@@ -414,4 +442,5 @@ _PROGRAM_ also works where it is 1.
 
 *gdb*(1), *eu-stack*(1), *perf*(1), *core*(5), *debuginfod*(8)
 
-The manual is in _share/doc/sonde_ under the installation's prefix.
+The guide starts at _share/doc/sonde/doc/start.md_ under the installation's
+prefix.

@@ -197,8 +197,9 @@ static void print_stacks(struct sink *sink, const struct scene_process *process,
 		   process->pid, process->name);
 	if (threads.count < process->nodes.count)
 		sink_print(sink, STYLE_DIM, "%zu of ", threads.count);
-	sink_line(sink, STYLE_DIM, "%zu thread%s", process->nodes.count,
-		  plural(process->nodes.count));
+	sink_line(sink, STYLE_DIM, "%zu thread%s%s", process->nodes.count,
+		  plural(process->nodes.count),
+		  process->look->tasks.count > process->look->threads.count ? " and tasks" : "");
 	stacks_print_tasks(sink, &view, &threads);
 }
 
