@@ -1,4 +1,4 @@
-/* Values as JSON. doc/scripting.md describes the fields. */
+/* Values as JSON. doc/reference/scripting.md describes the fields. */
 #include "output/readings.h"
 
 #include <math.h>

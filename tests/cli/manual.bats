@@ -158,7 +158,7 @@ record() {
 	start_inside ./indexer 3
 	start_inside ./workers 8 1 odd
 	wait_until family_is_asleep "$(ps -o sid= -p "$OUTER_PID" | xargs)" 10
-	start "${INSIDE[@]}" sh -c '(yes | sleep 3600) & echo ready'
+	start "${INSIDE[@]}" sh -c 'yes | sleep 3600 & echo ready'
 	wait_until inside sh -c 'grep -qs pipe_write /proc/*/wchan && [ "$(pgrep -cx -r S sleep)" = 2 ]'
 	follows slow-machine.md
 }
@@ -224,9 +224,9 @@ compares() {
 		done < <(grep -oP '\]\(\K[^)]+' "$page")
 		[[ $page == */README.md ]] || contains "$(<"$TOP/README.md")" "(${page#"$TOP"/})"
 	done
-	for page in $(grep -rohE 'doc/[a-z/-]+\.md' "$TOP/src" | sort -u); do
+	while read -r page; do
 		[[ -e $TOP/$page ]] || equal "$page" 'a page, from the source'
-	done
+	done < <(grep -rohE 'doc/[a-z/-]+\.md' "$TOP/src")
 }
 
 @test "the guide has at most 9,000 words" {

@@ -1,4 +1,4 @@
-/* The names that a recording's writer and reader share. doc/recording-format.md has the rest. */
+/* The names that a recording's writer and reader share; see doc/reference/recording-format.md. */
 #pragma once
 
 #define RECORDING_FORMAT_PREFIX "sonde.recording/"

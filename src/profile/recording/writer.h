@@ -1,4 +1,4 @@
-/* Writing a recording, as doc/recording-format.md describes it. */
+/* Writing a recording, as doc/reference/recording-format.md describes it. */
 #pragma once
 
 #include "profile/span_sink.h"

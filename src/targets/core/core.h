@@ -5,7 +5,7 @@
 #include "targets/core/file.h"
 #include "targets/pages.h"
 
-/* Limits, far above real use. doc/cores.md states them. */
+/* Limits, far above real use. doc/reference/cores.md states them. */
 #define CORE_THREADS_MAX 200000
 #define CORE_SEGMENTS_MAX 2000000 /* and as many mappings */
 #define CORE_NOTES_MAX 8000000

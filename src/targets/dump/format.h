@@ -1,6 +1,6 @@
 /*
- * The notes that `sonde dump` adds to a standard core; doc/cores.md gives their layout. A later
- * release may add types, and fields at the end of a note, without raising the version.
+ * The notes that `sonde dump` adds to a standard core; doc/reference/cores.md gives their layout. A
+ * later release may add types, and fields at the end of a note, without raising the version.
  */
 #pragma once
 
