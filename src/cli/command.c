@@ -60,7 +60,7 @@ static struct error *check_operands(const struct command *command, const struct 
 		return error_new(ERROR_USAGE, "%s needs %s; see %s --help", command->name,
 				 command->operands, command->name);
 	if (args->operands.count > command->max_operands)
-		return error_new(ERROR_USAGE, "%s has no use for '%s'; see %s --help",
+		return error_new(ERROR_USAGE, "%s has an extra argument '%s'; see %s --help",
 				 command->name, args->operands.items[command->max_operands],
 				 command->name);
 	for (const char *const *map = arguments_all(args, "source-map"); map && *map; map++)
@@ -142,7 +142,7 @@ static struct error *run_on_processes(struct session *session, const struct comm
 	vector_each(entry, &roster->entries)
 		if (!entry->pid)
 			return error_new(ERROR_USAGE,
-					 "%s needs a live process, and '%s' is no pid; %s",
+					 "%s needs a live process, and '%s' is not a pid; %s",
 					 command->name, entry->spec,
 					 command->takes_program && !session->in_shell
 						 ? "to start a command, put -- before it"

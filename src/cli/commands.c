@@ -49,7 +49,8 @@ const struct flag search_flags[] = {
 
 static const struct flag look_flags[] = {
 	{ "stop", 0, FLAG_CHOICE, "WHEN",
-	  "auto (the default): stop a thread only if nothing gentler will do; all: stop every "
+	  "auto (the default): stop a thread only if its stack can't be read otherwise; all: stop "
+	  "every "
 	  "thread for one consistent instant, which cuts short a partly done read or write; never: "
 	  "use no ptrace",
 	  stop_policy_names },
@@ -57,8 +58,8 @@ static const struct flag look_flags[] = {
 	  "give up after this long and print what was gathered (30s for a live process; 0 for "
 	  "never)",
 	  NULL },
-	{ "unwinder", 0, FLAG_CHOICE, "WHICH", "auto, or libunwind for a second opinion",
-	  unwind_method_names },
+	{ "unwinder", 0, FLAG_CHOICE, "WHICH",
+	  "auto, or libunwind to check sonde's own unwinder against", unwind_method_names },
 	{ 0 },
 };
 

@@ -32,7 +32,8 @@ void interrupt_do_last_act(void)
 /* The kernel releases whatever thread an exiting tracer holds. */
 static void end_unless_heeded(UNUSED int signal_number)
 {
-	static const char message[] = "sonde: interrupted, and ended without winding up\n";
+	static const char message[] =
+		"sonde: interrupted, and exited before the work was finished\n";
 
 	if (!interrupted)
 		return;

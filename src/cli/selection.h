@@ -14,9 +14,10 @@
 	{                                                                               \
 		"task", 0, FLAG_TEXT, "ID|NAME", "the task, in place of a thread", NULL \
 	}
-#define NO_TASKS_FLAG                                                                  \
-	{                                                                              \
-		.name = "no-tasks", .help = "leave out the tasks that are not threads" \
+#define NO_TASKS_FLAG                                                                \
+	{                                                                            \
+		.name = "no-tasks",                                                  \
+		.help = "leave out tasks, such as goroutines, and show only threads" \
 	}
 #define FRAME_FLAG                                                                  \
 	{                                                                           \

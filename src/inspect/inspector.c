@@ -264,8 +264,8 @@ static void warn_of_effects(struct target *t, const struct look *look)
 	}
 	if (restarted)
 		warnings_add(t->warnings, WARNING_RESTARTED,
-			     "the stop made %zu of process %d's calls start again, with any "
-			     "timeout afresh",
+			     "the stop made %zu of process %d's system calls start again, which "
+			     "also restarts their timeouts",
 			     restarted, look->info.pid);
 	if (unseen)
 		warnings_add(

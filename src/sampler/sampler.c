@@ -292,8 +292,8 @@ struct error *sampler_stop(struct sampler *sampler)
 	warn_of_brief_children(sampler);
 	if (100 * all.missed_ticks > MISSED_WARNING_PERCENT * planned)
 		warnings_add(sampling->context.warnings, WARNING_MISSED_TICKS,
-			     "%ju of %ju ticks were missed, so the others stand for more time "
-			     "each; a lower --rate would miss fewer",
+			     "%ju of %ju ticks were missed, so the profile is coarser; a lower "
+			     "--rate would miss fewer",
 			     (uintmax_t)all.missed_ticks, (uintmax_t)planned);
 	return TAKE(sampler->failure);
 }

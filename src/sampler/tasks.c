@@ -146,11 +146,12 @@ struct error *sample_tasks(struct inspector *inspector, const struct sampler_opt
 	}
 	if (!err && !sampling.last_number)
 		warnings_add(inspector->target->warnings, WARNING_UNSEEN_WORK,
-			     "process %d has no tasks but its threads; leave out --tasks for those",
+			     "process %d has no tasks other than threads; leave out --tasks to "
+			     "sample its threads",
 			     inspector->target->info.pid);
 	else if (totals->missed_ticks > totals->ticks)
 		warnings_add(inspector->target->warnings, WARNING_MISSED_TICKS,
-			     "to read the tasks takes long, so there were %.1f ticks a second",
+			     "reading the tasks is slow, so there were only %.1f ticks a second",
 			     (double)totals->ticks * NS_PER_S / (double)(totals->now - start));
 	map_free(&sampling.tasks);
 	return err;

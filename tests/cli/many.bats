@@ -53,9 +53,9 @@ parent_and_child_hang() {
 	start_inside "${AS_USER[@]}" ./workers 1
 	run -0 --separate-stderr inside "${AS_USER[@]}" ./sonde why --all
 	equal "$output" 'Idle: 2 processes wait for work: workers (2).'
-	equal "$stderr" 'sonde: warning: 4 processes may not be read; run sonde with sudo to see them all'
+	equal "$stderr" 'sonde: warning: 4 processes could not be read for lack of permission; run sonde with sudo to see them all'
 	run -1 inside "${AS_USER[@]}" ./sonde why --name sleep
-	contains "$output" '1 process may not be read'
+	contains "$output" '1 process could not be read'
 }
 
 @test "under --all no thread is stopped unless --stop asks for it" {

@@ -301,7 +301,7 @@ check_classes() {
 		(struct point)letter|casts go to numbers and pointers
 		(int (*)[letter])0|an array's length
 		'nope.c'::twin|no source file nope.c
-		outer::kept|is no static in memory
+		outer::kept|is not a static variable
 		$(printf '1+%.0s' {1..40000})1|longer than
 		$(printf '(%.0s' {1..200})1|nested more than
 	EOF

@@ -215,11 +215,11 @@ counted_past() {
 	done <<-'EOF'
 		bt several|neither a number of frames
 		print|needs
-		print/q letter|/q is no format
+		print/q letter|/q is not a format
 		disasm grid|is data, not a function
 		list --source-map nowhere|takes OLD=NEW
 		thread apply all|needs a command
-		close now|has no use for 'now'
+		close now|has an extra argument 'now'
 		stacks --sysroot absent|--sysroot absent
 	EOF
 	run ! sonde shell -c stacks

@@ -97,13 +97,13 @@ lock_stalls_are_caught() {
 	watch_in_background --json --count 2 -o dumps --max-dumps 2
 	stall 2
 	holds 'map(.dump) == [$dump, $dump, null, null]' -s --arg dump "dumps/stalls.$PID.1.core" <events
-	contains "$(<errors)" "too full for repeats"
+	contains "$(<errors)" "is half full"
 	contains "$(sonde stacks --json "dumps/stalls.$PID.1.core" | functions server)" handle
 
 	truncate -s 1M dumps/earlier.core
 	watch_in_background --json --count 1 -o dumps --max-dump-mib 1
 	stall 1
-	contains "$(<errors)" "at its cap"
+	contains "$(<errors)" "is full"
 	equal "$(find dumps -type f | wc -l)" 2
 }
 

@@ -25,7 +25,7 @@ struct error *examine_format_parse(const char *text, const struct arch *arch,
 		else
 			return error_new(
 				ERROR_USAGE,
-				"/%s is no format: give a count, one letter of %s and one of %s",
+				"/%s is not a format: give a count, one letter of %s and one of %s",
 				text, LETTERS, SIZES);
 	if (out->count > EXAMINE_COUNT_MAX)
 		return error_new(ERROR_LIMIT, "x shows at most %d units at a time",

@@ -164,8 +164,8 @@ static bool search_image(struct search *search, const struct image *image, bool 
 		/* A name that is mistyped or out of scope often matches some library's static. */
 		if (!is_near && (named->rank == RANK_STATIC || named->rank == RANK_CONSTANT))
 			warnings_add(focus->target->warnings, WARNING_DISTANT_NAME,
-				     "%s is that of %s, in %s", search->name, file_of(named->die),
-				     lbasename(module_path(image->module)));
+				     "%s was found in %s, which is part of %s", search->name,
+				     file_of(named->die), lbasename(module_path(image->module)));
 		return true;
 	}
 	if (search->space == NAMES_TAGS || !find_symbol(image->module, search->name, &symbol))
@@ -283,7 +283,7 @@ static bool search_function(struct search *search)
 		variable.die = die_origin(variable.die);
 	*search->out = (struct meaning){ .value = variable_in_image(focus, image, &variable.die) };
 	if (search->out->value.absence == ABSENT_OPTIMIZED_OUT)
-		focus_fail(focus, "%s is no static in memory: select a frame of %s", search->name,
+		focus_fail(focus, "%s is not a static variable: select a frame of %s", search->name,
 			   function);
 	return true;
 }

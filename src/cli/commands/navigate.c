@@ -111,7 +111,7 @@ static struct error *move(struct session *session, const struct arguments *args,
 	size_t room = outwards ? count - 1 - session->frame : session->frame;
 
 	if (room == 0 && steps > 0)
-		return error_new(ERROR_NOT_FOUND, "frame %zu is the %s: there is no going %s",
+		return error_new(ERROR_NOT_FOUND, "frame %zu is the %s: you can't go %s",
 				 session->frame, outwards ? "outermost" : "innermost",
 				 outwards ? "up" : "down");
 	session->frame += outwards ? MIN(steps, room) : -MIN(steps, room);

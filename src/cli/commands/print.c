@@ -18,7 +18,7 @@ static struct error *run(struct session *session, const struct arguments *args)
 	if (err)
 		return err;
 	if (*format && (format[1] || !strchr(READING_FORMATS, *format)))
-		return error_new(ERROR_USAGE, "/%s is no format: use one letter of %s", format,
+		return error_new(ERROR_USAGE, "/%s is not a format: use one letter of %s", format,
 				 READING_FORMATS);
 	err = evaluate(focus, expression, &value);
 	if (err)

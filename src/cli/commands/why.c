@@ -15,7 +15,7 @@ static const struct flag flags[] = {
 	  .choices = verdict_names },
 	NO_TASKS_FLAG,
 	{ "for", 0, FLAG_DURATION, "DURATION",
-	  "count only what has lasted this long, watching for up to as long if need be", NULL },
+	  "count only what has lasted this long, and watch for up to this long to find out", NULL },
 	{ 0 },
 };
 
@@ -158,7 +158,7 @@ const struct command why_command = {
 		   "blocked, busy, unknown or idle. Waits are followed into other processes, and a "
 		   "live "
 		   "process is watched for up to a quarter of a second. Several processes get one "
-		   "answer, with the gravest cause first.",
+		   "answer, with the most serious cause first.",
 	.target = TAKES_TARGETS,
 	.shared = SHARED_ALL,
 	.flags = flags,

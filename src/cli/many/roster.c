@@ -131,9 +131,10 @@ struct error *roster_conclude(struct session *session, const struct roster *rost
 {
 	size_t refused = roster->refused;
 	SCOPED(memory_drop)
-	char *words = xasprintf(
-		"%zu process%s may not be read; %s", refused, refused == 1 ? "" : "es",
-		geteuid() ? "run sonde with sudo to see them all" : "`sonde PID` says why of each");
+	char *words = xasprintf("%zu process%s could not be read for lack of permission; %s",
+				refused, refused == 1 ? "" : "es",
+				geteuid() ? "run sonde with sudo to see them all"
+					  : "`sonde PID` gives the reason for each");
 
 	if (refused + roster->vanished == roster->entries.count)
 		return refused ? error_new(ERROR_PERMISSION, "%s", words)

@@ -63,9 +63,10 @@ static struct error *check_room(const struct dump_folder *folder, struct usage u
 
 	if (used.count < howmany(folder->count_max, part) && used.bytes < folder->bytes_max / part)
 		return NULL;
-	return error_new(ERROR_LIMIT,
-			 "%s is %s: delete some dumps, or raise --max-dumps and --max-dump-mib",
-			 folder->path, is_repeat ? "too full for repeats" : "at its cap");
+	return error_new(
+		ERROR_LIMIT, "%s is %s: delete some dumps, or raise --max-dumps and --max-dump-mib",
+		folder->path,
+		is_repeat ? "half full, and the rest is kept for new kinds of stall" : "full");
 }
 
 char *dump_folder_save(const struct dump_folder *folder, struct session *session, struct target *t,

@@ -263,7 +263,8 @@ static struct error *run_sample(struct session *session, const struct arguments 
 
 static const struct flag flags[] = {
 	SAMPLING_FLAGS,
-	{ .name = "tasks", .help = "profile the tasks that are not threads, by the clock" },
+	{ .name = "tasks",
+	  .help = "profile the wall-clock time of tasks, such as goroutines, in place of threads" },
 	{ "output", 'o', FLAG_PATH, "FILE", "keep the recording, and print no report", NULL },
 	{ "view", 0, FLAG_CHOICE, "VIEW", "which time the report counts (wall)", view_names },
 	{ "top", 0, FLAG_COUNT, "N", "rows in each list of the report; 0 for all", NULL },

@@ -5,7 +5,7 @@
 
 /* clang-format off */
 #define SAMPLING_FLAGS                                                                            \
-	{ "rate", 0, FLAG_COUNT, "HZ", "ticks a second (100)", NULL },                            \
+	{ "rate", 0, FLAG_COUNT, "HZ", "how many times a second to sample (100)", NULL },         \
 	{ "duration", 0, FLAG_DURATION, "DURATION",                                               \
 	  "how long to go on (until Ctrl-C, or until the process ends)", NULL },                  \
 	{ "backend", 0, FLAG_CHOICE, "BACKEND",                                                   \

@@ -147,13 +147,13 @@ static struct error *run_watch(struct session *session, const struct arguments *
 }
 
 static const struct flag flags[] = {
-	{ "for", 0, FLAG_DURATION, "DURATION", "how long a stall must last to be told of (1s)",
+	{ "for", 0, FLAG_DURATION, "DURATION", "how long a stall must last to be reported (1s)",
 	  NULL },
-	{ "count", 0, FLAG_COUNT, "N", "stop when so many stalls have ended", NULL },
+	{ "count", 0, FLAG_COUNT, "N", "stop after N stalls have ended", NULL },
 	{ "output", 'o', FLAG_PATH, "DIR", "save a dump of each stall there", NULL },
 	{ "max-dumps", 0, FLAG_COUNT, "N", "the most dumps that DIR may hold (20)", NULL },
-	{ "max-dump-mib", 0, FLAG_COUNT, "N", "the most MiB that they may take together (1024)",
-	  NULL },
+	{ "max-dump-mib", 0, FLAG_COUNT, "N",
+	  "the most MiB that the dumps may take together (1024)", NULL },
 	{ "exec", 0, FLAG_TEXT, "COMMAND",
 	  "run this in a shell at each start and end, with the event's JSON as its input", NULL },
 	SAMPLING_FLAGS,

@@ -197,11 +197,11 @@ static void show_keys(struct screen *screen)
 		print_key(sink, bindings[i].label, bindings[i].meaning);
 	sink_end_line(sink);
 	sink_line(sink, STYLE_HEADING, "Columns");
-	print_key(sink, "CPU%", "of one CPU, over the last seconds");
+	print_key(sink, "CPU%", "percent of one CPU, over the last few seconds");
 	print_key(sink, "TIME", "# on a CPU   + ready   x blocked   . idle");
-	print_key(sink, "FUNCTION", "the innermost of the program's own");
+	print_key(sink, "FUNCTION", "the innermost function of the program's own code");
 	print_key(sink, "AGE", "the wait has lasted at least this long");
-	print_key(sink, "HOLDER", "who must act first; with ?, probably");
+	print_key(sink, "HOLDER", "the thread or process that it waits for; ? means probably");
 	show_page(screen, capture_end(&capture));
 }
 

@@ -114,7 +114,7 @@ static void print_table(struct sink *sink, struct screen *screen)
 		sink_print(sink, STYLE_ALARM, "PAUSED  ");
 	table_print_summary(sink, screen->table);
 	if (screen->refused)
-		sink_print(sink, STYLE_DIM, "; %zu more may not be read", screen->refused);
+		sink_print(sink, STYLE_DIM, "; no permission for %zu more", screen->refused);
 	sink_end_line(sink);
 	table_print_header(sink, columns);
 	for (size_t i = screen->first_shown; i < end; i++) {

@@ -257,9 +257,9 @@ static const struct flag flags[] = {
 const struct command top_command = {
 	.name = "top",
 	.summary = "show live where each process's and thread's time goes, and what is stuck",
-	.details = "With no target it shows every process, as with --all. What is held up comes "
-		   "first. "
-		   "On the screen, ? lists the keys. Here --timeout has no default.",
+	.details =
+		"With no target it shows every process, as with --all. Stuck processes come first. "
+		"On the screen, ? lists the keys. Here --timeout has no default.",
 	.target = TAKES_PROCESSES,
 	.defaults_to_all = true,
 	.shared = SHARED_ALL,

@@ -197,7 +197,7 @@ static void print_cause(struct sink *sink, const struct scene *scene, const stru
 	print_tree(sink, &tree, cause->roots.count + cause->waiters.count);
 	list_children(&of_nobody, finding, &children);
 	print_list(sink, "Its children:", &children);
-	print_list(sink, "Going by their titles, these may hold it:", &cause->suspects);
+	print_list(sink, "Their process titles suggest that these may hold it:", &cause->suspects);
 	if (owner && owner->refusal)
 		sink_line(sink, STYLE_DIM, "  Process %d can't be shown: %s", owner->pid,
 			  owner->refusal);

@@ -16,7 +16,7 @@ static const char *const end_reasons[] = {
 	[END_UNREADABLE_MEMORY] = "the rest of the stack can't be read",
 	[END_CORRUPT_STACK] = "the stack is corrupt from here",
 	[END_FRAME_LIMIT] = "the frame limit was reached; --max-frames raises it, up to 2,000,000",
-	[END_NO_REGISTERS] = "the registers to go on with are unknown",
+	[END_NO_REGISTERS] = "the registers needed to unwind further are unknown",
 	[END_MOVED] = "it kept moving while it was read",
 };
 
