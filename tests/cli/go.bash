@@ -144,6 +144,7 @@ judges_locks() {
 	start_settled plain "$@"
 	run -0 sonde why "$PID"
 	contains "${lines[0]}" '2 goroutines probably wait for each other'
+	contains "$output" ' threads and tasks'
 
 	start_settled lent "$@"
 	judge "$PID"

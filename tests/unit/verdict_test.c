@@ -1,5 +1,8 @@
 /* The verdict, on scenes that are built by hand. */
 #include "analysis/verdict/verdict.h"
+#include "base/json.h"
+#include "output/report/stall.h"
+#include "output/verdict/words.h"
 #include "stage.h"
 
 #define RUNS ((struct wait){ .kind = WAIT_NONE })
@@ -140,6 +143,34 @@ static void a_cycle_that_rests_on_a_probable_owner_is_only_blocked(UNUSED void *
 	assert_true(trial.first->is_inferred);
 }
 
+static void a_chain_through_a_probable_owner_says_so(UNUSED void **state)
+{
+	CAST(HELD_BY(2), HELD_BY(3), READS, HELD_BY(2));
+	thread(&trial, 2)->task->wait.evidence = EVIDENCE_INFERRED;
+	conclude(&trial);
+
+	SCOPED(memory_drop) char *summary = verdict_summary(trial.verdict);
+
+	assert_non_null(strstr(summary, "at the probable end of the chain, "));
+}
+
+static void a_stall_behind_a_probable_owner_says_so(UNUSED void **state)
+{
+	CAST(HELD_BY(2), READS);
+	struct task *waiter = thread(&trial, 1)->task;
+
+	waiter->wait.evidence = EVIDENCE_INFERRED;
+
+	json_auto_t *event = stall_start_json(&(struct stall_account){
+		.id = waiter->id,
+		.name = "",
+		.wait = &waiter->wait,
+		.stalled = { trial.stage.looks, waiter },
+		.holder = { trial.stage.looks, thread(&trial, 2)->task } });
+
+	assert_non_null(strstr(member_text(event, "summary"), "it is probably held up by 2"));
+}
+
 static void a_blind_spot_keeps_a_process_from_being_idle(UNUSED void **state)
 {
 	CAST(POLLS);
@@ -178,6 +209,8 @@ int main(void)
 		cmocka_unit_test(private_waits_have_no_waker_once_every_thread_is_in_one),
 		cmocka_unit_test(idle_threads_beside_a_cycle_are_no_second_finding),
 		cmocka_unit_test(a_cycle_that_rests_on_a_probable_owner_is_only_blocked),
+		cmocka_unit_test(a_chain_through_a_probable_owner_says_so),
+		cmocka_unit_test(a_stall_behind_a_probable_owner_says_so),
 		cmocka_unit_test(a_blind_spot_keeps_a_process_from_being_idle),
 		cmocka_unit_test(a_cycle_may_run_through_tasks_that_are_no_threads),
 	};

@@ -37,8 +37,9 @@ static char *summarize(const struct stall_account *stall)
 		text_add(&text, ", holding up its event loop");
 	add_place(&text, ", in ", stall->stalled);
 	if (holder) {
-		text_add(&text, "; it is held up by %ju \"%s\"", (uintmax_t)holder->id.number,
-			 holder->name ?: "");
+		text_add(&text, "; it is %sheld up by %ju \"%s\"",
+			 stall->wait->evidence == EVIDENCE_INFERRED ? "probably " : "",
+			 (uintmax_t)holder->id.number, holder->name ?: "");
 		add_place(&text, ", in ", stall->holder);
 	}
 	text_add(&text, ".");

@@ -251,25 +251,34 @@ static void add_abandoned(struct text *text, const struct verdict *verdict,
 	add_others(text, finding->tasks.count - direct, "queued behind");
 }
 
+/* Whether some owner on the way from the waiter to the end is only probably the owner. */
+static bool chain_is_inferred(const struct node *waiter, const struct node *end)
+{
+	for (; waiter && waiter != end; waiter = waiter->next)
+		if (waiter->task->wait.evidence == EVIDENCE_INFERRED)
+			return true;
+	return false;
+}
+
 static void add_chain(struct text *text, const struct verdict *verdict,
 		      const struct finding *finding)
 {
 	const struct node *waiter = most_shared_wait(&finding->tasks);
 	enum wait_kind kind = waiter->task->wait.kind;
 	size_t direct = add_waiters(text, verdict, finding, waiter);
+	const char *doubt = chain_is_inferred(waiter, finding->end) ? "probable " : "";
 
 	wait_add_queues(text, &waiter->task->wait);
 	if (waiter->next != finding->end)
-		text_add(text, "; at the end of the chain, ");
+		text_add(text, "; at the %send of the chain, ", doubt);
 	else if (kind == WAIT_PIPE || kind == WAIT_SOCKET)
 		text_add(text, "; at its other end, ");
-	else if (waiter->task->wait.is_for_result && kind != WAIT_JOIN && kind != WAIT_CHILD)
+	else if (kind == WAIT_JOIN || kind == WAIT_CHILD)
+		text_add(text, "; ");
+	else if (waiter->task->wait.is_for_result)
 		text_add(text, "; meanwhile ");
 	else
-		text_add(text, kind == WAIT_JOIN || kind == WAIT_CHILD ? "; "
-			       : waiter->task->wait.evidence == EVIDENCE_INFERRED
-				       ? "; its holder is probably "
-				       : "; its holder ");
+		text_add(text, "; its %sholder ", doubt);
 	if (!finding->end->task->thread)
 		add_noun(text, finding->end);
 	add_doing(text, verdict, finding->end);
