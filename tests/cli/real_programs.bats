@@ -111,6 +111,14 @@ while True:
 	sonde top --json --count 1 --children "$master" |
 		holds "map([.target.pid, .standing, .wait.owner_pid]) ==
 			[[$worker, \"blocked\", $reader], [$master, \"idle\", null]]" -s
+
+	# Once a connection waits, the master's verdict is its worker's.
+	spawn python3 -c 'import signal, socket
+client = socket.socket(socket.AF_UNIX)
+client.connect("http.sock")
+signal.pause()'
+	PID=$master comes_to blocked
+	shows why.json ".findings[0].owner_pid == $reader and .findings[0].threads == [$worker]"
 }
 
 @test "Redis is idle, busy under its benchmark, and blocked while a command sleeps" {

@@ -139,3 +139,22 @@ BOTH='.verdict == "deadlock" and (.findings[0].threads | sort) == ([$parent, $ch
 	contains "${lines[0]}" "waits for child $(pgrep -P "$PID") (hidden)"
 	contains "$output" "can't be shown"
 }
+
+@test "connections that wait are blamed on the workers, and not on their master" {
+	need python3
+	start python3 "$PROGRAMS/prefork.py" 1
+	CHILD=$(pgrep -P "$PID")
+	wait_until settled "$PID"
+	judge "$PID" --symbols basic
+	expect '.verdict == "blocked" and (.summary | contains("in handle")) and
+		(.findings[0] | .backlog == 1 and .owner_pid == $child and .threads == [$child])'
+	run -0 sonde why --symbols basic --children "$PID"
+	contains "${lines[0]}" "while thread $CHILD "
+	contains "${lines[-1]}" 'Idle: 1 other process'
+
+	start python3 "$PROGRAMS/prefork.py" 2
+	wait_until settled "$PID"
+	judge "$PID" --symbols basic
+	shows why.json '.findings[0] | .owner_pid == null and (.threads | sort) == $workers' \
+		--argjson workers "$(pgrep -P "$PID" | jq -s sort)"
+}

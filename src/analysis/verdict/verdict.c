@@ -288,31 +288,38 @@ static bool may_hide_cycle(const struct verdict *verdict)
 	return verdict->kind == VERDICT_BLOCKED && waits > 1;
 }
 
-/* The subject and, since a parent waits for all that they do, the descendants that it waits for. */
+static void add_relative(struct family *family, struct map *seen,
+			 const struct scene_process *process)
+{
+	bool added = false;
+
+	if (process && process->look)
+		map_obtain_u64(seen, (uintptr_t)process, 0, &added);
+	if (added)
+		vector_push(family, process);
+}
+
+/* The subject, the descendants that it waits for, and the workers whose connections wait. */
 static void list_family(const struct scene *scene, const struct scene_process *subject,
 			struct family *family)
 {
 	SCOPED(map_free) struct map seen = { 0 };
 
-	vector_push(family, subject);
-	map_obtain_u64(&seen, (uintptr_t)subject, 0, NULL);
+	add_relative(family, &seen, subject);
 	for (size_t p = 0; p < family->count; p++) {
-		vector_each(node, &family->items[p]->nodes) {
-			const struct wait *wait = &node->task->wait;
+		const struct scene_process *parent = family->items[p];
 
-			for (size_t i = 0;
-			     wait->kind == WAIT_CHILD && wait->wakers && i < wait->wakers->count;
-			     i++) {
-				const struct scene_process *child =
-					scene_process(scene, (pid_t)wait->wakers->ids[i].pid);
-				bool added = false;
+		vector_each(node, &parent->nodes) {
+			const struct wakers *children = node->task->wait.wakers;
 
-				if (child && child->look)
-					map_obtain_u64(&seen, (uintptr_t)child, 0, &added);
-				if (added)
-					vector_push(family, child);
-			}
+			for (size_t i = 0; i < node_count_children(node); i++)
+				add_relative(family, &seen,
+					     scene_process(scene, (pid_t)children->ids[i].pid));
 		}
+		if (listeners_find_backlog(&parent->listeners))
+			vector_each(process, &scene->processes)
+				if ((*process)->master == parent)
+					add_relative(family, &seen, *process);
 	}
 }
 
@@ -344,6 +351,34 @@ static bool find_causes(struct judge *judge, const struct family *family)
 	return busy.tasks.count || starved.tasks.count;
 }
 
+static bool only_supervises(const struct scene_process *process)
+{
+	vector_each(node, &process->nodes)
+		if (node->task->wait.kind != WAIT_SIGNAL && node->task->wait.kind != WAIT_CHILD)
+			return false;
+	return true;
+}
+
+/* Lists the threads that could accept, and names their process if there is just one. */
+static void list_acceptors(const struct family *family, const struct scene_process *holder,
+			   struct finding *finding)
+{
+	bool has_workers = false;
+	size_t count = 0;
+
+	vector_each(process, family)
+		has_workers |= (*process)->master == holder;
+	vector_each(process, family) {
+		if (*process == holder ? has_workers && only_supervises(holder)
+				       : (*process)->master != holder)
+			continue;
+		finding->owner_pid = count++ ? 0 : (*process)->pid;
+		vector_each(node, &(*process)->nodes)
+			if (node->task->thread && !node_has_ended(node))
+				vector_push(&finding->tasks, node);
+	}
+}
+
 /* Beside a cause, a backlog is only its symptom. */
 static void find_backlog(struct verdict *verdict, const struct family *family)
 {
@@ -354,14 +389,11 @@ static void find_backlog(struct verdict *verdict, const struct family *family)
 		struct finding finding = { .kind = FINDING_BLOCKED,
 					   .listener =
 						   listeners_find_backlog(&(*process)->listeners),
-					   .owner_pid = (*process)->pid,
 					   .age_ns = verdict->scene->lasting_ns };
 
 		if (!finding.listener || (*process)->is_backlog_young)
 			continue;
-		vector_each(node, &(*process)->nodes)
-			if (node->task->thread && !node_has_ended(node))
-				vector_push(&finding.tasks, node);
+		list_acceptors(family, *process, &finding);
 		vector_push(&verdict->findings, finding);
 		return;
 	}

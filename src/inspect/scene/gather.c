@@ -186,6 +186,54 @@ bool gathering_check_backlogs(struct gathering *gathering)
 	return any;
 }
 
+/* The children that also hold the socket on which the process's connections wait. */
+static void list_sharers(const struct scene_process *process, struct tid_list *sharers)
+{
+	SCOPED(networks_release) struct networks networks = { 0 };
+	SCOPED(vector_drop) struct tid_list children = { 0 };
+	uint64_t inode = listeners_find_backlog(&process->listeners)->inode;
+
+	family_children(process->pid, &children);
+	vector_each(child, &children) {
+		struct listeners held;
+
+		listeners_read(&networks, *child, &held);
+		for (size_t i = 0; i < held.count; i++)
+			if (held.items[i].inode == inode)
+				vector_push(sharers, *child);
+	}
+}
+
+/*
+ * A server's master often opens the socket and leaves the accepting to its workers. They are
+ * looked at only if the connections still wait at that instant.
+ */
+static void follow_workers(struct gathering *gathering, uint64_t patience)
+{
+	struct scene *scene = gathering->scene;
+
+	for (size_t p = 0; p < scene->processes.count; p++) {
+		const struct scene_process *master = scene->processes.items[p];
+		SCOPED(vector_drop) struct tid_list sharers = { 0 };
+
+		if (has_live_backlog(master))
+			list_sharers(master, &sharers);
+		if (!sharers.count)
+			continue;
+		clock_sleep_until(MIN(patience, gathering->options.deadline));
+		gathering_check_backlogs(gathering);
+		for (size_t i = 0; i < sharers.count && has_live_backlog(master); i++) {
+			struct scene_process *worker =
+				follow(gathering, master->nodes.items, sharers.items[i]);
+
+			if (worker) {
+				worker->is_descendant = true;
+				worker->master = master;
+			}
+		}
+	}
+}
+
 struct standing {
 	struct node *node;
 	uint64_t progress;
@@ -214,6 +262,7 @@ static void watch_threads_and_backlogs(struct gathering *gathering)
 	uint64_t patience = clock_now() + BACKLOG_PATIENCE_NS;
 	SCOPED(vector_drop) struct standings standings = { 0 };
 
+	follow_workers(gathering, patience);
 	note_standings(gathering->scene, &standings);
 	gathering_watch(gathering);
 	scene_see_afresh(gathering->scene);

@@ -159,13 +159,6 @@ static struct scene_process *child_of(const struct scene *scene, const struct no
 	return scene_process(scene, (pid_t)node->task->wait.wakers->ids[i].pid);
 }
 
-static size_t count_children(const struct node *node)
-{
-	const struct wait *wait = &node->task->wait;
-
-	return wait->kind == WAIT_CHILD && wait->wakers ? wait->wakers->count : 0;
-}
-
 /* Such a process may have inherited a listener, but it doesn't serve. */
 static bool only_sleeps(const struct scene_process *process)
 {
@@ -188,7 +181,7 @@ static void mark_supervisors(struct scene *scene)
 			map_obtain_u64(&serving, (uintptr_t)process, 0, NULL);
 		vector_each(node, &process->nodes) {
 			struct wait *wait = &node->task->wait;
-			size_t count = count_children(node), servers = 0;
+			size_t count = node_count_children(node), servers = 0;
 
 			for (size_t i = 0; i < count; i++)
 				servers += map_find_u64(&serving, (uintptr_t)child_of(scene, node,

@@ -82,6 +82,13 @@ size_t scene_process_living(const struct scene_process *process)
 	return count;
 }
 
+size_t node_count_children(const struct node *node)
+{
+	const struct wait *wait = &node->task->wait;
+
+	return wait->kind == WAIT_CHILD && wait->wakers ? wait->wakers->count : 0;
+}
+
 size_t node_count_branches(const struct node *node)
 {
 	const struct wait *wait = &node->task->wait;
@@ -89,7 +96,7 @@ size_t node_count_branches(const struct node *node)
 
 	if (wait->kind == WAIT_PIPE && !wait->idle && !wait->owner_pid)
 		return count <= PIPE_HOLDERS_MAX ? count : 0;
-	return wait->kind == WAIT_CHILD ? count : 0;
+	return node_count_children(node);
 }
 
 bool node_is_held_up(const struct node *node)

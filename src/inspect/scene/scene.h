@@ -40,8 +40,7 @@ struct scene_process {
 	pid_t pid;
 	char name[THREAD_NAME_SIZE];
 	bool is_subject;    /* it was asked about, and its inspector and look are borrowed */
-	bool is_descendant; /* a subject waits for it to end, directly or not, so it is watched too
-			     */
+	bool is_descendant; /* a subject depends on it, directly or not, so it is watched too */
 	char *refusal;      /* why it couldn't be looked at, in which case the rest is empty */
 	struct inspector *inspector;
 	struct look *look;
@@ -52,6 +51,9 @@ struct scene_process {
 	bool is_backlog_young;      /* it was not seen to last as long as was asked */
 	unsigned cpu_percent;       /* of one CPU, for all of its threads */
 	bool is_throttled;          /* by its cgroup, while it was watched */
+
+	/* Its parent, if both hold a socket on which connections wait to be accepted; else NULL. */
+	const struct scene_process *master;
 };
 
 /* A zeroed scene is empty. */
@@ -91,6 +93,9 @@ struct node *scene_node(const struct scene *scene, struct task_id id);
 
 /* How many of its tasks have not ended. */
 size_t scene_process_living(const struct scene_process *process);
+
+/* How many children it waits for. They are its wait's wakers. */
+size_t node_count_children(const struct node *node);
 
 /* How many processes a wait leads into whole: a parent's children, or the few that hold a pipe. */
 size_t node_count_branches(const struct node *node);

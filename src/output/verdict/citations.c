@@ -4,15 +4,14 @@
 void list_children(const struct verdict *verdict, const struct finding *finding,
 		   struct node_list *nodes)
 {
-	const struct wait *wait =
-		finding->end && !finding->end_is_owner ? &finding->end->task->wait : NULL;
+	const struct node *parent = finding->end_is_owner ? NULL : finding->end;
+	size_t count = parent ? node_count_children(parent) : 0;
 
-	for (size_t i = 0;
-	     wait && wait->kind == WAIT_CHILD && wait->wakers && i < wait->wakers->count; i++) {
+	for (size_t i = 0; count > 1 && i < count; i++) {
 		struct scene_process *child =
-			scene_process(verdict->scene, (pid_t)wait->wakers->ids[i].pid);
+			scene_process(verdict->scene, (pid_t)parent->task->wait.wakers->ids[i].pid);
 
-		if (child && child->nodes.count && wait->wakers->count > 1)
+		if (child && child->nodes.count)
 			vector_push(nodes, child->nodes.items);
 	}
 }
