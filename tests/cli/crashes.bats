@@ -142,6 +142,12 @@ field() {
 	equal "$(field message)" "char const*: a bare string"
 }
 
+@test "an exception whose type is too long to write out keeps its mangled name" {
+	crash_core crash.core "$(compile throws_nested.cc)"
+	timeout 60 "$SONDE" why --json crash.core |
+		holds '.findings[0].message | contains("1PIS_IS_I") and length < 1000'
+}
+
 @test "an exception that was caught is not called uncaught" {
 	PROGRAM=$(compile throws.cc)
 	crash terminate

@@ -141,6 +141,18 @@ static uint64_t find_text(struct reader *reader, uint64_t type, uint64_t object)
 	return standard_text(reader, type, object, what);
 }
 
+/* Goes by way of the name's symbol, since symbol_demangle bounds what a name may expand to. */
+static char *demangle_type(const char *name)
+{
+	static const char lead[] = "typeinfo name for ";
+	/* A star marks a type that is local to its file. */
+	SCOPED(memory_drop) char *symbol = concat("_ZTS", name + (name[0] == '*'), NULL);
+	SCOPED(memory_drop) char *words = symbol_demangle(symbol);
+
+	return xstrdup(words && strncmp(words, lead, strlen(lead)) == 0 ? words + strlen(lead)
+									: name);
+}
+
 static bool describe(struct reader *reader, uint64_t object, struct exception *out)
 {
 	uint64_t type = word_at(reader, object - UNWIND_HEADER_SIZE - reader->header_size, 0);
@@ -150,8 +162,7 @@ static bool describe(struct reader *reader, uint64_t object, struct exception *o
 		return false;
 	uint64_t text = find_text(reader, type, object);
 
-	/* A star marks a type that is local to its file. */
-	out->type = cplus_demangle(name + (name[0] == '*'), DMGL_TYPES | DMGL_PARAMS) ?: TAKE(name);
+	out->type = demangle_type(name);
 	out->what = text ? target_read_string(reader->remote.target, text, TEXT_MAX) : NULL;
 	return true;
 }
