@@ -105,6 +105,16 @@ size_t sink_text_width(const char *text)
 	return write_escaped(NULL, text);
 }
 
+bool sink_text_is_plain(const char *text)
+{
+	uint32_t character;
+
+	for (size_t length; *text; text += length)
+		if (!(length = utf8_decode(text, &character)) || is_dangerous(character))
+			return false;
+	return true;
+}
+
 void sink_print_within(struct sink *sink, enum style style, const char *text, size_t columns)
 {
 	size_t length = strlen(text);

@@ -42,6 +42,9 @@ void sink_pad(struct sink *sink, size_t column);
 /* The columns that text takes once escaped. */
 size_t sink_text_width(const char *text);
 
+/* Whether a sink would print text as it is, with nothing escaped. */
+bool sink_text_is_plain(const char *text);
+
 /* "" or "s". */
 static inline const char *plural(size_t count)
 {

@@ -116,6 +116,22 @@ leaves_with() {
 	completes 'p sett' 'p settings'
 }
 
+@test "Tab offers no name that holds a control character, whatever else is in it" {
+	need python3
+	start_asleep python3 -c 'import signal, threading
+for name in "odd-plain", "odd\u20ac\u20ac\x1b[2J":
+    thread = threading.Thread(target=signal.pause)
+    thread.start()
+    with open(f"/proc/self/task/{thread.native_id}/comm", "wb") as comm:
+        comm.write(name.encode())
+    thread.name = name
+print("ready", flush=True)'
+	open_terminal shell --symbols basic "$PID"
+	enter threads
+	wait_until shows odd-plain
+	completes 'thread od' 'thread odd-plain'
+}
+
 @test "history lasts from one run to the next" {
 	open_terminal
 	enter 'help maps'

@@ -24,8 +24,7 @@ static void offer(struct completer *completer, const char *candidate)
 
 	/* readline prints these as they are, so none may hold what a terminal would act on. */
 	if (candidate && strncmp(candidate, completer->word, strlen(completer->word)) == 0 &&
-	    completer->found.count < COMPLETIONS_MAX &&
-	    sink_text_width(candidate) <= strlen(candidate))
+	    completer->found.count < COMPLETIONS_MAX && sink_text_is_plain(candidate))
 		map_obtain(&completer->seen, candidate, strlen(candidate), 0, &added);
 	if (added)
 		vector_push(&completer->found, xstrdup(candidate));
