@@ -173,6 +173,16 @@ parent_and_child_hang() {
 	sonde stacks --json crashed | holds "$command"
 }
 
+@test "sample --tasks refuses two processes before it empties its file" {
+	spawn sleep 3600
+	local first=$PID
+	spawn sleep 3600
+	echo earlier >out
+	run -2 sonde sample --tasks -o out "$first" "$PID"
+	contains "$output" 'samples one process'
+	equal "$(<out)" earlier
+}
+
 @test "sample and watch choose processes in the same ways" {
 	new_namespace
 	start_inside "$(compile workers.c)" 2

@@ -149,8 +149,7 @@ static struct error *record_tasks(struct session *session, const struct sampler_
 
 	sampler_list_processes(sampler, &pids);
 
-	struct error *err = pids.count == 1 ? process_open(pids.items[0], &context, &t)
-					    : error_new(ERROR_USAGE, "--tasks samples one process");
+	struct error *err = process_open(pids.items[0], &context, &t);
 
 	if (err)
 		return err;
@@ -164,6 +163,14 @@ static struct error *record_tasks(struct session *session, const struct sampler_
 	interrupted = 0;
 	done->elapsed = done->totals.now - start;
 	return recording_writer_finish(writer, &done->totals);
+}
+
+static struct error *check_one_process(const struct sampler *sampler)
+{
+	SCOPED(vector_drop) struct tid_list pids = { 0 };
+
+	sampler_list_processes(sampler, &pids);
+	return pids.count == 1 ? NULL : error_new(ERROR_USAGE, "--tasks samples one process");
 }
 
 static struct error *open_process(struct session *session, const struct arguments *args,
@@ -234,6 +241,8 @@ static struct error *run_sample(struct session *session, const struct arguments 
 	err = err ?: sampler_new(&options, &context, &sampler);
 	err = err ?: destination_open(&destination);
 	err = err ?: open_process(session, args, &options, sampler, &launch);
+	if (!err && arguments_has(args, "tasks"))
+		err = check_one_process(sampler);
 	err = err ?: destination_empty(&destination);
 	if (err) {
 		if (destination.created)
@@ -249,8 +258,6 @@ static struct error *run_sample(struct session *session, const struct arguments 
 		err = record(session, &options, sampler, &launch, destination.file);
 		done = sampler_progress(sampler);
 	}
-	if (err && err->code == ERROR_USAGE)
-		return err;
 	if (err)
 		return error_advise(
 			err, destination.path ? "what was written before that can still be reported"
