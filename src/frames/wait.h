@@ -115,6 +115,13 @@ static inline bool wait_passes_time(const struct wait *wait)
 	       !wait->is_for_result;
 }
 
+/* The same, or a parent's wait for a child: whether anything is wrong depends on the other. */
+static inline bool wait_is_supervising(const struct wait *wait)
+{
+	return wait_passes_time(wait) ||
+	       (wait->kind == WAIT_CHILD && !wait->amid && !wait->stalled_loop);
+}
+
 /* A server that reads a connection which it has accepted is waiting for the next request. */
 static inline bool wait_awaits_request(const struct wait *wait)
 {

@@ -14,11 +14,6 @@ struct likeness {
 	uint64_t parts[7];
 };
 
-static bool is_at_work(const struct finding *finding)
-{
-	return finding->kind == FINDING_BUSY || finding->kind == FINDING_STARVED;
-}
-
 /* All that a finding names. The caller frees the list. */
 static struct node_list nodes_of(const struct finding *finding)
 {
@@ -37,14 +32,10 @@ static struct node_list nodes_of(const struct finding *finding)
 
 static bool is_mild(const struct finding *finding, const struct node_list *nodes)
 {
-	vector_each(node, nodes) {
-		const struct wait *wait = &(*node)->task->wait;
-
-		if (node_is_held_up(*node) &&
-		    ((*node)->task->state == TASK_STOPPED || wait->amid || wait->stalled_loop ||
-		     (wait->kind != WAIT_CHILD && !wait_passes_time(wait))))
+	vector_each(node, nodes)
+		if (node_is_held_up(*node) && ((*node)->task->state == TASK_STOPPED ||
+					       !wait_is_supervising(&(*node)->task->wait)))
 			return false;
-	}
 	return finding->kind == FINDING_BLOCKED && finding->end;
 }
 
@@ -262,12 +253,12 @@ struct ranking ranking_make(const struct scene *scene, const struct verdict_list
 
 	vector_each(verdict, verdicts)
 		vector_each(finding, &(*verdict)->findings)
-			if (!is_at_work(finding) && !finding->listener)
+			if (!finding_is_at_work(finding) && !finding->listener)
 				merge_finding(&merger, finding);
 	merge_backlogs(&merger, verdicts);
 	vector_each(verdict, verdicts)
 		vector_each(finding, &(*verdict)->findings)
-			if (is_at_work(finding))
+			if (finding_is_at_work(finding))
 				merge_workers(&merger, finding);
 	deal_out(&merger);
 	vector_each(cause, &ranking.causes)

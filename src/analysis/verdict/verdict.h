@@ -49,6 +49,12 @@ struct finding {
 	bool is_moving;             /* the waiters were seen to come and go */
 };
 
+/* Whether its tasks are running or want to, rather than waiting. */
+static inline bool finding_is_at_work(const struct finding *finding)
+{
+	return finding->kind == FINDING_BUSY || finding->kind == FINDING_STARVED;
+}
+
 struct verdict {
 	enum verdict_kind kind;
 	struct crash *crash;                /* NULL if there is none */

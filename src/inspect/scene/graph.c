@@ -186,8 +186,8 @@ static void mark_supervisors(struct scene *scene)
 			for (size_t i = 0; i < count; i++)
 				servers += map_find_u64(&serving, (uintptr_t)child_of(scene, node,
 										      i)) != NULL;
-			if (!count || servers < count || node->is_stuck || wait->amid ||
-			    wait->stalled_loop || (process->listeners.count && count == 1))
+			if (!count || servers < count || node->is_stuck ||
+			    !wait_is_supervising(wait) || (process->listeners.count && count == 1))
 				continue;
 			wait->idle = true;
 			map_obtain_u64(&serving, (uintptr_t)process, 0, NULL);

@@ -66,7 +66,7 @@ static json_t *finding_json(const struct verdict *verdict, const struct finding 
 				    json_integer((json_int_t)finding->proved));
 		return object;
 	}
-	if (finding->kind == FINDING_BUSY || finding->kind == FINDING_STARVED) {
+	if (finding_is_at_work(finding)) {
 		json_object_set_new(object, "activity", activities_json(&finding->tasks));
 		json_object_set_new(object, "throttled",
 				    json_boolean(finding->tasks.items[0]->process->is_throttled));

@@ -385,7 +385,7 @@ char *finding_summary(const struct verdict *verdict, const struct finding *findi
 		add_leak(&text, finding);
 	else if (finding->listener)
 		add_backlog(&text, verdict, finding);
-	else if (finding->kind == FINDING_BUSY || finding->kind == FINDING_STARVED)
+	else if (finding_is_at_work(finding))
 		add_busy(&text, verdict, finding);
 	else if (finding->end_is_owner)
 		add_chain(&text, verdict, finding);

@@ -19,10 +19,7 @@ static enum standing standing_of_wait(const struct wait *wait)
 {
 	if (!wait_holds_work_up(wait))
 		return STANDING_IDLE;
-	return wait_passes_time(wait) ||
-			       (wait->kind == WAIT_CHILD && !wait->amid && !wait->stalled_loop)
-		       ? STANDING_PARENT
-		       : STANDING_BLOCKED;
+	return wait_is_supervising(wait) ? STANDING_PARENT : STANDING_BLOCKED;
 }
 
 static void take_note(struct table_row *row, const struct note *note)
