@@ -25,6 +25,12 @@ uint64_t clock_now(void);
 /* Seconds since the epoch. */
 double clock_wall_seconds(void);
 
+/* The first instant after now that is whole intervals after `last`, which has passed. */
+static inline uint64_t clock_next_beat(uint64_t last, uint64_t interval)
+{
+	return last + ((clock_now() - last) / interval + 1) * interval;
+}
+
 /* Returns early when a signal is caught. */
 void clock_sleep_until(uint64_t instant);
 

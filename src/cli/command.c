@@ -162,7 +162,7 @@ static struct error *take_open_target(const struct session *session, const struc
 	if (roster_is_searched(args) || args->program)
 		return NULL;
 	if (!session->target && needs_target(command))
-		return error_new(ERROR_USAGE, "no target is open; use `open PID` or `open CORE`");
+		return session_no_target_error();
 	if (session->target &&
 	    (wants_each_descendant(command, args) || command->target == TAKES_PROCESSES))
 		roster_add(roster, session->target_spec);

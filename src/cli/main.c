@@ -66,9 +66,11 @@ static int first_operand(int count, char **words)
 	return MIN(at, count);
 }
 
-/* A bare word that is no file and no pid was meant as a command. */
-static struct error *refuse_mistyped_command(const char *word, bool is_alone)
+/* If the first word is neither a file nor a pid, it was meant as a command. */
+static struct error *refuse_mistyped_command(int count, char **words)
 {
+	const char *word = words[0];
+	bool is_alone = first_operand(count - 1, words + 1) == count - 1;
 	struct suggestion nearest = { .typed = word };
 
 	if (strpbrk(word, "/.-0123456789") || strcmp(word, "core") == 0 || access(word, F_OK) == 0)
@@ -105,14 +107,12 @@ static struct error *run(struct session *session, int count, char **words)
 	int at = first_operand(count, words);
 	const struct command *command = at < count ? command_find(words[at]) : NULL;
 
-	if (!command)
-		return (at < count
-				? refuse_mistyped_command(
-					  words[at],
-					  at + 1 + first_operand(count - at - 1, words + at + 1) ==
-						  count)
-				: NULL)
-			       ?: command_run(session, command_find("stacks"), count, words);
+	if (!command) {
+		struct error *err =
+			at < count ? refuse_mistyped_command(count - at, words + at) : NULL;
+
+		return err ?: command_run(session, command_find("stacks"), count, words);
+	}
 	memmove(words + 1, words, (size_t)at * sizeof(*words));
 	return command_run(session, command, count - 1, words + 1);
 }

@@ -10,6 +10,11 @@
 		"thread", 0, FLAG_THREAD, "TID|NAME",                            \
 			"the thread; by default the selected or first one", NULL \
 	}
+#define THREAD_FILTER_FLAG                                                        \
+	{                                                                         \
+		"thread", 0, FLAG_THREAD, "TID|NAME",                             \
+			"only this thread; NAME may be a glob (repeatable)", NULL \
+	}
 #define TASK_FLAG                                                                       \
 	{                                                                               \
 		"task", 0, FLAG_TEXT, "ID|NAME", "the task, in place of a thread", NULL \

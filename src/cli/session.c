@@ -135,6 +135,11 @@ struct error *session_prepare(struct session *session, const struct arguments *a
 	return NULL;
 }
 
+struct error *session_no_target_error(void)
+{
+	return error_new(ERROR_USAGE, "no target is open; use `open PID` or `open CORE`");
+}
+
 void session_renew_modules(struct session *session)
 {
 	SCOPED(memory_drop) char *spec = TAKE(session->target_spec);
@@ -276,15 +281,18 @@ void session_raise_status(struct session *session, enum exit_status status)
 	session->status = MAX(session->status, status);
 }
 
+void session_print_warning(struct session *session, const char *message)
+{
+	fflush(session->out.file);
+	sink_print(&session->err, STYLE_WARNING, "sonde: warning: ");
+	sink_line(&session->err, STYLE_PLAIN, "%s", message);
+}
+
 void session_show_warnings(struct session *session)
 {
-	if (session->warnings_shown < session->warnings.list.count)
-		fflush(session->out.file);
-	while (session->warnings_shown < session->warnings.list.count) {
-		sink_print(&session->err, STYLE_WARNING, "sonde: warning: ");
-		sink_line(&session->err, STYLE_PLAIN, "%s",
-			  session->warnings.list.items[session->warnings_shown++].message);
-	}
+	while (session->warnings_shown < session->warnings.list.count)
+		session_print_warning(
+			session, session->warnings.list.items[session->warnings_shown++].message);
 }
 
 void session_flush_warnings(struct session *session)

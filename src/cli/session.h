@@ -65,6 +65,9 @@ pid_t session_spec_pid(const char *spec);
 struct error *session_open(struct session *session, const char *spec);
 void session_close(struct session *session);
 
+/* For a command of the shell that needs a target while none is open. */
+struct error *session_no_target_error(void);
+
 /* Lets go of all names and files that have piled up. The shell's target is opened again. */
 void session_renew_modules(struct session *session);
 
@@ -83,6 +86,9 @@ struct error *session_look(struct session *session, const struct look_options *o
 void session_note_cut_short(struct session *session);
 
 void session_raise_status(struct session *session, enum exit_status status);
+
+/* Prints one that is not to be kept for any JSON document. */
+void session_print_warning(struct session *session, const char *message);
 
 /* Prints the warnings not yet shown. command_run does so after every command. */
 void session_show_warnings(struct session *session);

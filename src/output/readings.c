@@ -203,10 +203,8 @@ char *reading_text(const struct reading *reading, char format)
 {
 	char *text = NULL;
 	size_t size;
-	FILE *stream = open_memstream(&text, &size);
+	FILE *stream = memory_stream_open(&text, &size);
 
-	if (!stream)
-		xmalloc_failed(BUFSIZ);
 	write_reading(stream, reading, format);
 	fclose(stream);
 	return text;

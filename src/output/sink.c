@@ -128,3 +128,12 @@ void sink_print_within(struct sink *sink, enum style style, const char *text, si
 		length--;
 	sink_print(sink, style, "%.*s...", (int)length, text);
 }
+
+FILE *memory_stream_open(char **text, size_t *size)
+{
+	FILE *stream = open_memstream(text, size);
+
+	if (!stream)
+		xmalloc_failed(BUFSIZ);
+	return stream;
+}

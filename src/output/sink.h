@@ -42,6 +42,9 @@ void sink_pad(struct sink *sink, size_t column);
 /* The columns that text takes once escaped. */
 size_t sink_text_width(const char *text);
 
+/* A stream that collects what is written in *text, which the caller frees after closing it. */
+FILE *memory_stream_open(char **text, size_t *size);
+
 /* Whether a sink would print text as it is, with nothing escaped. */
 bool sink_text_is_plain(const char *text);
 
@@ -49,4 +52,10 @@ bool sink_text_is_plain(const char *text);
 static inline const char *plural(size_t count)
 {
 	return count == 1 ? "" : "s";
+}
+
+/* "" or "es". */
+static inline const char *plural_es(size_t count)
+{
+	return count == 1 ? "" : "es";
 }

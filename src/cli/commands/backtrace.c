@@ -28,10 +28,11 @@ static struct error *run(struct session *session, const struct arguments *args)
 	struct task_set chosen = { &(const struct task *){ &task }, 1, 1 };
 
 	task.trace = &trace;
-	struct frame_extras *extras = with_locals ? locals_extras_new(session) : NULL;
-	struct stacks_view view = {
-		.look = look, .chosen = &chosen, .each = true, .extras = extras
-	};
+	struct frame_extras extras = locals_extras(session);
+	struct stacks_view view = { .look = look,
+				    .chosen = &chosen,
+				    .each = true,
+				    .extras = with_locals ? &extras : NULL };
 
 	bool json = arguments_has(args, "json"), is_cut = trace.frames.count > limit;
 
@@ -51,7 +52,6 @@ static struct error *run(struct session *session, const struct arguments *args)
 		stacks_print_tasks(&session->out, &view, &chosen);
 	if (is_cut && !json)
 		sink_line(&session->out, STYLE_DIM, "        ... `bt` alone shows the rest");
-	locals_extras_free(extras);
 	return NULL;
 }
 

@@ -62,17 +62,9 @@ static void add_to_frame(void *session, json_t *object, const struct task *task,
 	json_object_set_new(object, "locals", locals);
 }
 
-struct frame_extras *locals_extras_new(struct session *session)
+struct frame_extras locals_extras(struct session *session)
 {
-	struct frame_extras *extras = XNEW(struct frame_extras);
-
-	*extras = (struct frame_extras){ print_under_frame, add_to_frame, session };
-	return extras;
-}
-
-void locals_extras_free(struct frame_extras *extras)
-{
-	free(extras);
+	return (struct frame_extras){ print_under_frame, add_to_frame, session };
 }
 
 static struct error *explain_no_variables(const struct selection *selection)

@@ -5,5 +5,4 @@
 #include "output/stacks/stacks.h"
 
 /* For session->look, which was taken with keep_registers and want_all_registers. */
-struct frame_extras *locals_extras_new(struct session *session);
-void locals_extras_free(struct frame_extras *extras);
+struct frame_extras locals_extras(struct session *session);

@@ -8,8 +8,7 @@
 static const struct flag flags[] = {
 	{ .name = "each",
 	  .help = "one stack per thread and task, with addresses, and nothing folded" },
-	{ "thread", 0, FLAG_THREAD, "TID|NAME", "only this thread; NAME may be a glob (repeatable)",
-	  NULL },
+	THREAD_FILTER_FLAG,
 	{ "task", 0, FLAG_TEXT, "ID|NAME", "only this task; NAME may be a glob (repeatable)",
 	  NULL },
 	NO_TASKS_FLAG,
@@ -69,13 +68,13 @@ static struct error *run(struct session *session, const struct arguments *args)
 	if (err)
 		return err;
 
-	struct frame_extras *extras = with_locals ? locals_extras_new(session) : NULL;
+	struct frame_extras extras = locals_extras(session);
 	struct stacks_view view = {
 		.look = session->look,
 		.chosen = picks_tasks ? &chosen : NULL,
 		.each = arguments_has(args, "each"),
 		.sources = arguments_has(args, "source") ? session->modules : NULL,
-		.extras = extras,
+		.extras = with_locals ? &extras : NULL,
 	};
 
 	if (as_json) {
@@ -84,8 +83,6 @@ static struct error *run(struct session *session, const struct arguments *args)
 		print_crash(session);
 		stacks_print_text(&session->out, &view);
 	}
-	if (extras)
-		locals_extras_free(extras);
 	return NULL;
 }
 

@@ -1,11 +1,11 @@
 /* The threads command. */
 #include "cli/commands/threads_poll.h"
 #include "cli/many/crowd.h"
+#include "cli/selection.h"
 #include "output/stacks/stacks.h"
 
 static const struct flag flags[] = {
-	{ "thread", 0, FLAG_THREAD, "TID|NAME", "only this thread; NAME may be a glob (repeatable)",
-	  NULL },
+	THREAD_FILTER_FLAG,
 	{ "every", 0, FLAG_DURATION, "DURATION", "poll at this interval", NULL },
 	{ "count", 0, FLAG_COUNT, "N", "stop after N polls", NULL },
 	{ 0 },

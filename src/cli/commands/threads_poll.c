@@ -98,8 +98,7 @@ static bool poll_end(struct polling *polling)
 	if (fflush(session->out.file) != 0 || ferror(session->out.file))
 		return false;
 	session_flush_warnings(session);
-	/* After a slow poll, keep the beat rather than hurry to catch up. */
-	polling->due += ((clock_now() - polling->due) / polling->interval + 1) * polling->interval;
+	polling->due = clock_next_beat(polling->due, polling->interval);
 	polling->done++;
 	return true;
 }

@@ -132,7 +132,7 @@ struct error *roster_conclude(struct session *session, const struct roster *rost
 	size_t refused = roster->refused;
 	SCOPED(memory_drop)
 	char *words = xasprintf("%zu process%s could not be read for lack of permission; %s",
-				refused, refused == 1 ? "" : "es",
+				refused, plural_es(refused),
 				geteuid() ? "run sonde with sudo to see them all"
 					  : "`sonde PID` gives the reason for each");
 
@@ -141,11 +141,8 @@ struct error *roster_conclude(struct session *session, const struct roster *rost
 			       : error_new(ERROR_NOT_FOUND,
 					   "the processes that were found have ended, or have no "
 					   "such thread or task");
-	if (refused) {
-		fflush(session->out.file);
-		sink_print(&session->err, STYLE_WARNING, "sonde: warning: ");
-		sink_line(&session->err, STYLE_PLAIN, "%s", words);
-	}
+	if (refused)
+		session_print_warning(session, words);
 	return NULL;
 }
 

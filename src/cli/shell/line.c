@@ -251,7 +251,7 @@ static struct error *run_in_each_thread(struct shell *shell, const char *line)
 	size_t thread = session->task, frame = session->frame, index;
 
 	if (!session->target)
-		return error_new(ERROR_USAGE, "no target is open; use `open PID` or `open CORE`");
+		return session_no_target_error();
 	struct error *err = selection_find_thread(session, shell->defaults, NULL, &index);
 
 	for (index = 0;

@@ -100,10 +100,8 @@ static char *make_prompt(const struct session *session)
 {
 	char *prompt = NULL;
 	size_t size;
-	struct sink sink = { .file = open_memstream(&prompt, &size) };
+	struct sink sink = { .file = memory_stream_open(&prompt, &size) };
 
-	if (!sink.file)
-		xmalloc_failed(BUFSIZ);
 	sink_print(&sink, STYLE_PLAIN, "sonde");
 	if (session->target) {
 		const struct target_info *info = &session->target->info;

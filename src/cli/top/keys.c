@@ -13,11 +13,9 @@ struct capture {
 
 static void capture_begin(struct capture *capture, bool color)
 {
-	capture->sink = (struct sink){ .file = open_memstream(&capture->text, &capture->size),
+	capture->sink = (struct sink){ .file = memory_stream_open(&capture->text, &capture->size),
 				       .color = color,
 				       .width = display_size().columns };
-	if (!capture->sink.file)
-		xmalloc_failed(0);
 }
 
 /* The caller frees the text. */

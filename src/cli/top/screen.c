@@ -174,13 +174,11 @@ void screen_draw(struct screen *screen)
 {
 	SCOPED(memory_drop) char *text = NULL;
 	size_t size;
-	struct sink sink = { .file = open_memstream(&text, &size),
+	struct sink sink = { .file = memory_stream_open(&text, &size),
 			     .is_terminal = true,
 			     .color = true,
 			     .width = display_size().columns };
 
-	if (!sink.file)
-		xmalloc_failed(0);
 	if (screen->page)
 		print_page(&sink, screen);
 	else

@@ -99,8 +99,7 @@ static void refresh(struct top *top, struct round *round)
 	else
 		print_table(top, &round->table);
 	top->is_over |= --top->refreshes_left == 0;
-	/* After a slow refresh, keep the beat rather than hurry to catch up. */
-	top->due += ((clock_now() - top->due) / top->interval_ns + 1) * top->interval_ns;
+	top->due = clock_next_beat(top->due, top->interval_ns);
 }
 
 static struct error *begin_round(struct top *top, struct round *round, bool is_first)
@@ -134,9 +133,10 @@ static void open_screen(struct top *top)
 
 	top->has_screen = !err;
 	if (err) {
-		sink_print(&top->session->err, STYLE_WARNING, "sonde: warning: ");
-		sink_line(&top->session->err, STYLE_PLAIN, "%s; going on as with --batch",
-			  err->message);
+		SCOPED(memory_drop)
+		char *words = concat(err->message, "; going on as with --batch", NULL);
+
+		session_print_warning(top->session, words);
 	}
 }
 

@@ -216,8 +216,8 @@ void table_print_summary(struct sink *sink, const struct table *table)
 	localtime_r(&(time_t){ (time_t)table->time }, &local);
 	sink_print(sink, STYLE_HEADING, "%02d:%02d:%02d", local.tm_hour, local.tm_min,
 		   local.tm_sec);
-	sink_print(sink, STYLE_PLAIN, "  %zu process%s, %zu thread%s", count,
-		   count == 1 ? "" : "es", table->threads, plural(table->threads));
+	sink_print(sink, STYLE_PLAIN, "  %zu process%s, %zu thread%s", count, plural_es(count),
+		   table->threads, plural(table->threads));
 	for (size_t i = 0, shown = 0; i < ARRAY_SIZE(words); i++) {
 		if (!table->counts[i])
 			continue;

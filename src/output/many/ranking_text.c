@@ -259,7 +259,7 @@ static void print_the_rest(struct sink *sink, const struct ranking *ranking)
 	if (unknown) {
 		sink_print(sink, STYLE_WARNING,
 			   "Unknown: sonde can't read all the waits of %zu process%s", unknown,
-			   unknown == 1 ? "" : "es");
+			   plural_es(unknown));
 		print_names(sink, &ranking->unknown);
 	}
 	if (healthy) {

@@ -118,8 +118,7 @@ static void print_heading(struct sink *sink, const struct look_list *looks, size
 			paused += thread->snapshot.paused_ns > 0;
 			longest_pause = MAX(longest_pause, thread->snapshot.paused_ns);
 		}
-	sink_print(sink, STYLE_HEADING, "%zu process%s", looks->count,
-		   looks->count == 1 ? "" : "es");
+	sink_print(sink, STYLE_HEADING, "%zu process%s", looks->count, plural_es(looks->count));
 	sink_print(sink, STYLE_PLAIN, ": %zu thread%s", threads, plural(threads));
 	if (paused)
 		sink_print(sink, STYLE_PLAIN, ", %zu paused for up to %s", paused,

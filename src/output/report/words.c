@@ -91,7 +91,7 @@ char *lock_describe_other_holders(const struct contended_lock *lock)
 
 	if (count == 0)
 		return lock->holding.count ? NULL : xstrdup("its holder is not known");
-	text_add(&text, "it was held by process%s", count > 1 ? "es" : "");
+	text_add(&text, "it was held by process%s", plural_es(count));
 	for (size_t i = 0; i < MIN(count, HOLDERS_NAMED); i++)
 		text_add(&text, "%s %d", i ? "," : "", lock->holder_pids.items[i]);
 	if (count > HOLDERS_NAMED)

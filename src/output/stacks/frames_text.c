@@ -127,9 +127,7 @@ static void render_line(const struct frame_printer *printer, const struct frame 
 				   : NULL;
 	struct sink sink = *printer->sink;
 
-	sink.file = open_memstream(&line->text, &line->size);
-	if (!sink.file)
-		xmalloc_failed(BUFSIZ);
+	sink.file = memory_stream_open(&line->text, &line->size);
 	sink.column = NUMBER_WIDTH;
 	print_description(&sink, frame, location, printer->view->each);
 	if (code) {

@@ -125,7 +125,7 @@ static void print_group_heading(struct sink *sink, const struct stacks_view *vie
 			sink_end_line(sink);
 			sink_print(sink, STYLE_PLAIN, "  %zu x", waiters->count);
 		}
-		print_wait(sink, words, first->wait.idle);
+		print_wait(sink, words, waiters->first->wait.idle);
 		left -= waiters->count;
 	}
 	sink_end_line(sink);
