@@ -106,8 +106,8 @@ static void keep_fileless_images(struct page_log *log)
 
 /*
  * Whether a thread left its sleep between its capture and now, when its lock has been read: if
- * not, the two were true together. One that was stopped for its registers needs a moment to lie
- * down again.
+ * not, the two were true together. One that was stopped for its registers needs a moment to sleep
+ * again.
  */
 static bool has_moved(struct target *live, const struct thread_snapshot *thread, uint64_t patience)
 {

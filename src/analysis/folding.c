@@ -36,7 +36,7 @@ static bool rests(const struct wait *wait)
 	return wait->idle || wait->kind == WAIT_JOIN;
 }
 
-/* Why else a thread sleeps in its runtime, say for a collection, only the frames there tell. */
+/* If the program did not ask for the wait, as in a collection, the runtime's frames explain it. */
 static bool asked_for_wait(const struct frame *frame, const struct wait *wait)
 {
 	const struct landmark *landmark =

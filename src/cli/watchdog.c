@@ -36,7 +36,7 @@ static struct {
 	bool may_not_restart;
 } dog = { .lock = PTHREAD_MUTEX_INITIALIZER, .timer = -1 };
 
-/* Starting afresh ends the thread that is stuck, and so lets go of whatever it had stopped. */
+/* Running sonde again ends the thread that is stuck, which releases whatever it had stopped. */
 static void go_on_afresh(void)
 {
 	SCOPED(stream_drop) FILE *file = fopen("/proc/self/cmdline", "re");

@@ -86,7 +86,7 @@ static void keep_uncaptured(struct thread_set *threads)
 	threads->count = kept;
 }
 
-/* Most busy threads soon sleep, and can then be read for nothing. */
+/* Most busy threads soon sleep, and can then be read without a stop. */
 static void look_again(struct target *t, const struct look_options *options,
 		       struct thread_set *running, int times)
 {
@@ -130,7 +130,7 @@ void capture_running(struct target *t, const struct look_options *options,
 			look_again(t, options, &running, LOOKS_AFTER);
 		}
 	}
-	/* Not for each tick of a sampling: a sleeper whose timeout starts afresh would never wake.
+	/* Not while sampling: a stop at each tick could keep a timeout from ever ending.
 	 */
 	vector_each(thread, threads)
 		if (options->running == RUNNING_GENTLY && (*thread)->is_call_hidden &&

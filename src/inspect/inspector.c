@@ -405,7 +405,7 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 		ask_runtime_names(inspector, &set);
 		gather(look, options, &set);
 	}
-	/* A stop would start them afresh. */
+	/* Ages come before any stop, which would reset them. */
 	if (wants_ages(t, options) && (options->ages == AGES_ALL || set.count <= AGES_SOME_MAX))
 		ages_read(t->info.pid, set.items, set.count);
 	capture_all(inspector, options, look, &set);

@@ -32,7 +32,7 @@ struct look_options {
 	bool leave_tasks;           /* list only the threads */
 	bool list_modules;
 	bool leave_peers; /* spare the search for other processes that waits lead to */
-	/* Stop a sleeper for its other registers and thread pointer, where that does it no harm. */
+	/* Stop a sleeping thread for all its registers, where that does it no harm. */
 	bool want_all_registers;
 };
 

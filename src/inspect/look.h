@@ -1,4 +1,7 @@
-/* The result of one look at a target: plain data, which lives as long as the module store. */
+/*
+ * A look is one reading of a target: the stack and the wait of each thread and task. It is plain
+ * data, which lives as long as the module store.
+ */
 #pragma once
 
 #include "frames/task.h"

@@ -12,7 +12,7 @@ struct backend_ops {
 	/* Makes active the resting threads that have run, and reads every active thread's counters.
 	 */
 	void (*find_changed)(struct sampled_process *process);
-	/* Offers it a thread whose sleep has been booked. False if that must stay active for now.
+	/* Offers it a thread whose sleep has been recorded. False if that must stay active for now.
 	 */
 	bool (*rest)(struct sampled_thread *thread);
 };

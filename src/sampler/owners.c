@@ -63,17 +63,17 @@ void owners_set_wait(struct sampled_thread *thread, struct wait wait)
 	}
 }
 
-static bool may_have_changed(const struct awaited_lock *lock, const struct sampled_thread *sleeper,
+static bool may_have_changed(const struct awaited_lock *lock, const struct sampled_thread *waiter,
 			     bool any_ran)
 {
-	const struct sampled_process *process = sleeper->process;
+	const struct sampled_process *process = waiter->process;
 	const struct sampled_thread *owner =
-		map_find_u64(&process->threads, (uint64_t)sleeper->wait.owner_tid);
+		map_find_u64(&process->threads, (uint64_t)waiter->wait.owner_tid);
 
 	if (lock->was_free || (owner && owner->has_run))
 		return true;
 	return process->sampling->now >= lock->due &&
-	       (any_ran || sleeper->wait.owner_pid != process->pid);
+	       (any_ran || waiter->wait.owner_pid != process->pid);
 }
 
 static bool has_same_owner(const struct wait *a, const struct wait *b)
@@ -97,22 +97,21 @@ static void take_owner(struct sampled_thread *thread, const struct wait *now)
 	sampled_thread_amend_wait(thread, &wait);
 }
 
-static void follow_lock(struct awaited_lock *lock, const struct sampled_thread *sleeper)
+static void follow_lock(struct awaited_lock *lock, const struct sampled_thread *waiter)
 {
-	uint64_t now = sleeper->process->sampling->now;
-	struct wait seen = owners_read_wait(sleeper);
+	uint64_t now = waiter->process->sampling->now;
+	struct wait seen = owners_read_wait(waiter);
 
 	/* Between two owners, a lock may not even look like one. */
-	if (seen.kind != sleeper->wait.kind || seen.object != sleeper->wait.object)
-		seen = (struct wait){ .address = sleeper->wait.address };
+	if (seen.kind != waiter->wait.kind || seen.object != waiter->wait.object)
+		seen = (struct wait){ .address = waiter->wait.address };
 	/* That moment is brief, so a lock counts as having no owner only the second time. */
-	lock->was_free = !lock->was_free && sleeper->wait.owner_pid && !seen.owner_pid;
-	vector_each(waiter, &lock->waiters) {
-		if (lock->was_free || (*waiter)->has_run ||
-		    has_same_owner(&(*waiter)->wait, &seen) ||
-		    seen.owner_tid == sampled_thread_id(*waiter))
+	lock->was_free = !lock->was_free && waiter->wait.owner_pid && !seen.owner_pid;
+	vector_each(each, &lock->waiters) {
+		if (lock->was_free || (*each)->has_run || has_same_owner(&(*each)->wait, &seen) ||
+		    seen.owner_tid == sampled_thread_id(*each))
 			continue;
-		take_owner(*waiter, &seen);
+		take_owner(*each, &seen);
 		lock->changed_at = now;
 	}
 	lock->due = now + MIN((now - lock->changed_at) / PAUSE_PART, PAUSE_MAX_NS);

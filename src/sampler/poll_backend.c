@@ -6,10 +6,10 @@
 
 #include "base/duration.h"
 
-/* The clock lags a running thread by a few milliseconds, so frequent sleepers stay active. */
+/* The clock lags a running thread by a few milliseconds, so one that wakes often stays active. */
 #define RECENT_NS NS_PER_S
 /* Reading this many threads costs about as much as a search that goes wrong now and then. */
-#define FEW_SLEEPERS 16
+#define FEW_RESTING 16
 #define UNCLEAR_TICKS_MAX 5
 
 static void poll_wait(UNUSED struct sampling *sampling, uint64_t instant)
@@ -57,7 +57,7 @@ static bool search(struct sampled_process *process, uint64_t cpu_ns)
 static void poll_find_changed(struct sampled_process *process)
 {
 	read_active(process);
-	if (process->resting.count <= FEW_SLEEPERS) {
+	if (process->resting.count <= FEW_RESTING) {
 		search(process, UINT64_MAX);
 		return;
 	}
@@ -68,8 +68,7 @@ static void poll_find_changed(struct sampled_process *process)
 		read_active(process);
 	/*
 	 * An active thread may have run on between its reading and the clock's, which would hide a
-	 * sleeper's brief run. That stays on the account, so the search can wait for a clearer
-	 * tick.
+	 * resting thread's brief run. That time stays unexplained, so a later tick will find it.
 	 */
 	if (before < clock && clock <= process->cpu_accounted &&
 	    process->ticks_seen % UNCLEAR_TICKS_MAX)

@@ -17,7 +17,7 @@ struct sampling {
 	uint64_t previous_tick, now;
 	bool has_counters;      /* whether this kernel has schedstat */
 	int descriptor_ceiling; /* those from here up are left for files that are open briefly */
-	uint64_t cpu_ns;        /* booked to the threads that are finished */
+	uint64_t cpu_ns;        /* recorded for the threads that are finished */
 	uint64_t disturbed;     /* calls cut short */
 	size_t tripwires_left;
 	bool has_few_processes, has_stacks;
@@ -97,7 +97,7 @@ struct sampled_thread {
 	struct wait wait;          /* as of that look */
 	struct awaited_lock *lock; /* NULL unless that is for a lock */
 	int counters_fd;           /* -1 if none is kept */
-	struct run_token counters, booked_counters;
+	struct run_token counters, recorded_counters;
 	uint64_t switches_at_stop; /* if the last look stopped it; else 0 */
 	struct timeline timeline;
 	struct tick_ledger ledger; /* rests while the thread has a watch */
@@ -130,7 +130,7 @@ void sampled_process_close(struct sampled_process *process);
 /* Takes a tick of every thread. False once the process has ended. */
 bool sampled_process_tick(struct sampled_process *process);
 
-/* Books every thread's time up to now, at the end of the recording. */
+/* Records every thread's time up to now, at the end of the recording. */
 void sampled_process_finish(struct sampled_process *process);
 
 /* Reads the address space again, as when code has been loaded. */
@@ -143,7 +143,7 @@ void sampled_thread_release(struct sampled_thread *thread);
 void sampled_thread_read_counters(struct sampled_thread *thread);
 void sampled_thread_close_counters(struct sampled_thread *thread);
 
-/* Whether it sleeps, and all that is known of that has been booked. */
+/* Whether it sleeps, and all that is known of that has been recorded. */
 bool sampled_thread_is_settled(const struct sampled_thread *thread);
 
 enum look_need { LOOK_NONE, LOOK_WITHOUT_STOP, LOOK_WITH_STOP };
@@ -154,13 +154,13 @@ enum look_need sampled_thread_prepare(struct sampled_thread *thread);
 /* Takes in thread->look, once it has been renewed. */
 void sampled_thread_see(struct sampled_thread *thread);
 
-/* Books that the sleeping thread's wait has changed, as when its lock has changed hands. */
+/* Records that the sleeping thread's wait has changed, as when its lock has changed hands. */
 void sampled_thread_amend_wait(struct sampled_thread *thread, const struct wait *wait);
 
 /* Ends the tick: gives the sink what has changed. */
 void sampled_thread_record(struct sampled_thread *thread);
 
-/* Books and records the thread's time up to end; and its exit, if it has exited. */
+/* Records the thread's time up to end; and its exit, if it has exited. */
 void sampled_thread_finish(struct sampled_thread *thread, uint64_t end, bool exited);
 
 /* What the thread of the last look waits for, with the owner as it is now. */

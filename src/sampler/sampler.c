@@ -23,7 +23,7 @@ const char *const backend_names[] = { "auto", "poll", "perf", NULL };
 struct sampler {
 	struct sampling sampling;
 	struct map processes;    /* struct sampled_process, by id */
-	size_t chosen;           /* how many of them are */
+	size_t chosen;           /* how many of them have is_chosen */
 	size_t unseen, glimpsed; /* the children that no tick saw, and that just one did */
 	struct ticker ticker;
 	uint64_t start, end;
@@ -187,7 +187,7 @@ static struct sampling_totals totals(const struct sampler *sampler)
 	};
 }
 
-/* Joins the end of the list, where this tick will still reach them. */
+/* New children join the end of the list, where this tick will still reach them. */
 static void follow_children(struct sampler *sampler)
 {
 	struct sampling *sampling = &sampler->sampling;
@@ -258,8 +258,7 @@ bool sampler_step(struct sampler *sampler)
 	       (sampler->chosen || sampling->options.outlasts);
 }
 
-/* perf tells of each birth. Without it, those that were barely caught stand for those that were
- * not. */
+/* perf reports each fork. Without it, children seen by one tick suggest others seen by none. */
 static void warn_of_brief_children(const struct sampler *sampler)
 {
 	const struct sampling *sampling = &sampler->sampling;

@@ -23,7 +23,7 @@ struct sampler_options {
 
 struct sampler_progress {
 	uint64_t elapsed;
-	uint64_t cpu_ns; /* all that was booked, once the sampler has stopped */
+	uint64_t cpu_ns; /* all that was recorded, once the sampler has stopped */
 	size_t threads;
 	bool has_stacks; /* any at all */
 	struct sampling_totals totals;
@@ -54,7 +54,7 @@ void sampler_start(struct sampler *sampler, struct span_sink *sink);
  */
 bool sampler_step(struct sampler *sampler);
 
-/* Books the time up to the last tick, and lets go of the processes. Gives the sink's failure. */
+/* Records the time up to the last tick, and lets go of the processes. Gives the sink's failure. */
 struct error *sampler_stop(struct sampler *sampler);
 
 struct sampler_progress sampler_progress(const struct sampler *sampler);

@@ -39,5 +39,5 @@ void stall_watch_release(struct stall_watch *watch);
 bool stall_watch_confirms(struct stall_watch *watch, const struct look *look,
 			  const struct task *task);
 
-/* Says that sonde has just looked at the processes, which may have woken their sleepers. */
+/* Says that sonde has just looked at the processes, which may have woken some threads. */
 void stall_watch_excuse(struct stall_watch *watch);

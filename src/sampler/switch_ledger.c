@@ -1,4 +1,4 @@
-/* Booking a thread's time from context switches and samples. */
+/* Accounting for a thread's time from context switches and samples. */
 #include "sampler/switch_ledger.h"
 
 #include "base/duration.h"
@@ -157,7 +157,7 @@ static void add_sleep(struct switch_ledger *ledger, struct stretches *list, bool
 	add(list, sum, ready, woken);
 }
 
-static void book_closed(struct switch_ledger *ledger, struct timeline *timeline)
+static void write_closed(struct switch_ledger *ledger, struct timeline *timeline)
 {
 	SCOPED(vector_drop) struct stretches list = { 0 };
 	bool sum = ledger->closed.count > STRETCHES_KEPT_APART;
@@ -202,7 +202,7 @@ void switch_ledger_settle(struct switch_ledger *ledger, uint64_t now, uint64_t r
 		return;
 	if (!asleep || (last && !ledger->open.seen))
 		cut(ledger, now);
-	book_closed(ledger, timeline);
+	write_closed(ledger, timeline);
 	if (asleep && ledger->open.seen) {
 		timeline_change(timeline, ledger->open_since, ledger->open.state);
 		/* The counter has caught up with every preemption, so a shortfall is only drift. */

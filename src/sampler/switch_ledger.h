@@ -1,5 +1,5 @@
 /*
- * Booking a thread's time from perf's context switches and samples.
+ * Accounting for a thread's time from perf's context switches and samples.
  *
  * The switches give every stretch its exact length. CPU time takes the stack of the latest sample.
  * A sleep takes what a tick saw during it. One that fell between two ticks takes that of the last
@@ -28,13 +28,12 @@ struct switch_ledger {
 
 	struct stretch open;
 	uint64_t open_since;
-	VECTOR(struct stretch) closed; /* not yet booked; the last ends at open_since */
+	VECTOR(struct stretch) closed; /* not yet on the timeline; the last ends at open_since */
 
 	bool sampled;
 	uint32_t stack;
 	uint64_t cpu_since_sample;
-	uint64_t cpu_ns,
-		kernel_ns; /* all that was booked, and the part that could not be sampled */
+	uint64_t cpu_ns, kernel_ns; /* all CPU time, and the part that could not be sampled */
 
 	int64_t ready_owed; /* the scheduler's count of waiting, less what preemptions explain */
 	struct state last_seen[SLEEP_CLASSES];
@@ -57,7 +56,7 @@ void switch_ledger_see(struct switch_ledger *ledger, struct state sleep);
 void switch_ledger_expect_stop(struct switch_ledger *ledger);
 
 /*
- * Books the time up to now, given the growth of the scheduler's count of waiting. Unless this is
+ * Records the time up to now, given the growth of the scheduler's count of waiting. Unless this is
  * the last time, what the next tick may know more of is left for it.
  */
 void switch_ledger_settle(struct switch_ledger *ledger, uint64_t now, uint64_t ready_ns, bool last,

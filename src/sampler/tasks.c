@@ -60,7 +60,7 @@ static enum activity activity_of(const struct task *task, const struct wait *wai
 	return task->state == TASK_READY ? ACTIVITY_READY : ACTIVITY_ON_CPU;
 }
 
-static void book_look(struct task_sampling *sampling, const struct look *look)
+static void record_look(struct task_sampling *sampling, const struct look *look)
 {
 	SCOPED(map_free) struct map stacks = { 0 };
 	SCOPED(map_free) struct map waits = { 0 };
@@ -139,7 +139,7 @@ struct error *sample_tasks(struct inspector *inspector, const struct sampler_opt
 		ticker_advance(&ticker, totals->now);
 		totals->ticks = ticker.taken;
 		totals->missed_ticks = ticker.missed;
-		book_look(&sampling, look);
+		record_look(&sampling, look);
 		err = sink->tick(sink, totals);
 		sleep_until(MIN(end, MAX(ticker.due, 2 * clock_now() - totals->now)));
 		totals->now = clock_now();

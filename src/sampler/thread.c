@@ -1,4 +1,4 @@
-/* One thread under the sampler: whether a tick must look at it, and booking what the look shows. */
+/* One thread under the sampler: whether a tick must look at it, and recording what it shows. */
 #include "base/duration.h"
 #include "base/file.h"
 #include "inspect/waits/site.h"
@@ -61,7 +61,7 @@ static bool sleeps_on(const struct sampled_thread *thread)
 				    : state_is_asleep(thread->ledger.seen);
 
 	return asleep && thread->process->sampling->has_counters &&
-	       memcmp(&thread->counters, &thread->booked_counters, sizeof(thread->counters)) == 0;
+	       memcmp(&thread->counters, &thread->recorded_counters, sizeof(thread->counters)) == 0;
 }
 
 void sampled_thread_read_counters(struct sampled_thread *thread)
@@ -103,8 +103,8 @@ static uint64_t time_queued(const struct sampled_thread *thread)
 	return snapshot->source == SOURCE_STOPPED && queued > QUEUED_MIN_NS ? queued : 0;
 }
 
-/* Books the time up to at, for a thread that has had no watch. */
-static void book_sighting(struct sampled_thread *thread, struct state state, uint64_t at)
+/* Records the time up to at, for a thread that has had no watch. */
+static void add_sighting(struct sampled_thread *thread, struct state state, uint64_t at)
 {
 	const struct sampling *sampling = thread->process->sampling;
 	uint64_t since = thread->is_new ? thread->process->last_exit_at : thread->ledger.seen_at;
@@ -112,8 +112,8 @@ static void book_sighting(struct sampled_thread *thread, struct state state, uin
 		.previous_tick = MIN(MAX(sampling->previous_tick, since), at),
 		.at = at,
 		.state = state,
-		.cpu_ns = growth(thread->booked_counters.cpu_ns, thread->counters.cpu_ns),
-		.ready_ns = growth(thread->booked_counters.ready_ns, thread->counters.ready_ns),
+		.cpu_ns = growth(thread->recorded_counters.cpu_ns, thread->counters.cpu_ns),
+		.ready_ns = growth(thread->recorded_counters.ready_ns, thread->counters.ready_ns),
 		.queued_ns = state_is_asleep(state) ? 0 : time_queued(thread),
 		.paused_ns = thread->look.snapshot.paused_ns,
 	};
@@ -122,11 +122,11 @@ static void book_sighting(struct sampled_thread *thread, struct state state, uin
 		sighting.cpu_ns = (at - sighting.previous_tick) / 2 *
 				  (!state_is_asleep(state) + !state_is_asleep(thread->ledger.seen));
 	if (!thread->is_new)
-		tick_ledger_book(&thread->ledger, &sighting, &thread->timeline);
+		tick_ledger_add(&thread->ledger, &sighting, &thread->timeline);
 	else
 		tick_ledger_begin(&thread->ledger, &sighting, !sampling_is_first_tick(sampling),
 				  &thread->timeline);
-	thread->booked_counters = thread->counters;
+	thread->recorded_counters = thread->counters;
 }
 
 static void take_sleep(struct sampled_thread *thread, const struct thread_snapshot *snapshot,
@@ -147,7 +147,7 @@ static void take_sleep(struct sampled_thread *thread, const struct thread_snapsh
 	switch_ledger_see(ledger, sleep);
 }
 
-/* A sleeper's stack holds for the look's counters, and a stop brings them up to date. */
+/* A sleeping thread's counters come with its stack. After a stop they must be read again. */
 static void update_counters(struct sampled_thread *thread, const struct thread_snapshot *snapshot)
 {
 	if (snapshot->source == SOURCE_ASLEEP)
@@ -156,9 +156,9 @@ static void update_counters(struct sampled_thread *thread, const struct thread_s
 		sampled_thread_read_counters(thread);
 }
 
-/* Books a look that found the thread in this state. */
-static void book(struct sampled_thread *thread, const struct thread_snapshot *snapshot,
-		 struct state state)
+/* Records a look that found the thread in this state. */
+static void record_state(struct sampled_thread *thread, const struct thread_snapshot *snapshot,
+			 struct state state)
 {
 	struct perf_watch *watch = thread->watch;
 
@@ -167,9 +167,9 @@ static void book(struct sampled_thread *thread, const struct thread_snapshot *sn
 		 */
 		bool late = thread->is_new || (!state_is_asleep(state) && time_queued(thread));
 
-		book_sighting(thread, state, late ? clock_now() : thread->process->sampling->now);
+		add_sighting(thread, state, late ? clock_now() : thread->process->sampling->now);
 	} else if (!watch->begun) {
-		book_sighting(thread, state, watch->opened_at);
+		add_sighting(thread, state, watch->opened_at);
 		perf_watch_begin(watch, state);
 	} else if (state_is_asleep(state)) {
 		take_sleep(thread, snapshot, state);
@@ -195,8 +195,8 @@ static bool is_same_sleep(const struct thread_snapshot *old, const struct thread
 }
 
 /*
- * A stop for a sleeper's registers makes it run, which would call for another look and another
- * stop at every tick. So see whether it has only gone back to the same sleep.
+ * Stopping a sleeping thread for its registers makes it run, which would call for another look and
+ * another stop at every tick. So see whether it has only gone back to the same sleep.
  */
 static bool went_back_to_sleep(struct sampled_thread *thread)
 {
@@ -214,7 +214,7 @@ static bool went_back_to_sleep(struct sampled_thread *thread)
 	thread->stopped_asleep = false;
 	if (!thread->watch)
 		update_counters(thread, &now);
-	book(thread, &now, thread->ledger.seen);
+	record_state(thread, &now, thread->ledger.seen);
 	return true;
 }
 
@@ -242,18 +242,18 @@ static bool watch_needs_look(struct sampled_thread *thread)
 		return !open->seen || (heard && thread->stopped_asleep);
 	thread->stopped_asleep = false;
 	/* Runnable, yet silent and using no CPU time: its last switch may have been lost. */
-	return !heard && thread->counters.cpu_ns == thread->booked_counters.cpu_ns;
+	return !heard && thread->counters.cpu_ns == thread->recorded_counters.cpu_ns;
 }
 
 /* Its stack is known, and stopping it again before it has had its turn would starve it. */
 static bool has_queued_since_stop(const struct sampled_thread *thread)
 {
 	return thread->switches_at_stop && thread->counters.switches == thread->switches_at_stop &&
-	       thread->counters.cpu_ns == thread->booked_counters.cpu_ns && !thread->watch &&
+	       thread->counters.cpu_ns == thread->recorded_counters.cpu_ns && !thread->watch &&
 	       !state_is_asleep(thread->ledger.seen);
 }
 
-/* Where rings are plenty, a thread gets one before it has shown whether it runs. */
+/* Where there are rings to spare, a thread gets one before it has shown whether it runs. */
 static bool has_few_rivals(const struct sampled_process *process)
 {
 	return map_count(&process->threads) <= FEW_THREADS &&
@@ -269,7 +269,7 @@ enum look_need sampled_thread_prepare(struct sampled_thread *thread)
 	if (thread->stopped_asleep && went_back_to_sleep(thread))
 		return LOOK_NONE;
 	if (has_queued_since_stop(thread)) {
-		tick_ledger_book_queued(&thread->ledger, process->sampling->now, &thread->timeline);
+		tick_ledger_add_queued(&thread->ledger, process->sampling->now, &thread->timeline);
 		return LOOK_NONE;
 	}
 	if (process->sampling->watches && !thread->watch && !thread->perf_refused &&
@@ -391,7 +391,7 @@ void sampled_thread_see(struct sampled_thread *thread)
 	set_name(thread, thread->runtime_name ?: snapshot->name);
 	if (!watch)
 		update_counters(thread, snapshot);
-	book(thread, snapshot, state_from_look(thread));
+	record_state(thread, snapshot, state_from_look(thread));
 	thread->switches_at_stop = snapshot->source == SOURCE_STOPPED
 					   ? snapshot->token.switches + (time_queued(thread) > 0)
 					   : 0;
@@ -420,7 +420,7 @@ void sampled_thread_amend_wait(struct sampled_thread *thread, const struct wait 
 	sampled_thread_record(thread);
 }
 
-/* Another thread can rename a sleeper, and most often does so just after starting it. */
+/* A thread can be renamed while it sleeps, most often just after it has been started. */
 static void check_name(struct sampled_thread *thread)
 {
 	uint64_t now = thread->process->sampling->now;
@@ -440,9 +440,9 @@ static void check_name(struct sampled_thread *thread)
 static void settle_watch(struct sampled_thread *thread, uint64_t now, bool last)
 {
 	switch_ledger_settle(&thread->watch->ledger, now,
-			     growth(thread->booked_counters.ready_ns, thread->counters.ready_ns),
+			     growth(thread->recorded_counters.ready_ns, thread->counters.ready_ns),
 			     last, &thread->timeline);
-	thread->booked_counters = thread->counters;
+	thread->recorded_counters = thread->counters;
 }
 
 static void send_spans(struct sampled_thread *thread)

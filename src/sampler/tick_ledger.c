@@ -1,4 +1,4 @@
-/* Booking a thread's time from ticks and counters. */
+/* Accounting for a thread's time from ticks and counters. */
 #include "sampler/tick_ledger.h"
 
 /*
@@ -11,7 +11,7 @@
 /* Enough to show in a recording, whose times are in microseconds. */
 #define SHORTEST_WAKING_NS 2000
 
-/* Takes up to room out of a debt. */
+/* Takes time that the counters show and the timeline lacks, but no more than room. */
 static uint64_t pay(const struct tick_ledger *ledger, int64_t *owed, uint64_t room)
 {
 	uint64_t paid = *owed > 0 ? MIN((uint64_t)*owed, room) : 0;
@@ -22,8 +22,8 @@ static uint64_t pay(const struct tick_ledger *ledger, int64_t *owed, uint64_t ro
 	return paid;
 }
 
-/* Books length, if there is any, from *at on. */
-static void book(struct timeline *timeline, uint64_t *at, uint64_t length, struct state state)
+/* Gives that state the time from *at on, if length is above 0, and moves *at past it. */
+static void append(struct timeline *timeline, uint64_t *at, uint64_t length, struct state state)
 {
 	if (length)
 		timeline_change(timeline, *at, state);
@@ -54,10 +54,10 @@ static void keep_running(struct tick_ledger *ledger, const struct sighting *now,
 	ready += overdraft;
 	ledger->ready_owed -= (int64_t)overdraft;
 	ledger->cpu_owed -= (int64_t)cpu;
-	book(timeline, &at, cpu / 2, ledger->seen);
-	book(timeline, &at, ready / 2, state_ready(ledger->seen.stack));
-	book(timeline, &at, ready - ready / 2, state_ready(now->state.stack));
-	book(timeline, &at, cpu - cpu / 2, now->state);
+	append(timeline, &at, cpu / 2, ledger->seen);
+	append(timeline, &at, ready / 2, state_ready(ledger->seen.stack));
+	append(timeline, &at, ready - ready / 2, state_ready(now->state.stack));
+	append(timeline, &at, cpu - cpu / 2, now->state);
 }
 
 static void fall_asleep(struct tick_ledger *ledger, const struct sighting *now,
@@ -67,8 +67,8 @@ static void fall_asleep(struct tick_ledger *ledger, const struct sighting *now,
 	uint64_t cpu = pay(ledger, &ledger->cpu_owed, length);
 	uint64_t ready = pay(ledger, &ledger->ready_owed, length - cpu);
 
-	book(timeline, &at, ready, state_ready(ledger->seen.stack));
-	book(timeline, &at, cpu, ledger->seen);
+	append(timeline, &at, ready, state_ready(ledger->seen.stack));
+	append(timeline, &at, cpu, ledger->seen);
 	timeline_change(timeline, at, now->state);
 }
 
@@ -83,8 +83,8 @@ static void wake_up(struct tick_ledger *ledger, const struct sighting *now,
 	uint64_t ready = pay(ledger, &ledger->ready_owed, room - cpu);
 	uint64_t at = now->at - cpu - ready;
 
-	book(timeline, &at, ready, state_ready(ledger->seen.stack));
-	book(timeline, &at, cpu, now->state);
+	append(timeline, &at, ready, state_ready(ledger->seen.stack));
+	append(timeline, &at, cpu, now->state);
 }
 
 /* The thread ran between two ticks that both saw it asleep: most likely half-way between them. */
@@ -104,8 +104,8 @@ static void stir(struct tick_ledger *ledger, const struct sighting *now, int64_t
 	uint64_t at = now->at - MIN(room, MAX(awake, (length + awake) / 2));
 
 	ledger->cpu_owed -= (int64_t)cpu;
-	book(timeline, &at, ready, state_ready(ledger->seen.stack));
-	book(timeline, &at, cpu, state_on_cpu(0));
+	append(timeline, &at, ready, state_ready(ledger->seen.stack));
+	append(timeline, &at, cpu, state_on_cpu(0));
 	timeline_change(timeline, at, now->state);
 }
 
@@ -129,19 +129,19 @@ void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first,
 		uint32_t stack = asleep ? 0 : first->state.stack;
 
 		at = first->at - (asleep ? (length + awake) / 2 : awake);
-		book(timeline, &at, first->ready_ns, state_ready(stack));
-		book(timeline, &at, first->cpu_ns, state_on_cpu(stack));
+		append(timeline, &at, first->ready_ns, state_ready(stack));
+		append(timeline, &at, first->cpu_ns, state_on_cpu(stack));
 	} else if (!asleep && awake) {
 		/* A slow first tick's time is shared out as the thread's life so far was. */
-		book(timeline, &at,
-		     (uint64_t)((double)length * (double)first->ready_ns / (double)awake),
-		     state_ready(first->state.stack));
+		append(timeline, &at,
+		       (uint64_t)((double)length * (double)first->ready_ns / (double)awake),
+		       state_ready(first->state.stack));
 	}
 	timeline_change(timeline, at, first->state);
 	note_sighting(ledger, first);
 }
 
-static void book_gap(struct tick_ledger *ledger, const struct sighting *sighting,
+static void fill_gap(struct tick_ledger *ledger, const struct sighting *sighting,
 		     struct timeline *timeline)
 {
 	bool was_asleep = state_is_asleep(ledger->seen);
@@ -169,15 +169,15 @@ static void book_gap(struct tick_ledger *ledger, const struct sighting *sighting
 	ledger->ready_owed = MAX(ledger->ready_owed, -OWED_MAX * interval);
 }
 
-void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,
-		      struct timeline *timeline)
+void tick_ledger_add(struct tick_ledger *ledger, const struct sighting *sighting,
+		     struct timeline *timeline)
 {
 	uint64_t queued = MIN(sighting->queued_ns, sighting->at - sighting->previous_tick);
 	struct sighting earlier = *sighting;
 
 	earlier.at -= queued;
 	earlier.ready_ns -= queued;
-	book_gap(ledger, &earlier, timeline);
+	fill_gap(ledger, &earlier, timeline);
 	if (queued) {
 		timeline_change(timeline, earlier.at, state_ready(sighting->state.stack));
 		timeline_change(timeline, sighting->at, sighting->state);
@@ -185,7 +185,7 @@ void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sightin
 	note_sighting(ledger, sighting);
 }
 
-void tick_ledger_book_queued(struct tick_ledger *ledger, uint64_t at, struct timeline *timeline)
+void tick_ledger_add_queued(struct tick_ledger *ledger, uint64_t at, struct timeline *timeline)
 {
 	/* The counter shows the whole wait once it is over. */
 	ledger->ready_owed -= (int64_t)(at - ledger->seen_at);

@@ -1,5 +1,5 @@
 /*
- * Booking a thread's time from what ticks saw of it and from the scheduler's counters.
+ * Accounting for a thread's time from what ticks saw of it and from the scheduler's counters.
  *
  * The ticks say where the time went, and the counters how much of it was spent on a CPU or waiting
  * for one. What the counters show but no tick has yet accounted for is owed to later ticks, so the
@@ -31,11 +31,11 @@ struct sighting {
 void tick_ledger_begin(struct tick_ledger *ledger, const struct sighting *first, bool may_be_young,
 		       struct timeline *timeline);
 
-void tick_ledger_book(struct tick_ledger *ledger, const struct sighting *sighting,
-		      struct timeline *timeline);
+void tick_ledger_add(struct tick_ledger *ledger, const struct sighting *sighting,
+		     struct timeline *timeline);
 
-/* Books a tick that found the thread waiting for a CPU ever since it was last seen running. */
-void tick_ledger_book_queued(struct tick_ledger *ledger, uint64_t at, struct timeline *timeline);
+/* Records a tick that found the thread waiting for a CPU ever since it was last seen running. */
+void tick_ledger_add_queued(struct tick_ledger *ledger, uint64_t at, struct timeline *timeline);
 
-/* Books the time from the last sighting to the timeline's end, and what is still owed. */
+/* Records the time from the last sighting to the timeline's end, and what is still owed. */
 void tick_ledger_close(struct tick_ledger *ledger, uint64_t end, struct timeline *timeline);

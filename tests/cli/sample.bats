@@ -291,7 +291,7 @@ has_stacks_of_all_wakers() {
 	at_least "$(time_in out wall '^spinner;.*;spin ')" 1000000
 }
 
-@test "missed ticks are reported, and their time is still booked" {
+@test "missed ticks are reported, and their time is still counted" {
 	start_asleep "$(compile herd.c)" 5
 	record_in_background out "$PID"
 	kill -STOP "$SAMPLER"

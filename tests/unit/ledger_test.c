@@ -95,7 +95,7 @@ static void assert_near(const uint64_t *found, const uint64_t *truth, size_t cou
 				   (float)(100.0 * (double)truth[i] / DURATION), (float)points);
 }
 
-static struct totals book_by_ticks(struct simulation *sim)
+static struct totals measure_by_ticks(struct simulation *sim)
 {
 	struct ticker ticker = ticker_start(NS_PER_S / INTERVAL, 0);
 	struct tick_ledger ledger = { .interval_ns = INTERVAL, .seen = current(sim) };
@@ -119,13 +119,13 @@ static struct totals book_by_ticks(struct simulation *sim)
 		};
 
 		if (sim->switches != before.switches || !state_is_asleep(sighting.state))
-			tick_ledger_book(&ledger, &sighting, &timeline);
+			tick_ledger_add(&ledger, &sighting, &timeline);
 	}
 	tick_ledger_close(&ledger, sim->now, &timeline);
 	return sum_up(&timeline, sim->now);
 }
 
-static struct totals book_by_switches(struct simulation *sim)
+static struct totals measure_by_switches(struct simulation *sim)
 {
 	struct ticker ticker = ticker_start(NS_PER_S / INTERVAL, 0);
 	struct switch_ledger ledger = { .period_ns = INTERVAL };
@@ -146,7 +146,7 @@ static struct totals book_by_switches(struct simulation *sim)
 }
 
 /* The same loop, from far slower than the ticks to far faster. */
-static void check_at_every_speed(struct totals (*book)(struct simulation *), double points)
+static void check_at_every_speed(struct totals (*measure)(struct simulation *), double points)
 {
 	for (uint64_t unit = 16 * MS; unit >= MS / 64; unit /= 4) {
 		const struct phase phases[] = {
@@ -157,24 +157,24 @@ static void check_at_every_speed(struct totals (*book)(struct simulation *), dou
 		};
 		struct simulation sim = { phases, ARRAY_SIZE(phases), .phase_end = unit,
 					  .next_sample = INTERVAL };
-		struct totals booked = book(&sim);
+		struct totals measured = measure(&sim);
 
-		assert_near(booked.by_stack, sim.truth.by_stack, STACK_COUNT, points);
-		assert_near(booked.by_activity, sim.truth.by_activity, ACTIVITY_READY + 1, 0.2);
+		assert_near(measured.by_stack, sim.truth.by_stack, STACK_COUNT, points);
+		assert_near(measured.by_activity, sim.truth.by_activity, ACTIVITY_READY + 1, 0.2);
 	}
 }
 
 static void test_ticks_give_each_stack_its_share_at_any_speed(UNUSED void **state)
 {
-	check_at_every_speed(book_by_ticks, 1.5);
+	check_at_every_speed(measure_by_ticks, 1.5);
 }
 
 static void test_switches_give_each_stack_its_share_at_any_speed(UNUSED void **state)
 {
-	check_at_every_speed(book_by_switches, 1.5);
+	check_at_every_speed(measure_by_switches, 1.5);
 }
 
-static void test_ticks_book_ready_time_as_the_counter_has_it(UNUSED void **state)
+static void test_ticks_count_ready_time_as_the_counter_has_it(UNUSED void **state)
 {
 	for (uint64_t unit = 16 * MS; unit >= MS / 16; unit /= 4) {
 		const struct phase phases[] = {
@@ -184,9 +184,9 @@ static void test_ticks_book_ready_time_as_the_counter_has_it(UNUSED void **state
 		};
 		struct simulation sim = { phases, ARRAY_SIZE(phases), .phase_end = unit,
 					  .next_sample = INTERVAL };
-		struct totals booked = book_by_ticks(&sim);
+		struct totals measured = measure_by_ticks(&sim);
 
-		assert_near(booked.by_activity, sim.truth.by_activity, ACTIVITY_COUNT, 1);
+		assert_near(measured.by_activity, sim.truth.by_activity, ACTIVITY_COUNT, 1);
 	}
 }
 
@@ -198,13 +198,13 @@ static void test_a_woken_threads_wait_is_dated_back_over_many_ticks(UNUSED void 
 	struct timeline timeline = { 0 };
 
 	timeline_change(&timeline, 0, ledger.seen);
-	tick_ledger_book(&ledger, &sighting, &timeline);
+	tick_ledger_add(&ledger, &sighting, &timeline);
 
-	struct totals booked = sum_up(&timeline, 500 * MS);
+	struct totals measured = sum_up(&timeline, 500 * MS);
 
-	assert_int_equal(booked.by_activity[ACTIVITY_READY], 80 * MS);
-	assert_int_equal(booked.by_stack[1], 497 * MS);
-	assert_int_equal(booked.by_stack[2], 3 * MS);
+	assert_int_equal(measured.by_activity[ACTIVITY_READY], 80 * MS);
+	assert_int_equal(measured.by_stack[1], 497 * MS);
+	assert_int_equal(measured.by_stack[2], 3 * MS);
 }
 
 static void test_a_preempted_threads_waits_have_the_stack_that_it_stopped_with(UNUSED void **state)
@@ -216,16 +216,16 @@ static void test_a_preempted_threads_waits_have_the_stack_that_it_stopped_with(U
 	struct timeline timeline = { 0 };
 
 	timeline_change(&timeline, 0, ledger.seen);
-	tick_ledger_book(&ledger, &slow_stop, &timeline);
+	tick_ledger_add(&ledger, &slow_stop, &timeline);
 	for (uint64_t at = 40 * MS; at <= 230 * MS; at += INTERVAL)
-		tick_ledger_book_queued(&ledger, at, &timeline);
-	tick_ledger_book(&ledger, &next, &timeline);
+		tick_ledger_add_queued(&ledger, at, &timeline);
+	tick_ledger_add(&ledger, &next, &timeline);
 
-	struct totals booked = sum_up(&timeline, 240 * MS);
+	struct totals measured = sum_up(&timeline, 240 * MS);
 
-	assert_int_equal(booked.by_activity[ACTIVITY_READY], 221 * MS);
-	assert_int_equal(booked.by_activity[ACTIVITY_ON_CPU], 12 * MS);
-	assert_int_equal(booked.by_stack[1], 8 * MS);
+	assert_int_equal(measured.by_activity[ACTIVITY_READY], 221 * MS);
+	assert_int_equal(measured.by_activity[ACTIVITY_ON_CPU], 12 * MS);
+	assert_int_equal(measured.by_stack[1], 8 * MS);
 }
 
 static void test_a_short_life_is_dated_and_shared_out_by_its_counters(UNUSED void **state)
@@ -238,10 +238,10 @@ static void test_a_short_life_is_dated_and_shared_out_by_its_counters(UNUSED voi
 	tick_ledger_close(&ledger, 140 * MS, &timeline);
 	assert_int_equal(timeline.unwritten.items[0].at, 60 * MS);
 
-	struct totals booked = sum_up(&timeline, 140 * MS);
+	struct totals measured = sum_up(&timeline, 140 * MS);
 
-	assert_int_equal(booked.by_activity[ACTIVITY_ON_CPU], 20 * MS);
-	assert_int_equal(booked.by_activity[ACTIVITY_READY], 60 * MS);
+	assert_int_equal(measured.by_activity[ACTIVITY_ON_CPU], 20 * MS);
+	assert_int_equal(measured.by_activity[ACTIVITY_READY], 60 * MS);
 }
 
 static void test_a_slow_first_tick_is_shared_out_as_the_life_so_far_was(UNUSED void **state)
@@ -253,10 +253,10 @@ static void test_a_slow_first_tick_is_shared_out_as_the_life_so_far_was(UNUSED v
 	tick_ledger_begin(&ledger, &first, false, &timeline);
 	tick_ledger_close(&ledger, 100 * MS, &timeline);
 
-	struct totals booked = sum_up(&timeline, 100 * MS);
+	struct totals measured = sum_up(&timeline, 100 * MS);
 
-	assert_int_equal(booked.by_activity[ACTIVITY_ON_CPU], 25 * MS);
-	assert_int_equal(booked.by_activity[ACTIVITY_READY], 75 * MS);
+	assert_int_equal(measured.by_activity[ACTIVITY_ON_CPU], 25 * MS);
+	assert_int_equal(measured.by_activity[ACTIVITY_READY], 75 * MS);
 }
 
 static void test_switches_part_preemption_waking_and_kernel_time(UNUSED void **state)
@@ -313,7 +313,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_ticks_give_each_stack_its_share_at_any_speed),
 		cmocka_unit_test(test_switches_give_each_stack_its_share_at_any_speed),
-		cmocka_unit_test(test_ticks_book_ready_time_as_the_counter_has_it),
+		cmocka_unit_test(test_ticks_count_ready_time_as_the_counter_has_it),
 		cmocka_unit_test(test_a_woken_threads_wait_is_dated_back_over_many_ticks),
 		cmocka_unit_test(
 			test_a_preempted_threads_waits_have_the_stack_that_it_stopped_with),

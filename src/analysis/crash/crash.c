@@ -281,7 +281,7 @@ static bool is_in_own_handler(const struct look *look, const struct task *task, 
 	return own.is_own && own.frame < task->trace->frames.items + fault_frame;
 }
 
-/* A crash handler that hangs, say in malloc, leaves a process that is dead in all but name. */
+/* A process has crashed even if its crash handler hangs, say in malloc, and it never exits. */
 static void explain_stuck_handler(struct runtimes *runtimes, const struct look *look,
 				  struct crash *crash)
 {

@@ -15,7 +15,7 @@ struct binary_operator {
 	uint8_t precedence, operation;
 };
 
-/* One that starts another comes after it. */
+/* An operator comes after any longer one that starts with it. */
 static const struct binary_operator binary_operators[] = {
 	{ "||", 1, LOGICAL_OR },  { "&&", 2, LOGICAL_AND }, { "|", 3, DW_OP_or },
 	{ "^", 4, DW_OP_xor },    { "&", 5, DW_OP_and },    { "==", 6, DW_OP_eq },

@@ -163,7 +163,7 @@ static enum absence read_array(struct reader *reader, struct value array, bool i
 	const struct type *type = array.type;
 	struct catalog *catalog = reader->focus->catalog;
 
-	/* Where an array of unknown length is, is all that can be said of it. */
+	/* An array of unknown length is shown as its address. */
 	if (array.in_memory && !is_counted && (type->count == COUNT_UNKNOWN || type->count == 0)) {
 		struct value start = value_from_integer(
 			reader->focus, type_pointer(catalog, type->target), array.address);

@@ -202,7 +202,7 @@ static void find_suspects(const struct scene *scene, struct cause *cause)
 	}
 }
 
-/* A parent that waits for a child at work is as grave as that work, and for an idle one the least.
+/* A parent ranks as busy if its child is busy, and last if its child is idle.
  */
 static unsigned gravity(const struct cause *cause)
 {

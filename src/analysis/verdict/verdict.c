@@ -142,7 +142,7 @@ static struct finding *finding_for_end(struct judge *judge, struct node *end)
 	} else if (end->task->state == TASK_STOPPED && !has_unseen_owner(end)) {
 		key = (struct finding_key){ { (uintptr_t)end->process } };
 	} else if (wait->kind == WAIT_CHANNEL && !end->is_stuck && !has_unseen_owner(end)) {
-		/* Tasks at one place are one story, though each has a channel of its own. */
+		/* Tasks at one place are one finding, though each has a channel of its own. */
 		key = (struct finding_key){ { (uintptr_t)end->task->trace } };
 	} else {
 		finding.kind = end->is_stuck ? FINDING_ABANDONED_LOCK : FINDING_BLOCKED;
@@ -274,7 +274,7 @@ static enum verdict_kind weigh(const struct verdict *verdict, bool has_crashed)
 	return verdict->blind_spots.count ? VERDICT_UNKNOWN : VERDICT_IDLE;
 }
 
-/* Whether threads lie still, with no timeout, on a lock that may close a cycle unseen. */
+/* Whether threads wait, with no timeout, on a lock that may close a cycle unseen. */
 static bool may_hide_cycle(const struct verdict *verdict)
 {
 	size_t waits = 0;

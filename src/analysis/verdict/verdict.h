@@ -60,7 +60,7 @@ struct verdict {
 	struct crash *crash;                /* NULL if there is none */
 	VECTOR(struct finding) findings;    /* the gravest first */
 	VECTOR(struct warning) blind_spots; /* what sonde could not see */
-	bool may_hide_cycle;                /* tasks lie still on locks whose owners are unknown */
+	bool may_hide_cycle;                /* tasks wait for locks whose owners are unknown */
 	const struct scene *scene;
 	const struct scene_process *subject;
 };

@@ -99,7 +99,7 @@ static struct error *run_together(struct session *session, const struct argument
 	return NULL;
 }
 
-/* These group nothing. */
+/* With these flags, nothing is grouped across processes. */
 static bool runs_apart(const struct arguments *args)
 {
 	return arguments_has(args, "json") || arguments_has(args, "each") ||

@@ -88,7 +88,7 @@ void crowd_look(struct session *session, struct roster *roster, const struct loo
 		}
 	}
 	watchdog_set(DEADLINE_NEVER);
-	/* Only now, as a fresh start would have told them twice. */
+	/* Only now, or a restart by the watchdog would report them twice. */
 	vector_each(failure, &failures)
 		roster_report(session, roster, failure->entry, failure->err);
 	list_looks(session, out);

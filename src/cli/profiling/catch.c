@@ -223,7 +223,7 @@ static void take_start(struct catcher *catcher, const struct inquiry *inquiry,
 	if (stall.stalled.task)
 		add_findings(&stall, inquiry);
 	*open = stall_start_json(&stall);
-	/* What has turned into a deadlock will have no end to be counted by. */
+	/* A repeat is counted when it ends. A deadlock never ends, so it is printed now. */
 	if (!catcher->json &&
 	    (stall.count == 1 || (stall.verdict && stall.verdict->kind == VERDICT_DEADLOCK &&
 				  kind->deadlocked_pid != inquiry->pid)))

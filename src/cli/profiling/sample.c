@@ -109,9 +109,9 @@ static void take_ticks(struct session *session, const struct sampler_options *op
 	interrupted = 0;
 }
 
-static void warn_of_unseen_work(struct warnings *warnings, uint64_t used_ns, uint64_t booked_ns)
+static void warn_of_unseen_work(struct warnings *warnings, uint64_t used_ns, uint64_t recorded_ns)
 {
-	uint64_t unseen = used_ns - MIN(used_ns, booked_ns);
+	uint64_t unseen = used_ns - MIN(used_ns, recorded_ns);
 
 	if (unseen > MAX(used_ns / UNSEEN_WARNING_PART, UNSEEN_WARNING_MIN_NS))
 		warnings_add(warnings, WARNING_UNSEEN_WORK,

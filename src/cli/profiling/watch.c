@@ -78,7 +78,7 @@ static struct error *watch_a_while(struct watching *watching, bool is_first)
 	watching->is_over = !goes_on;
 	sampler_list_processes(sampler, &watching->pids);
 	error_free(sampler_stop(sampler));
-	/* It missed ticks while it looked at stalls, which is no news. */
+	/* Drops the warning of missed ticks, which looking at stalls always causes. */
 	warnings_clear(&session->warnings);
 	session->warnings_shown = 0;
 	return NULL;

@@ -11,7 +11,7 @@
 #define SPACES " \t\r\n\f\v"
 #define FOR_EACH_THREAD "thread apply all"
 
-/* One that starts another comes after it. */
+/* A phrase comes after any longer one that starts with it. */
 const struct respelling gdb_phrases[] = {
 	{ "thread apply all bt full", "stacks --each --locals" },
 	{ "thread apply all bt", "stacks --each" },
@@ -89,7 +89,7 @@ static bool flag_needs_value(const struct command *command, const char *word, si
 	return false;
 }
 
-/* An expression needs no quotes here, but those that it would need on the command line are let be.
+/* An expression needs no quotes here, but may have those that the command line needs.
  */
 static void strip_needless_quotes(char *expression)
 {

@@ -21,7 +21,7 @@ struct error *shell_run_line(struct shell *shell, const char *line);
  */
 void shell_select_blamed(struct shell *shell);
 
-/* The command with that name or alias, or the only one that starts so. */
+/* The command with that name or alias, or the only one whose name starts with it. */
 struct error *shell_find_command(const char *name, const struct command **out);
 
 /* Whether its operand is an expression, which isn't split into words. */

@@ -6,10 +6,10 @@
 
 #include <time.h>
 
-/* Routine verdicts may take one part in so many of a CPU, and urgent ones in the second number. */
+/* Routine verdicts may take 1/50 of a CPU, and urgent ones 1/8. */
 #define ROUTINE_PART 50
 #define URGENT_PART 8
-/* The keys go unheard meanwhile, so routine verdicts are also held to a part of the clock's time.
+/* No key is read meanwhile, so routine verdicts may also take only 1/10 of the time.
  */
 #define ROUTINE_WALL_PART 10
 
@@ -21,7 +21,7 @@ static uint64_t own_cpu_ns(void)
 	return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
 }
 
-/* The sampler has told what there is to tell of each process, except any harm that is done here. */
+/* The sampler has already given every other warning about these processes. */
 static void pass_on_harm(struct session *session, const struct warnings *warnings)
 {
 	vector_each(warning, &warnings->list)

@@ -10,5 +10,5 @@ struct examiner {
 	uint64_t routine_due, urgent_due; /* 0 at first */
 };
 
-/* Judges the processes that are due, in one scene, unless the last has yet to be paid for. */
+/* Judges the processes that are due, in one scene, unless that would take too much of the time. */
 void examiner_run(struct examiner *examiner, struct board *board);

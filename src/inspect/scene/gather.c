@@ -345,7 +345,7 @@ struct error *scene_check_alive(const struct scene_process *process)
 
 	if (!target_is_live(t))
 		return NULL;
-	/* Its memory goes first, and its threads may take long to follow. */
+	/* A process that exits loses its memory first, and its threads may linger. */
 	vector_each(node, &process->nodes) {
 		uint8_t byte;
 

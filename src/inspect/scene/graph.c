@@ -126,7 +126,7 @@ void graph_find_stuck(struct scene *scene, struct node_list *stuck)
 	vector_free(&search.freed);
 }
 
-/* Among stuck wakers any would do; one that waits on another process tells the story best. */
+/* Ranks the stuck wakers. Any would do, but one in another process explains the most. */
 static int telling(const struct node *waiter, const struct node *waker)
 {
 	if (!waker || !waker->is_stuck)
@@ -168,7 +168,7 @@ static bool only_sleeps(const struct scene_process *process)
 	return true;
 }
 
-/* A supervisor waits for its servers to end, and hopes that they won't. */
+/* A parent whose children are all servers is idle while it waits for them. */
 static void mark_supervisors(struct scene *scene)
 {
 	SCOPED(map_free) struct map serving = { 0 };

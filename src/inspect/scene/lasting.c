@@ -1,4 +1,4 @@
-/* Telling what has lasted from what is passing: by its age where that settles it, else by watching.
+/* Which waits have lasted as long as --for asks: by their ages, or else by watching.
  */
 #include "inspect/scene/gathering.h"
 

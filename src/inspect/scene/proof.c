@@ -31,7 +31,7 @@ static bool is_kept_out(const struct node *node)
 	       !node->next->task->wait.is_retried;
 }
 
-/* Still counters are not enough: they also stand still for a woken thread that awaits a CPU. */
+/* Unchanged counters are not enough: a woken thread that awaits a CPU has them too. */
 static bool has_slept_since(const struct node *node, const struct mark *mark)
 {
 	struct target *t = node_target(node);

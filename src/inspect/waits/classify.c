@@ -67,7 +67,7 @@ static void apply_errand(const struct landmark *errand, struct wait *wait)
 	if (!errand ||
 	    !(wait->kind == WAIT_POLL || wait->kind == WAIT_SOCKET || wait->kind == WAIT_SEMAPHORE))
 		return;
-	/* An errand with no purpose is just a read, which is as idle as any other of that socket.
+	/* A library call with no known purpose counts as a plain read of that socket.
 	 */
 	if (!errand->purpose && wait->kind == WAIT_SOCKET)
 		return;

@@ -460,7 +460,7 @@ bool futex_arguments_fit(const uint64_t *arguments)
 	       is_waiting_command((int)arguments[1] & FUTEX_CMD_MASK);
 }
 
-/* A handler may post a semaphore, and programs signal much else from one. None unlocks. */
+/* A signal's handler may post a semaphore or set a flag, but it never releases a lock. */
 static bool is_private(const struct futex *futex, const struct wait *wait)
 {
 	struct wait_decoder *decoder = futex->call->decoder;

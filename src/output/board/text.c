@@ -64,7 +64,7 @@ static const char *describe_no_wait(const struct table_row *row)
 						   : "asleep";
 }
 
-/* Under the heading WAIT, "waits for" goes without saying. */
+/* The column's heading is WAIT, so "waits for" is left out. */
 static char *name_wait(const struct table_row *row)
 {
 	static const char *const openings[] = { "waits for ", "waits in ", "waits ", "is " };

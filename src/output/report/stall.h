@@ -16,7 +16,7 @@ struct stall_account {
 	double time; /* when it began, in seconds since the epoch */
 	uint64_t duration;
 	bool is_of_loop;
-	size_t number, count; /* which distinct stall it is, and the how-manieth of those */
+	size_t number, count; /* which distinct stall it is, and how often that has been seen */
 	struct seen_task stalled, holder;
 	const struct wait *wait;       /* with all that is known of its owner; NULL if not seen */
 	const struct verdict *verdict; /* on its process; may be NULL */

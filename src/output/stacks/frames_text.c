@@ -365,7 +365,7 @@ void frame_printer_print(struct frame_printer *printer, const struct task *task,
 		}
 		number += lines * fold->rounds;
 	}
-	/* Where it was started tells more than how. */
+	/* For any other task, the line "started by" takes the place of these frames. */
 	if (task->thread)
 		note_machinery(sink, shown.title, trace, shown.end, whole.length);
 	if (trace->end != END_OUTERMOST && task->state != TASK_ENDED) {

@@ -7,7 +7,7 @@
 
 #define PLACE_COLUMN 46
 
-struct sleepers {
+struct place_group {
 	const struct task *first;
 	size_t count;
 };
@@ -45,17 +45,17 @@ void housekeeping_set_aside(const struct look *look, struct task_set *tasks, str
 	memcpy(tasks->items, kept.items, kept.count * sizeof(*kept.items));
 }
 
-static void print_sleepers(struct sink *sink, const struct sleepers *sleepers)
+static void print_group(struct sink *sink, const struct place_group *group)
 {
-	const struct task *first = sleepers->first;
+	const struct task *first = group->first;
 
 	sink_print(sink, STYLE_PLAIN, "  %ju", (uintmax_t)first->id.number);
 	if (first->name)
 		sink_print(sink, STYLE_PLAIN, " \"%s\"", first->name);
-	if (sleepers->count > 1)
-		sink_print(sink, STYLE_PLAIN, " and %zu more", sleepers->count - 1);
+	if (group->count > 1)
+		sink_print(sink, STYLE_PLAIN, " and %zu more", group->count - 1);
 	sink_pad(sink, MAX(PLACE_COLUMN, sink->column + 2));
-	sink_print_within(sink, STYLE_FUNCTION, map_key(sleepers, NULL),
+	sink_print_within(sink, STYLE_FUNCTION, map_key(group, NULL),
 			  MAX(sink->width, sink->column + PLACE_COLUMN / 2) - sink->column);
 	sink_end_line(sink);
 }
@@ -68,19 +68,19 @@ static void print_kind(struct sink *sink, const struct look *look, const struct 
 	vector_each(task, tasks) {
 		SCOPED(memory_drop)
 		char *place = own_frame_name(own_code_top(look->main_module, (*task)->trace));
-		struct sleepers *sleepers =
-			map_obtain(&places, place, strlen(place), sizeof(*sleepers), NULL);
+		struct place_group *group =
+			map_obtain(&places, place, strlen(place), sizeof(*group), NULL);
 
-		if (sleepers->count++ == 0)
-			sleepers->first = *task;
+		if (group->count++ == 0)
+			group->first = *task;
 	}
 	sink_end_line(sink);
 	sink_print(sink, STYLE_HEADING, "%zu of %s's own %s sleep%s", tasks->count,
 		   task_keeper(tasks->items[0]), tasks->items[0]->id.kind->plural,
 		   tasks->count == 1 ? "s" : "");
 	sink_line(sink, STYLE_DIM, "; --each shows their stacks");
-	map_each(struct sleepers, sleepers, &places)
-		print_sleepers(sink, sleepers);
+	map_each(struct place_group, group, &places)
+		print_group(sink, group);
 }
 
 void housekeeping_print(struct sink *sink, const struct look *look, const struct task_set *aside)

@@ -148,11 +148,11 @@ enum activity board_activity(const struct board *board, const struct board_threa
 	return thread->state.activity == ACTIVITY_BLOCKED ? ACTIVITY_BLOCKED : ACTIVITY_IDLE;
 }
 
-static void book(const struct board *board, struct board_thread *thread, uint64_t until)
+static void extend_history(const struct board *board, struct board_thread *thread, uint64_t until)
 {
 	if (thread->since)
-		history_book(&thread->history, board->period_ns, thread->since, until,
-			     board_activity(board, thread));
+		history_add(&thread->history, board->period_ns, thread->since, until,
+			    board_activity(board, thread));
 	thread->since = until;
 }
 
@@ -169,7 +169,7 @@ static void take_span(struct span_sink *sink, struct task_id id, uint64_t start,
 
 	if (!thread)
 		return;
-	book(board, thread, start);
+	extend_history(board, thread, start);
 	thread->state = state;
 	if (state_is_asleep(state) && state.wait)
 		thread->sleep = state;
@@ -193,7 +193,7 @@ static void take_exit(struct span_sink *sink, struct task_id id, uint64_t at)
 
 	if (!thread)
 		return;
-	book(board, thread, at);
+	extend_history(board, thread, at);
 	history_inherit_work(&process->departed, &thread->history);
 	board->has_deadlock_moved |= thread->note.is_deadlocked;
 	process->has_run_since_verdict = true;

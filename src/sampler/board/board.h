@@ -84,7 +84,7 @@ struct wait board_wait(const struct board *board, uint32_t id);
 /* The thread's note, or NULL if it has moved on since. */
 const struct note *board_note(const struct board *board, const struct board_thread *thread);
 
-/* As it is to be booked: a verdict may know that a wait holds no work up. */
+/* What its time counts as. A verdict may have found that a wait is only idle. */
 enum activity board_activity(const struct board *board, const struct board_thread *thread);
 
 /* Adds the processes that are due for a verdict: the urgent ones, or all. */

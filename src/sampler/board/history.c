@@ -16,8 +16,8 @@ uint64_t history_start(uint64_t period_ns, uint64_t now)
 	return (MAX(now / period_ns + 1, HISTORY_PERIODS) - HISTORY_PERIODS) * period_ns;
 }
 
-void history_book(struct history *history, uint64_t period_ns, uint64_t from, uint64_t to,
-		  enum activity activity)
+void history_add(struct history *history, uint64_t period_ns, uint64_t from, uint64_t to,
+		 enum activity activity)
 {
 	for (from = MAX(from, history_start(period_ns, to)); from < to;) {
 		uint64_t number = from / period_ns, end = MIN(to, (number + 1) * period_ns);

@@ -11,7 +11,7 @@ struct shares {
 	uint64_t ns[SHARE_KINDS];
 };
 
-/* Periods are numbered from the clock's zero, so a sleeper's needs no upkeep. Starts zeroed. */
+/* Periods are numbered from the clock's zero, so nothing changes during a sleep. Starts zeroed. */
 struct history {
 	struct {
 		uint64_t number;
@@ -19,8 +19,8 @@ struct history {
 	} periods[HISTORY_PERIODS];
 };
 
-void history_book(struct history *history, uint64_t period_ns, uint64_t from, uint64_t to,
-		  enum activity activity);
+void history_add(struct history *history, uint64_t period_ns, uint64_t from, uint64_t to,
+		 enum activity activity);
 
 /* The start of the oldest period that counts at that instant. */
 uint64_t history_start(uint64_t period_ns, uint64_t now);

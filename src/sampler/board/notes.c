@@ -21,7 +21,7 @@ static bool is_newly_held_up(const struct board *board, const struct board_threa
 	       thread->since + LASTING_NS <= board->now;
 }
 
-/* What one member's going on does to the rest of a deadlock, only a new proof can tell. */
+/* When one member of a deadlock moves, the others need a new verdict. */
 static void notice_broken_deadlocks(struct board *board)
 {
 	map_each(struct board_process, process, &board->processes)

@@ -31,7 +31,7 @@ static void take_note(struct table_row *row, const struct note *note)
 					    : standing_of_wait(&note->wait);
 }
 
-/* What a thread does is its present sleep if that has lasted, and else whatever it mostly does. */
+/* A row shows the thread's present sleep if that has lasted, and else what it mostly does. */
 static void tell_doing(const struct board *board, const struct board_thread *thread,
 		       struct table_row *row)
 {
