@@ -156,7 +156,9 @@ static struct node *pick_waker(const struct scene *scene, const struct node *wai
 
 static struct scene_process *child_of(const struct scene *scene, const struct node *node, size_t i)
 {
-	return scene_process(scene, (pid_t)node->task->wait.wakers->ids[i].pid);
+	const struct wait *wait = &node->task->wait;
+
+	return wait->wakers ? scene_process(scene, (pid_t)wait->wakers->ids[i].pid) : NULL;
 }
 
 /* Such a process may have inherited a listener, but it doesn't serve. */
