@@ -31,7 +31,7 @@ start_target() {
 	8432) start_asleep "$(compile hangs.c)" chain ;;
 	8332) start_asleep "$(compile hangs.c)" idle ;;
 	26984) start "$(compile stalls.c)" lock ;;
-	27565) start "$(compile stalls.c)" cpu ;;
+	19941) start "$(compile stalls.c)" sleep ;;
 	7332) start_python cases/silent_server.py && wait_until family_is_asleep "$PID" 2 ;;
 	6969) start_python stuck.py gil_versus_mutex && wait_until has_verdict deadlock ;;
 	7098) start_python stuck.py locks && wait_until has_verdict deadlock ;;
