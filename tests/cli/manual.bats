@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The manual, against what the program does.
 # shellcheck disable=SC2016 # the dollars are for other shells, and the backquotes are Markdown's
+# bats file_tags=long
 
 load helpers
 load go
@@ -16,7 +17,6 @@ has_verdict() {
 }
 
 start_python() {
-	need /usr/bin/python3
 	start /usr/bin/python3 "$PROGRAMS/$1" "${@:2}"
 }
 
@@ -92,13 +92,13 @@ replay() {
 	local runner=$!
 	[[ ! $commands =~ watch.*--count\ ([0-9]+) ]] || stall_when_watched "${BASH_REMATCH[1]}"
 	wait "$runner" || equal "$(<printed)" 'the output of commands that succeed'
-	python3 "$TESTS/cli/transcript.py" shown printed ${pid:+"$pid=$PID"}
+	/usr/bin/python3 "$TESTS/cli/transcript.py" shown printed ${pid:+"$pid=$PID"}
 }
 
 # follows PAGE: runs its examples in order, as a reader would.
 follows() {
 	local block blocks
-	need python3
+	need /usr/bin/python3
 	[[ -d /usr/lib/debug/.build-id ]] || skip "libc's debug package is not installed"
 	mapfile -d '' blocks < <(examples "$DOC/$1")
 	((${#blocks[@]}))
@@ -197,11 +197,11 @@ record() {
 
 # compares SHOWN PRINTED [SHOWN-PID=PID]
 compares() {
-	python3 "$TESTS/cli/transcript.py" <(printf '%b\n' "$1") <(printf '%b\n' "$2") "${@:3}"
+	/usr/bin/python3 "$TESTS/cli/transcript.py" <(printf '%b\n' "$1") <(printf '%b\n' "$2") "${@:3}"
 }
 
 @test "an example may differ from a run in its ids, addresses and times, and in nothing else" {
-	need python3
+	need /usr/bin/python3
 	local shown='Thread 1001 waits 5ms for 0x7f00aa, held by 1002\n  #0 f deadlock.c:18\n  #1 g libc.c:7\n2 more, behind 1001'
 	local printed='Thread 71 waits 1.5s for 0x55bb00, held by 72\n  #3 f   deadlock.c:18\n  #4 g libc.c:9\n2 more, behind 71'
 	compares "$shown" "$printed" 1001=71
