@@ -266,12 +266,14 @@ static void add_polled(struct jvm *jvm, uint64_t array, enum wait_access access)
 	for (size_t i = 0; i < MIN(pollers.count, POLLERS_MAX); i++)
 		add_entries(&search, object_reference(jvm, pollers.items[i], POLLER_CLASS, "map"),
 			    &entries);
-	for (const uint64_t *entry = entries.items; entry < entries.items + entries.count;
-	     entry += 2)
-		*(struct polled *)map_obtain_u64(&jvm->registry.polled, entry[1],
-						 sizeof(struct polled), NULL) = (struct polled){
-			(int)object_integer(jvm, entry[0], "java.lang.Integer", "value", 4), access
-		};
+	for (size_t i = 0; i + 1 < entries.count; i += 2) {
+		int fd =
+			(int)object_integer(jvm, entries.items[i], "java.lang.Integer", "value", 4);
+
+		*(struct polled *)map_obtain_u64(&jvm->registry.polled, entries.items[i + 1],
+						 sizeof(struct polled), NULL) =
+			(struct polled){ fd, access };
+	}
 }
 
 bool registry_find_descriptor(struct jvm *jvm, uint64_t thread, struct wait *wait)
