@@ -1,7 +1,11 @@
 /* Tasks, and lists of them. */
 #include "frames/task.h"
 
+#include "base/duration.h"
+
 #include <fnmatch.h>
+
+#define DEADLINE_STRIDE 256
 
 const struct task_kind thread_kind = { "thread", "thread", "threads" };
 
@@ -41,6 +45,11 @@ bool task_list_add(struct task_list *list, const struct task *task)
 	if (!list->is_cut)
 		vector_push(list, *task);
 	return !list->is_cut;
+}
+
+bool task_list_is_late(const struct task_list *list, size_t done)
+{
+	return done % DEADLINE_STRIDE == 0 && deadline_passed(list->deadline);
 }
 
 void task_list_name(struct task_list *list, enum symbol_level level)

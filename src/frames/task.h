@@ -52,7 +52,7 @@ struct task_list {
 	size_t count, capacity;
 	struct map traces; /* those that the list owns, by their frames */
 	size_t max_frames; /* of each of those; 0 for all */
-	uint64_t deadline; /* when to stop reading; 0 for never */
+	uint64_t deadline; /* when to stop reading */
 	bool is_cut;       /* a task was turned away */
 };
 
@@ -64,6 +64,12 @@ const struct trace *task_list_share(struct task_list *list, const struct trace *
 
 /* False, and nothing is added, if the list is full. */
 bool task_list_add(struct task_list *list, const struct task *task);
+
+/*
+ * Whether a runtime that has read `done` items should stop. The clock is read before the first
+ * item, and then only now and then.
+ */
+bool task_list_is_late(const struct task_list *list, size_t done);
 
 /* Names the frames of the traces that the list owns. */
 void task_list_name(struct task_list *list, enum symbol_level level);

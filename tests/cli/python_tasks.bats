@@ -68,6 +68,14 @@ load why
 	((${#lines[@]} < 60))
 }
 
+@test "asyncio: no task is read once the time is up" {
+	need "$SYSTEM_PYTHON"
+	start_asleep "$SYSTEM_PYTHON" "$PROGRAMS/tasks.py" 10
+	sonde stacks --json --symbols basic "$PID" | holds '.tasks | length == 11'
+	run -4 --separate-stderr sonde stacks --json --symbols basic --timeout 1ns "$PID"
+	holds '.cut_short and .tasks == [] and (.threads | length) == 1' <<<"$output"
+}
+
 @test "asyncio: locks that change hands are no deadlock, and do not last" {
 	need "$SYSTEM_PYTHON"
 	start "$SYSTEM_PYTHON" "$PROGRAMS/awaits.py" contended

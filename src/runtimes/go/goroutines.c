@@ -341,7 +341,7 @@ static void read_list(struct listing *listing)
 	for (size_t done = 0; done < known && !listing->tasks->is_cut; done += BATCH_SIZE) {
 		size_t count = MIN(known - done, BATCH_SIZE);
 
-		if (listing->tasks->deadline && deadline_passed(listing->tasks->deadline))
+		if (task_list_is_late(listing->tasks, done))
 			return;
 		for (size_t i = 0; i < count; i++)
 			records[i] = (struct piece){ le64toh(list[done + i]),

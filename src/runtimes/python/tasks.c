@@ -47,12 +47,15 @@ static int compare_addresses(const void *a, const void *b)
 }
 
 /* In the order of their addresses, so that each page is read once. */
-static void find_all(struct python *python, const struct task_kind *kind)
+static void find_all(struct python *python, const struct task_kind *kind,
+		     const struct task_list *tasks)
 {
 	SCOPED(vector_drop) struct python_objects found = { 0 };
 	bool is_whole = false;
 
 	for (int attempt = 0; !is_whole && attempt < FIND_ATTEMPTS; attempt++) {
+		if (task_list_is_late(tasks, 0))
+			return;
 		if (attempt)
 			remote_forget(&python->heap.memory);
 		found.count = 0;
@@ -64,11 +67,11 @@ static void find_all(struct python *python, const struct task_kind *kind)
 			     "be missing",
 			     kind->plural);
 	vector_sort(&found, compare_addresses);
-	vector_each(address, &found) {
-		const struct python_task *task = python_task_read(python, kind, *address);
+	for (size_t i = 0; i < found.count && !task_list_is_late(tasks, i); i++) {
+		const struct python_task *task = python_task_read(python, kind, found.items[i]);
 
 		if (task->state != TASK_ENDED)
-			*(struct listed_task *)map_obtain_u64(&python->listed_tasks, *address,
+			*(struct listed_task *)map_obtain_u64(&python->listed_tasks, task->address,
 							      sizeof(struct listed_task), NULL) =
 				(struct listed_task){ .kind = kind, .progress = task->progress };
 	}
@@ -148,8 +151,8 @@ void python_list_tasks(void *state, struct task_list *tasks)
 	SCOPED(trace_release) struct trace trace = { 0 };
 
 	map_free(&python->listed_tasks);
-	find_all(python, &asyncio_kind);
-	find_all(python, &greenlet_kind);
+	find_all(python, &asyncio_kind, tasks);
+	find_all(python, &greenlet_kind, tasks);
 	if (map_count(&python->listed_tasks) && any_thread_has_run(python, tasks))
 		python_forget(python);
 	for (struct listed_task *listed = map_first(&python->listed_tasks), *next; listed;

@@ -1,7 +1,6 @@
 /* Reading virtual threads with no stop: where any may have moved, two readings must agree. */
 #include "runtimes/hotspot/virtual/tasks.h"
 
-#include "base/duration.h"
 #include "runtimes/hotspot/concurrent.h"
 #include "runtimes/hotspot/landmarks.h"
 #include "runtimes/hotspot/object.h"
@@ -10,7 +9,6 @@
 #include "runtimes/hotspot/waits.h"
 
 #define READINGS_MAX 5
-#define DEADLINE_STRIDE 1024
 /* To describe a descriptor takes system calls, and a server may have a million. */
 #define DESCRIPTORS_MAX 2000
 /* The JVM's record of the mounted continuation lies this near below the carrier's frames. */
@@ -255,12 +253,6 @@ static bool may_have_moved(const struct listing *listing, uint64_t collections)
 	return false;
 }
 
-static bool is_late(const struct task_list *tasks, size_t done)
-{
-	return done % DEADLINE_STRIDE == DEADLINE_STRIDE - 1 && tasks->deadline &&
-	       deadline_passed(tasks->deadline);
-}
-
 static int compare_ids(const void *a, const void *b)
 {
 	return COMPARE(((const struct task *)a)->id.number, ((const struct task *)b)->id.number);
@@ -280,12 +272,15 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 	if (!threads->count)
 		return;
 	vector_reserve(tasks, MIN(threads->count, TASKS_MAX));
-	for (size_t i = 0; i < threads->count && !tasks->is_cut && !is_late(tasks, i); i++)
+	for (size_t i = 0; i < threads->count && !tasks->is_cut && !task_list_is_late(tasks, i);
+	     i++)
 		if (read_task(&listing, threads->items[i], &task))
 			task_list_add(tasks, &task);
 	jvm_begin(jvm);
 	if (target_is_live(jvm->target) && may_have_moved(&listing, collections)) {
-		for (size_t i = first; i < tasks->count && !is_late(tasks, i - first); i++)
+		/* Past the deadline, the first few are still confirmed, to have some to show. */
+		for (size_t i = first; i < tasks->count && !task_list_is_late(tasks, i - first + 1);
+		     i++)
 			if (confirm(&listing, &tasks->items[i]))
 				tasks->items[kept++] = tasks->items[i];
 		tasks->count = kept;
