@@ -37,6 +37,8 @@ json_t *variables_json(const struct script_variables *variables, bool only_argum
 		if (!variable->text)
 			json_object_set_new(node, "missing",
 					    json_text(absence_names[ABSENT_UNREADABLE]));
+		if (variable->is_cut)
+			json_object_set_new(node, "truncated", json_true());
 		json_array_append_new(array, node);
 	}
 	return array;

@@ -13,6 +13,7 @@ struct script_variable {
 	json_t *value;    /* owned: of a number, a truth value or a string; else NULL */
 	uint64_t address;
 	bool is_argument;
+	bool is_cut; /* value is only the start of a string */
 };
 
 struct script_variables {

@@ -140,7 +140,10 @@ check_variables() {
 		(locals("variables") | map(select(.argument) | [.name, .value, .text])) ==
 			[["count", -7, "-7"], ["flag", true, "True"], ["rest", null, "()"]] and
 		(locals("in_thread") | [.[] | select(.argument).name] | sort) == ["ratio", "shared"] and
-		(locals("in_thread") | texts | (.shared | startswith("<Event at 0x")) and del(.shared) == {
+		(locals("in_thread") | map(select(.name | test("long")) | [.name, (.value | length), .truncated])) ==
+			[["longest", 200, null], ["too_long", 200, true]] and
+		(locals("in_thread") | texts | (.shared | startswith("<Event at 0x")) and
+			del(.shared, .longest, .too_long) == {
 			ratio: "0.1", text: $text, data: $data, nothing: "None", items: $items,
 			many: "[\([range(20) | tostring] | join(", ")), ...]", large: "4611686018427387904"})' \
 		--arg text "'it\\'s é\\n'" --arg data "b'\\x00\\xff'" \

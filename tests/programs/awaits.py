@@ -193,6 +193,7 @@ async def variables(count=-7, *rest, flag=True):
         text, data, nothing = "it's é\n", b"\0\xff", None
         items, many = [1, (2,), {"key": {3.0}}, ()], list(range(30))
         large = 2 ** 62
+        longest, too_long = "x" * 200, "x" * 201
         ready()
         (lambda: shared.wait())()
 

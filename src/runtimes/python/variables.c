@@ -183,6 +183,8 @@ static struct script_variable read_variable(struct python_heap *heap, uint64_t o
 	}
 	variable.type = python_intern(heap, python_type_of(heap, object)->name);
 	variable.value = scalar_json(heap, object);
+	variable.is_cut =
+		json_is_string(variable.value) && python_field(heap, object, 0) > CHARACTERS_SHOWN;
 	return variable;
 }
 
