@@ -5,6 +5,7 @@
 load helpers
 load why
 load go
+load runtimes
 
 @test "Go 1.18, stripped: frames equal Go's own, live, dumped and in a core" { use_go 1.18; matches_go "$STRIPPED"; }
 @test "Go 1.18: likewise with symbols, and C's frames" { use_go 1.18; matches_go; }
@@ -72,14 +73,6 @@ load go
 		run sonde shell "$PID" -c "task $id" -c "$command"
 		((status <= 1))
 	done
-}
-
-# offset_in CORE ADDRESS: where the core keeps that byte.
-offset_in() {
-	local type offset start size
-	while read -r type offset start _ size _; do
-		[[ $type != LOAD ]] || (($2 < start || $2 >= start + size)) || echo $((offset + $2 - start))
-	done < <(readelf -lW "$1")
 }
 
 @test "a damaged entry of the list costs one goroutine, and a damaged list makes the verdict unknown" {

@@ -44,3 +44,11 @@ frozen_looks() {
 		sleep 0.003
 	done
 }
+
+# offset_in CORE ADDRESS: where the core keeps that byte.
+offset_in() {
+	local type offset start size
+	while read -r type offset start _ size _; do
+		[[ $type != LOAD ]] || (($2 < start || $2 >= start + size)) || echo $((offset + $2 - start))
+	done < <(readelf -lW "$1")
+}

@@ -14,6 +14,19 @@ load why
 		.[0:3] | map(sub(".*closure.*"; "closure")) == ["closure", "execute_ex", "array_map"]'
 }
 
+@test "a core whose PHP can't be read says so, and is not called idle" {
+	need php
+	start_asleep php "$PROGRAMS/nested.php" expected.json
+	sonde dump -o bad.core "$PID"
+	sonde why --json bad.core | holds '.verdict == "idle"'
+	program=$(readlink "/proc/$PID/exe")
+	base=$(grep -m 1 -F "$program" "/proc/$PID/maps" | cut -d - -f 1)
+	registry=$(nm -D "$program" | awk '$3 ~ /^module_registry(@|$)/ { print $1 }')
+	printf garbage! | dd of=bad.core bs=1 seek="$(offset_in bad.core $((0x$base + 0x$registry + 16)))" \
+		conv=notrunc status=none
+	sonde why --json bad.core | holds '.verdict == "unknown" and .blind_spots[0].code == "runtime-unreadable"'
+}
+
 @test "Perl's frames are those of its own backtrace" {
 	has_own_backtrace perl perl nested.pl
 }

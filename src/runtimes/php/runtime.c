@@ -104,6 +104,11 @@ static void php_begin(void *state)
 				       "the layout of this PHP (API %u) is unknown, so only its "
 				       "native frames are shown",
 				       api);
+	/* A live one may only be starting. */
+	if (memory->failed && !target_is_live(php->target))
+		target_note_blind_spot(php->target, WARNING_RUNTIME_UNREADABLE,
+				       "PHP had not started, or its list of modules is damaged or "
+				       "missing from the core, so only native frames are shown");
 }
 
 /* An anonymous class's name goes on, after a NUL, with its place. */
