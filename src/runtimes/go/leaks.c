@@ -11,10 +11,9 @@
 #define SPANS_MAX (4U << 20)
 #define SCANNED_BYTES_MAX (UINT64_C(1) << 30)
 #define VARIABLE_BYTES_MAX (64U << 20)
-#define THREAD_STACK_BYTES (32U << 10)
+#define THREAD_STACK_BYTES (UINT64_C(32) << 10)
 #define SPECIAL_BYTES 64
-#define SPECIALS_MAX 65536
-#define THREADS_MAX 100000
+#define SPAN_RECORD_BYTES 64
 
 /* A run of pages that holds objects of one size. */
 struct span {
@@ -65,16 +64,23 @@ static void search_release(struct search *search)
 	vector_free(&search->woken);
 }
 
+/* Every loop that the target's memory drives pays here. If it can't, there is no proof. */
+static bool may_read(struct search *search, uint64_t size)
+{
+	search->has_failed |= size > search->budget || deadline_passed(search->deadline);
+	if (!search->has_failed)
+		search->budget -= size;
+	return !search->has_failed;
+}
+
 /* A copy that the caller frees. Without it there is no proof. */
 static uint8_t *read_whole(struct search *search, uint64_t start, uint64_t end)
 {
-	search->has_failed |= end - start > search->budget || deadline_passed(search->deadline);
-	if (search->has_failed)
+	if (!may_read(search, end - start))
 		return NULL;
 
 	SCOPED(memory_drop) uint8_t *bytes = xmalloc(end - start);
 
-	search->budget -= end - start;
 	search->has_failed =
 		end > start && !target_read(search->go->target, start, bytes, end - start);
 	return search->has_failed ? NULL : TAKE(bytes);
@@ -119,7 +125,8 @@ static bool read_spans(struct search *search, uint64_t array, uint64_t count)
 				  1),
 		};
 
-		if (go->memory.failed || start % SPAN_PAGE_BYTES)
+		if (go->memory.failed || start % SPAN_PAGE_BYTES ||
+		    !may_read(search, SPAN_RECORD_BYTES))
 			return false;
 		if (remote_u8(&go->memory, record + layout->mspan_state.offset) != SPAN_IN_USE)
 			continue;
@@ -143,8 +150,8 @@ static bool find_spans(struct search *search)
 	uint64_t size = MIN(program->end - program->pointers[1][0], VARIABLE_BYTES_MAX);
 	SCOPED(memory_drop) uint8_t *bytes = read_whole(search, start, start + size);
 
-	for (struct cursor c = cursor_over(bytes, bytes ? size : 0); c.left >= 24;
-	     cursor_take(&c, 8)) {
+	for (struct cursor c = cursor_over(bytes, bytes ? size : 0);
+	     c.left >= 24 && !search->has_failed; cursor_take(&c, 8)) {
 		struct cursor slice = c;
 		uint64_t array = cursor_u64(&slice), count = cursor_u64(&slice),
 			 capacity = cursor_u64(&slice);
@@ -250,9 +257,9 @@ static void scan_thread_stack(struct search *search, uint64_t g)
 static void scan_specials(struct search *search, const struct span *span)
 {
 	struct go *go = search->go;
-	uint64_t record = span->specials;
 
-	for (size_t i = 0; record && i < SPECIALS_MAX; i++, record = go_word(go, record)) {
+	for (uint64_t record = span->specials; record && may_read(search, SPECIAL_BYTES);
+	     record = go_word(go, record)) {
 		uint64_t offset = go_word(go, record + 8);
 
 		/* It has 16 bits in older releases. */
@@ -278,8 +285,8 @@ static void scan_roots(struct search *search, struct thread_snapshot *const *thr
 		for (unsigned number = 0; number < REGISTER_MAX; number++)
 			if (registers_has(&(*thread)->registers, number))
 				reach(search, (*thread)->registers.values[number]);
-	for (size_t i = 0; m && i < THREADS_MAX;
-	     i++, m = go_word(go, m + go->layout.m_alllink.offset)) {
+	for (; m && may_read(search, 2 * THREAD_STACK_BYTES);
+	     m = go_word(go, m + go->layout.m_alllink.offset)) {
 		scan_thread_stack(search, go_word(go, m + go->layout.m_g0.offset));
 		scan_thread_stack(search, go_word(go, m + go->layout.m_gsignal.offset));
 	}
@@ -352,6 +359,13 @@ static bool sort_goroutines(struct search *search, struct task_list *tasks)
 	return search->sleepers.count;
 }
 
+static bool knows_spans(const struct go_layout *layout)
+{
+	return layout->mspan_startAddr.is_known && layout->mspan_npages.is_known &&
+	       layout->mspan_elemsize.is_known && layout->mspan_spanclass.is_known &&
+	       layout->mspan_state.is_known && layout->mspan_specials.is_known;
+}
+
 void go_find_leaks(void *state, struct task_list *tasks, struct thread_snapshot *const *threads,
 		   size_t count)
 {
@@ -364,7 +378,7 @@ void go_find_leaks(void *state, struct task_list *tasks, struct thread_snapshot 
 
 	remote_forget(&go->memory);
 	/* A plugin has variables of its own. */
-	if (!go->marks.count || !go->layout.mspan_specials.is_known ||
+	if (!go->marks.count || !knows_spans(&go->layout) ||
 	    go_function_named(go->table, "plugin.lastmoduleinit", &plugins) ||
 	    !sort_goroutines(&search, tasks) || !find_spans(&search))
 		return;
