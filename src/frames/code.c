@@ -15,7 +15,7 @@ struct code {
 	bool decoder_failed;
 	struct map depths;     /* of int64_t, by struct question */
 	struct map calls;      /* of struct call_check, likewise */
-	struct map calls_made; /* of struct address_list, by return address */
+	struct map calls_made; /* of struct addresses, by return address */
 };
 
 struct question {
@@ -45,8 +45,8 @@ struct flow {
 	struct map visits; /* of struct visit, by address */
 	VECTOR(struct path) paths;
 	struct meeting returns, computed_jumps;
-	struct address_list *calls; /* if not NULL, gets the address after each call */
-	bool incomplete;            /* some path couldn't be followed */
+	struct addresses *calls; /* if not NULL, gets the address after each call */
+	bool incomplete;         /* some path couldn't be followed */
 };
 
 struct code *code_new(struct target *t)
@@ -64,7 +64,7 @@ void code_free(struct code *code)
 	decoder_close(code->decoder);
 	map_free(&code->depths);
 	map_free(&code->calls);
-	map_each(struct address_list, list, &code->calls_made)
+	map_each(struct addresses, list, &code->calls_made)
 		vector_free(list);
 	map_free(&code->calls_made);
 	free(code);
@@ -311,10 +311,10 @@ struct call_check code_check_call(struct code *code, uint64_t return_address, ui
 	return *answer;
 }
 
-const struct address_list *code_calls_made(struct code *code, uint64_t return_address)
+const struct addresses *code_calls_made(struct code *code, uint64_t return_address)
 {
 	bool is_new;
-	struct address_list *answer =
+	struct addresses *answer =
 		map_obtain_u64(&code->calls_made, return_address, sizeof(*answer), &is_new);
 	struct instruction call;
 

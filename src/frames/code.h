@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/addresses.h"
 #include "frames/site.h"
 
 struct code;
@@ -38,13 +39,8 @@ static inline bool call_fits(struct call_check check, int64_t depth)
 	return check.verdict >= CALL_POSSIBLE && (!check.has_depth || check.depth == depth);
 }
 
-struct address_list {
-	uint64_t *items;
-	size_t count, capacity;
-};
-
 /*
  * Where each call returns to, in the function that was called just before return_address. Empty if
  * that call is indirect.
  */
-const struct address_list *code_calls_made(struct code *code, uint64_t return_address);
+const struct addresses *code_calls_made(struct code *code, uint64_t return_address);

@@ -28,7 +28,7 @@ static bool step_to_call_site(const struct trial *trial, uint64_t outer, uint64_
 {
 	struct walk *walk = trial->walk;
 	const struct arch *arch = walk->arch;
-	const struct address_list *calls = code_calls_made(walk->code, outer);
+	const struct addresses *calls = code_calls_made(walk->code, outer);
 	unsigned found[CALL_LEADS_HERE + 1] = { 0 };
 
 	for (size_t i = 0; i < calls->count; i++) {

@@ -1,4 +1,5 @@
 /* Finding landmarks by name or by address. */
+#include "base/addresses.h"
 #include "runtimes/runtime.h"
 
 #include <elf.h>
@@ -111,12 +112,6 @@ static bool add_range(void *context, const struct symbol *symbol)
 	return true;
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct landmark_range *)a)->start,
-		       ((const struct landmark_range *)b)->start);
-}
-
 static const struct landmark *landmark_by_address(struct landmarks *landmarks,
 						  const struct frame *frame)
 {
@@ -126,7 +121,7 @@ static const struct landmark *landmark_by_address(struct landmarks *landmarks,
 
 	if (added) {
 		module_each_anchor(frame->module, add_range, ranges);
-		vector_sort(ranges, compare_starts);
+		vector_sort(ranges, addresses_compare);
 	}
 	uint64_t offset = frame_lookup_offset(frame);
 	const struct landmark_range *range = vector_floor(ranges, start, offset);

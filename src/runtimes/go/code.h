@@ -4,12 +4,8 @@
  */
 #pragma once
 
+#include "base/addresses.h"
 #include "runtimes/go/go.h"
-
-struct addresses {
-	uint64_t *items;
-	size_t count, capacity;
-};
 
 /* Adds the target's addresses of the program's variables that it uses. */
 void go_code_variables(const struct go *go, const struct go_function *function,

@@ -2,6 +2,7 @@
  * Proving that goroutines can never wake: nothing that may yet run can reach what they wait for.
  * Any word that looks like a pointer counts as one, so a leak may be missed but none is invented.
  */
+#include "base/addresses.h"
 #include "base/duration.h"
 #include "runtimes/go/waits.h"
 
@@ -98,11 +99,6 @@ static uint64_t object_at(const struct span *span, uint64_t address)
 	return address - (address - span->start) % span->object_size;
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-	return COMPARE(((const struct span *)a)->start, ((const struct span *)b)->start);
-}
-
 /* False if the slice is not the heap's list of spans, one of which holds every g. */
 static bool read_spans(struct search *search, uint64_t array, uint64_t count)
 {
@@ -137,7 +133,7 @@ static bool read_spans(struct search *search, uint64_t array, uint64_t count)
 		span.end -= (span.end - start) % span.object_size;
 		vector_push(&search->spans, span);
 	}
-	vector_sort(&search->spans, compare_starts);
+	vector_sort(&search->spans, addresses_compare);
 	return span_at(search, search->sleepers.items[0].goroutine.address);
 }
 

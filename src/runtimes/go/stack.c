@@ -1,6 +1,8 @@
 /* Reading goroutines and their stacks in bulk, and walking one that is on no thread. */
 #include "runtimes/go/stack.h"
 
+#include "base/addresses.h"
+
 #define STATUS_SCANNED 0x1000
 /* To read over a gap this wide costs less than another system call. */
 #define GAP_MAX 2048
@@ -16,12 +18,6 @@ static inline uint64_t field_at(const uint8_t *bytes, struct go_field whole, siz
 static uint64_t word_of(const uint8_t *bytes, struct go_field field)
 {
 	return field_at(bytes, field, 0, 8);
-}
-
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-	hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 29;
 }
 
 struct goroutine goroutine_decode(const struct go *go, uint64_t address, const uint8_t *bytes)
@@ -52,8 +48,11 @@ struct goroutine goroutine_decode(const struct go *go, uint64_t address, const u
 	if (g.status == STATUS_LEAKED)
 		g.status = STATUS_WAITING;
 	/* The counter goes up each time that it stops running. A collection may move its stack. */
-	g.fingerprint = mix(mix(mix(mix(g.id, g.status), g.pc), g.high - g.sp),
-			    field_at(bytes, layout->g_trackingSeq, 0, 1));
+	g.fingerprint = fingerprint_add(g.id, g.status);
+	g.fingerprint = fingerprint_add(g.fingerprint, g.pc);
+	g.fingerprint = fingerprint_add(g.fingerprint, g.high - g.sp);
+	g.fingerprint =
+		fingerprint_add(g.fingerprint, field_at(bytes, layout->g_trackingSeq, 0, 1));
 	return g;
 }
 

@@ -1,4 +1,5 @@
 /* PHP 8, as the command line, FPM or a server's module. Its frames are a list from one global. */
+#include "base/addresses.h"
 #include "runtimes/runtime.h"
 #include "runtimes/scripts.h"
 
@@ -193,13 +194,12 @@ static bool read_stack(struct php *php)
 
 	uint64_t frame = remote_u64(memory, php->globals + php->layout->current_frame);
 
-	SCOPED(map_free) struct map seen = { 0 };
+	struct cycle_test cycle = { 0 };
 
-	for (bool is_new; frame; frame = remote_u64(memory, frame + FRAME_PREVIOUS)) {
-		map_obtain_u64(&seen, frame, 0, &is_new);
-		if (!is_new || map_count(&seen) > SCRIPT_DEPTH_MAX || !add_frame(php, frame))
+	for (; frame; frame = remote_u64(memory, frame + FRAME_PREVIOUS))
+		if (cycle_test_fails(&cycle, frame) || cycle.steps > SCRIPT_DEPTH_MAX ||
+		    !add_frame(php, frame))
 			return false;
-	}
 	return !memory->failed;
 }
 

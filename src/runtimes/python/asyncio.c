@@ -28,7 +28,7 @@ static bool read_debug_words(struct python *python, uint64_t words[DEBUG_WORDS])
 
 /* Each node of the ring points on and then back, and only a ring that is whole does both. */
 static bool add_ring(struct python *python, uint64_t head, uint64_t node_offset,
-		     struct python_objects *tasks)
+		     struct addresses *tasks)
 {
 	struct remote *memory = &python->heap.memory;
 
@@ -46,7 +46,7 @@ static bool add_ring(struct python *python, uint64_t head, uint64_t node_offset,
 }
 
 /* Each thread has a ring of its tasks, and an interpreter has those of threads that have ended. */
-static bool add_rings(struct python *python, uint64_t interpreter, struct python_objects *tasks)
+static bool add_rings(struct python *python, uint64_t interpreter, struct addresses *tasks)
 {
 	uint64_t words[DEBUG_WORDS];
 
@@ -63,7 +63,7 @@ static bool add_rings(struct python *python, uint64_t interpreter, struct python
 	return is_whole;
 }
 
-static bool add_weak_set(struct python_heap *heap, uint64_t weak_set, struct python_objects *tasks)
+static bool add_weak_set(struct python_heap *heap, uint64_t weak_set, struct addresses *tasks)
 {
 	uint64_t set = python_attribute(heap, weak_set, "data");
 	size_t first = tasks->count;
@@ -75,7 +75,7 @@ static bool add_weak_set(struct python_heap *heap, uint64_t weak_set, struct pyt
 	return set && !heap->memory.failed;
 }
 
-bool asyncio_find(struct python *python, struct python_objects *tasks)
+bool asyncio_find(struct python *python, struct addresses *tasks)
 {
 	struct python_heap *heap = &python->heap;
 	unsigned minor = python->layout.minor;

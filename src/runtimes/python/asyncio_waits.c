@@ -88,7 +88,7 @@ uint64_t asyncio_head_of_line(struct python *python, const struct python_task *t
 
 /* The futures that one stands for. */
 struct joined {
-	struct python_objects futures;
+	struct addresses futures;
 	const char *what;
 	bool needs_all;
 	bool is_timed;
@@ -237,7 +237,7 @@ static bool is_deadline(struct python_heap *heap, uint64_t manager)
 }
 
 static bool has_deadline(struct python *python, const struct python_task *task,
-			 struct python_objects *managers)
+			 struct addresses *managers)
 {
 	managers->count = 0;
 	vector_each(frame, &task->frames) {
@@ -256,8 +256,8 @@ static bool has_deadline(struct python *python, const struct python_task *task,
 /* To cancel a task cancels what it awaits. */
 void asyncio_mark_timed(struct python *python)
 {
-	SCOPED(vector_drop) struct python_objects timed = { 0 };
-	SCOPED(vector_drop) struct python_objects managers = { 0 };
+	SCOPED(vector_drop) struct addresses timed = { 0 };
+	SCOPED(vector_drop) struct addresses managers = { 0 };
 
 	map_each(struct python_task, task, &python->tasks)
 		if (task->awaited && has_deadline(python, task, &managers))

@@ -237,14 +237,13 @@ const struct python_blocks *python_place_blocks(struct python_heap *heap,
 	return blocks;
 }
 
-const struct python_objects *python_local_names(struct python_heap *heap, uint64_t code)
+const struct addresses *python_local_names(struct python_heap *heap, uint64_t code)
 {
 	const struct python_offsets *at = &heap->layout->at;
 	const uint64_t fields[] = { at->code_local_names, at->code_cell_names,
 				    at->code_free_names };
 	bool added;
-	struct python_objects *names =
-		map_obtain_u64(&heap->local_names, code, sizeof(*names), &added);
+	struct addresses *names = map_obtain_u64(&heap->local_names, code, sizeof(*names), &added);
 
 	for (size_t i = 0; added && i < ARRAY_SIZE(fields) && fields[i]; i++)
 		python_items(heap, remote_u64(&heap->memory, code + fields[i]), NAMES_MAX, names);
@@ -253,7 +252,7 @@ const struct python_objects *python_local_names(struct python_heap *heap, uint64
 
 bool python_code_mentions(struct python_heap *heap, uint64_t code, const char *name)
 {
-	SCOPED(vector_drop) struct python_objects names = { 0 };
+	SCOPED(vector_drop) struct addresses names = { 0 };
 
 	python_items(heap, remote_u64(&heap->memory, code + heap->layout->at.code_names), NAMES_MAX,
 		     &names);

@@ -47,7 +47,7 @@ const struct python_blocks *python_place_blocks(struct python_heap *heap,
 						struct python_place *place);
 
 /* The strings that name a frame's variables, in the order of their slots. */
-const struct python_objects *python_local_names(struct python_heap *heap, uint64_t code);
+const struct addresses *python_local_names(struct python_heap *heap, uint64_t code);
 
 /* Whether it uses a global or an attribute of that name. */
 bool python_code_mentions(struct python_heap *heap, uint64_t code, const char *name);

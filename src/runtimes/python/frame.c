@@ -33,7 +33,7 @@ static const char *find_qualified_name(struct python *python, struct python_fram
 {
 	struct python_heap *heap = &python->heap;
 	const struct python_offsets *at = &python->layout.at;
-	SCOPED(vector_drop) struct python_objects classes = { 0 };
+	SCOPED(vector_drop) struct addresses classes = { 0 };
 	uint64_t type =
 		python_type_of(heap, python_frame_local(python, frame, "self"))->address
 			?: python_type_at(heap, python_frame_local(python, frame, "cls"))->address;
@@ -101,14 +101,11 @@ bool python_frames_from(struct python *python, uint64_t address, size_t limit,
 {
 	const struct python_offsets *at = &python->layout.at;
 	struct remote *memory = &python->heap.memory;
-	uint64_t milestone = 0;
+	struct cycle_test cycle = { 0 };
 
-	for (size_t count = 1; address && out->count < limit; count++) {
-		/* Brent's test: a cycle soon comes back to the frame at some power of two. */
-		if (address == milestone)
+	while (address && out->count < limit) {
+		if (cycle_test_fails(&cycle, address))
 			return false;
-		if (powerof2(count))
-			milestone = address;
 		if (!at->frame_owner ||
 		    remote_u8(memory, address + at->frame_owner) < OWNED_BY_EVALUATOR) {
 			struct python_frame frame = python_frame_read(python, memory, address);
@@ -155,7 +152,7 @@ uint64_t python_frame_variable(struct python *python, struct python_frame frame,
 /* Until 3.10, an argument that an inner function shares has two slots, and the first is empty. */
 uint64_t python_frame_local(struct python *python, struct python_frame frame, const char *name)
 {
-	const struct python_objects *names = python_local_names(&python->heap, frame.place->code);
+	const struct addresses *names = python_local_names(&python->heap, frame.place->code);
 	uint64_t value = 0;
 
 	for (size_t slot = 0; slot < names->count && !value; slot++)
@@ -192,8 +189,7 @@ static struct python_blocks read_block_stack(struct python *python, struct pytho
 
 /* A block starts with its bound __exit__ on the stack. From 3.14 that is a function and its self.
  */
-void python_frame_managers(struct python *python, struct python_frame frame,
-			   struct python_objects *out)
+void python_frame_managers(struct python *python, struct python_frame frame, struct addresses *out)
 {
 	struct python_blocks read;
 	const struct python_blocks *blocks = &read;

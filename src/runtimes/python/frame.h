@@ -38,8 +38,7 @@ uint64_t python_frame_local(struct python *python, struct python_frame frame, co
 uint64_t python_frame_value(struct python *python, struct python_frame frame, size_t slot);
 
 /* Adds the context managers of the `with` blocks that it is inside. */
-void python_frame_managers(struct python *python, struct python_frame frame,
-			   struct python_objects *out);
+void python_frame_managers(struct python *python, struct python_frame frame, struct addresses *out);
 
 enum generator_state { GENERATOR_OVER, GENERATOR_NEW, GENERATOR_SUSPENDED, GENERATOR_RUNNING };
 

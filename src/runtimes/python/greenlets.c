@@ -19,7 +19,7 @@ struct search {
 	uint64_t heads[GENERATIONS + 1];
 	struct map types; /* bool: whether it is a greenlet's */
 	size_t objects;
-	struct python_objects *found;
+	struct addresses *found;
 };
 
 static bool is_greenlet(struct search *search, uint64_t object)
@@ -37,24 +37,23 @@ static bool is_greenlet(struct search *search, uint64_t object)
 /* A collection moves objects from one list to another, so any head ends the walk. */
 static bool search_list(struct search *search, uint64_t head)
 {
-	uint64_t milestone = 0, node = head;
+	struct cycle_test cycle = { 0 };
+	uint64_t node = head;
 
-	for (size_t count = 1; search->objects++ < OBJECTS_MAX; count++) {
+	while (search->objects++ < OBJECTS_MAX) {
 		node = remote_u64(&search->python->heap.memory, node) & ~LINK_FLAGS;
 		for (size_t i = 0; i < ARRAY_SIZE(search->heads); i++)
 			if (node == search->heads[i])
 				return node == head;
-		if (!node || node == milestone)
+		if (!node || cycle_test_fails(&cycle, node))
 			return false;
-		if (powerof2(count))
-			milestone = node;
 		if (is_greenlet(search, node + LINKS_SIZE))
 			vector_push(search->found, node + LINKS_SIZE);
 	}
 	return false;
 }
 
-bool greenlets_find(struct python *python, struct python_objects *tasks)
+bool greenlets_find(struct python *python, struct addresses *tasks)
 {
 	const struct python_layout *layout = &python->layout;
 	struct search search = { .python = python, .found = tasks };

@@ -40,7 +40,7 @@ static bool may_release(struct python *python, const struct python_frame *frames
 
 /* A manager that contextlib made is a suspended generator, which may be in blocks of its own. */
 static bool add_managers(struct python *python, struct python_frame frame,
-			 struct python_objects *managers)
+			 struct addresses *managers)
 {
 	struct python_heap *heap = &python->heap;
 	bool releases = false;
@@ -65,7 +65,7 @@ static bool add_managers(struct python *python, struct python_frame frame,
 void python_note_holdings(struct python *python, const struct python_frames *frames,
 			  uint64_t holder, struct map *holdings)
 {
-	SCOPED(vector_drop) struct python_objects managers = { 0 };
+	SCOPED(vector_drop) struct addresses managers = { 0 };
 	uint64_t given_up = 0;
 	size_t checked = 0;
 	bool releases = false;

@@ -33,7 +33,7 @@ void python_heap_forget(struct python_heap *heap)
 	memset(heap->recent_types, 0, sizeof(heap->recent_types));
 	map_free(&heap->key_indexes);
 	map_free(&heap->places);
-	map_each(struct python_objects, names, &heap->local_names)
+	map_each(struct addresses, names, &heap->local_names)
 		vector_free(names);
 	map_free(&heap->local_names);
 }
@@ -199,7 +199,7 @@ bool python_number(struct python_heap *heap, uint64_t object, double *out)
 }
 
 static void add_set_items(struct python_heap *heap, uint64_t set, size_t limit,
-			  struct python_objects *out)
+			  struct addresses *out)
 {
 	uint64_t mask = python_field(heap, set, SET_MASK);
 	uint64_t table = python_field(heap, set, SET_TABLE), entry[2];
@@ -214,8 +214,7 @@ static void add_set_items(struct python_heap *heap, uint64_t set, size_t limit,
 	}
 }
 
-void python_items(struct python_heap *heap, uint64_t container, size_t limit,
-		  struct python_objects *out)
+void python_items(struct python_heap *heap, uint64_t container, size_t limit, struct addresses *out)
 {
 	uint64_t items, item;
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/addresses.h"
 #include "runtimes/python/layout.h"
 #include "targets/remote.h"
 
@@ -20,11 +21,6 @@ struct python_heap {
 	struct map types, key_indexes;
 	const struct python_type *recent_types[PYTHON_RECENT_TYPES]; /* they spare most look-ups */
 	struct map places, local_names;                              /* of code.c */
-};
-
-struct python_objects {
-	uint64_t *items;
-	size_t count, capacity;
 };
 
 struct python_type {
@@ -85,7 +81,7 @@ bool python_number(struct python_heap *heap, uint64_t object, double *out);
 
 /* Adds the items of a tuple, a list or a set, up to limit of them. */
 void python_items(struct python_heap *heap, uint64_t container, size_t limit,
-		  struct python_objects *out);
+		  struct addresses *out);
 
 /* A dictionary, or an object's attributes, whose keys may be shared by its class. */
 struct python_table {

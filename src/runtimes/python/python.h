@@ -22,7 +22,7 @@ struct python {
 	struct python_heap heap;
 	bool threads_listed, names_read, thread_holdings_read, task_holdings_read;
 	VECTOR(struct thread_state_entry) threads;
-	struct python_objects interpreters;
+	struct addresses interpreters;
 	struct map thread_holdings, task_holdings; /* by the lock */
 	struct map lock_names;
 	struct map tasks; /* by address: what has been read of each */

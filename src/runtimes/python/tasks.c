@@ -8,12 +8,6 @@
 const struct task_kind asyncio_kind = { "asyncio", "task", "asyncio tasks" };
 const struct task_kind greenlet_kind = { "greenlet", "greenlet", "greenlets" };
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash ^ hash >> 29;
-}
-
 const struct python_task *python_task_read(struct python *python, const struct task_kind *kind,
 					   uint64_t address)
 {
@@ -30,27 +24,23 @@ const struct python_task *python_task_read(struct python *python, const struct t
 
 	/* A task that comes back to a wait often gets the same addresses, so its line counts too.
 	 */
-	uint64_t hash = mix(task->state, task->awaited);
+	uint64_t hash = fingerprint_add(task->state, task->awaited);
 
 	if (task->awaited)
-		hash = mix(hash, asyncio_head_of_line(python, task));
-	vector_each(frame, &task->frames)
-		hash = mix(mix(hash, frame->address),
-			   frame->place->code + (uint64_t)frame->place->index);
+		hash = fingerprint_add(hash, asyncio_head_of_line(python, task));
+	vector_each(frame, &task->frames) {
+		hash = fingerprint_add(hash, frame->address);
+		hash = fingerprint_add(hash, frame->place->code + (uint64_t)frame->place->index);
+	}
 	task->progress = hash | 1;
 	return task;
-}
-
-static int compare_addresses(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 /* In the order of their addresses, so that each page is read once. */
 static void find_all(struct python *python, const struct task_kind *kind,
 		     const struct task_list *tasks)
 {
-	SCOPED(vector_drop) struct python_objects found = { 0 };
+	SCOPED(vector_drop) struct addresses found = { 0 };
 	bool is_whole = false;
 
 	for (int attempt = 0; !is_whole && attempt < FIND_ATTEMPTS; attempt++) {
@@ -66,7 +56,7 @@ static void find_all(struct python *python, const struct task_kind *kind,
 			     "the list of %s was changing, or is damaged or too long, so some may "
 			     "be missing",
 			     kind->plural);
-	vector_sort(&found, compare_addresses);
+	vector_sort(&found, addresses_compare);
 	for (size_t i = 0; i < found.count && !task_list_is_late(tasks, i); i++) {
 		const struct python_task *task = python_task_read(python, kind, found.items[i]);
 

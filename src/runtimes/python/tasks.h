@@ -40,14 +40,14 @@ const struct python_task *python_task_read(struct python *python, const struct t
 const struct python_holding *python_task_holding(struct python *python, uint64_t lock);
 
 /* asyncio.c and greenlets.c. Each find is false if its list did not hold together. */
-bool asyncio_find(struct python *python, struct python_objects *tasks);
+bool asyncio_find(struct python *python, struct addresses *tasks);
 void asyncio_read(struct python *python, struct python_task *task);
 bool asyncio_is_pending(struct python *python, uint64_t future);
 
 /* The ident of the thread that runs the task's loop, or 0. */
 uint64_t asyncio_loop_thread(struct python *python, uint64_t task);
 
-bool greenlets_find(struct python *python, struct python_objects *tasks);
+bool greenlets_find(struct python *python, struct addresses *tasks);
 void greenlet_read(struct python *python, struct python_task *task);
 
 /* asyncio_waits.c */

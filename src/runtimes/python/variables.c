@@ -65,7 +65,7 @@ static void write_float(FILE *out, double number)
 static void write_items(FILE *out, struct python_heap *heap, uint64_t container,
 			const char *brackets, unsigned depth)
 {
-	SCOPED(vector_drop) struct python_objects items = { 0 };
+	SCOPED(vector_drop) struct addresses items = { 0 };
 	size_t limit = depth < DEPTH_SHOWN ? ITEMS_SHOWN : 0;
 
 	python_items(heap, container, limit + 1, &items);
@@ -203,7 +203,7 @@ static void add_variables(struct python *python, struct python_frame frame,
 			  struct script_variables *out)
 {
 	struct python_heap *heap = &python->heap;
-	const struct python_objects *names = python_local_names(heap, frame.place->code);
+	const struct addresses *names = python_local_names(heap, frame.place->code);
 	size_t arguments = count_arguments(python, frame.place->code);
 	SCOPED(map_free) struct map argument_names = { 0 };
 

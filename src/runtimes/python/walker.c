@@ -54,18 +54,16 @@ static bool read_stack(struct python *python, uint64_t thread)
 	python->torn = false;
 
 	uint64_t cframe = remote_u64(memory, thread + at->thread_frame), frame = cframe;
-	uint64_t first = frame, milestone = 0;
+	uint64_t first = frame;
+	struct cycle_test cycle = { 0 };
 
 	if (python->layout.has_cframes)
 		frame = remote_u64(memory, cframe + at->cframe_frame);
-	for (size_t count = 1; frame; count++) {
+	while (frame) {
 		uint8_t owner = at->frame_owner ? remote_u8(memory, frame + at->frame_owner) : 0;
 
-		/* Brent's test: a cycle soon comes back to the frame at some power of two. */
-		if (frame == milestone || count > FRAMES_MAX)
+		if (cycle_test_fails(&cycle, frame) || cycle.steps > FRAMES_MAX)
 			return false;
-		if (powerof2(count))
-			milestone = frame;
 
 		if (owner >= OWNED_BY_EVALUATOR)
 			end_stretch(python, frame + at->frame_previous);
@@ -102,7 +100,7 @@ static bool is_in_evaluator(const struct python *python, const struct frame *fra
 /* Lists where its calls have their stack. Code that was moved out as cold has a frame of its size.
  */
 static void find_evaluator_calls(const struct python *python, const struct trace *trace,
-				 bool by_size, struct python_objects *calls)
+				 bool by_size, struct addresses *calls)
 {
 	const struct frame *known = NULL;
 
@@ -126,7 +124,7 @@ static bool pair_with_calls(struct python *python, struct walk *walk)
 {
 	struct interpreted_stack *stack = &python->stack;
 	const struct trace *trace = walk->trace;
-	SCOPED(vector_drop) struct python_objects calls = { 0 };
+	SCOPED(vector_drop) struct addresses calls = { 0 };
 	size_t count = stack->locations.count;
 	bool is_whole = trace->end == END_OUTERMOST;
 

@@ -148,10 +148,8 @@ uint64_t continuation_digest(struct jvm *jvm, uint64_t thread)
 	struct chunk_place place = first_place(jvm, chunk);
 
 	for (int i = 0; chunk && i < DIGEST_WORDS_MAX && place.sp < place.end;
-	     i++, place.sp += WORD) {
-		digest = (digest ^ jvm_word(jvm, place.sp)) * UINT64_C(0x9e3779b97f4a7c15);
-		digest ^= digest >> 29;
-	}
+	     i++, place.sp += WORD)
+		digest = fingerprint_add(digest, jvm_word(jvm, place.sp));
 	return digest;
 }
 

@@ -71,16 +71,11 @@ static uint64_t find_boot_class(struct jvm *jvm, const char *name)
 	return *known;
 }
 
-static int compare_words(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void sort_distinct(struct addresses *addresses)
 {
 	size_t kept = 0;
 
-	vector_sort(addresses, compare_words);
+	vector_sort(addresses, addresses_compare);
 	vector_each(address, addresses)
 		if (*address && (!kept || addresses->items[kept - 1] != *address))
 			addresses->items[kept++] = *address;
@@ -205,7 +200,7 @@ uint64_t registry_find(struct jvm *jvm, uint64_t id)
 				vector_push(by_id,
 					    (struct virtual_entry){
 						    java_thread_number(jvm, *thread), *thread });
-		vector_sort(by_id, compare_words);
+		vector_sort(by_id, addresses_compare);
 	}
 	const struct virtual_entry *entry = vector_floor(by_id, id, id);
 

@@ -1,6 +1,7 @@
 /* Finding virtual threads where the JDK keeps track of them. Each is a java.lang.VirtualThread. */
 #pragma once
 
+#include "base/addresses.h"
 #include "frames/task.h"
 
 struct jvm;
@@ -9,11 +10,6 @@ extern const struct task_kind virtual_thread_kind;
 
 struct virtual_entry {
 	uint64_t id, object;
-};
-
-struct addresses {
-	uint64_t *items;
-	size_t count, capacity;
 };
 
 /* Each part is read on first use, and lasts for one look since objects move. */
