@@ -45,6 +45,8 @@ struct task_set {
 
 /* No list is longer. */
 #define TASKS_MAX 1000000
+/* To describe a descriptor takes system calls, and a server's tasks may wait on a million. */
+#define TASK_DESCRIPTORS_MAX 2000
 
 /* A zeroed list is empty. */
 struct task_list {

@@ -109,3 +109,11 @@ void interpreted_merge(struct interpreted_stack *stack, struct walk *walk)
 	insert_stretches(stack, walk,
 			 thread->state == THREAD_RUNNING || thread->source == SOURCE_SAMPLED);
 }
+
+void interpreted_warn_unreadable(const struct walk *walk, const char *title)
+{
+	warnings_add(walk->target->warnings, WARNING_RUNTIME_UNREADABLE,
+		     "the %s frames of thread %d were changing or are damaged, so only its native "
+		     "frames are shown",
+		     title, walk->thread->tid);
+}

@@ -37,3 +37,6 @@ void interpreted_end_stretch(struct interpreted_stack *stack, uint64_t marker, u
 
 /* From a walker's finish: inserts the frames, as guessed ones where the thread may have moved. */
 void interpreted_merge(struct interpreted_stack *stack, struct walk *walk);
+
+/* Warns that the thread's frames in that language are inconsistent, and so are left out. */
+void interpreted_warn_unreadable(const struct walk *walk, const char *title);

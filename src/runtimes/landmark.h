@@ -48,6 +48,11 @@ struct landmark {
 	bool is_forked;   /* a child process starts here, and the callers are its parent's past */
 };
 
+/* Values of a wait's `amid`. */
+#define AMID_JOB "in the middle of a pool's job"
+#define AMID_REQUEST "in the middle of a request"
+#define AMID_EXIT "while the process exits"
+
 /* clang-format off */
 #define WAITS(name, wait_kind) { .pattern = (name), .role = LANDMARK_WAIT, .kind = (wait_kind) }
 #define LOCKS(name, wait_kind) \
@@ -62,9 +67,8 @@ struct landmark {
 #define LATCH(name, words) SAYS(name, LANDMARK_LATCH, words)
 #define WORK(name, words) SAYS(name, LANDMARK_WORK, words)
 #define CALLED(name, words) SAYS(name, LANDMARK_NAME, words)
-#define JOB(name) SAYS(name, LANDMARK_JOB, "in the middle of a pool's job")
-#define EXITS(name) SAYS(name, LANDMARK_EXIT, "while the process exits")
-#define LINGERS(name) SAYS(name, LANDMARK_LINGER, "while the process exits")
+#define JOB(name) SAYS(name, LANDMARK_JOB, AMID_JOB)
+#define EXITS(name) SAYS(name, LANDMARK_EXIT, AMID_EXIT)
 #define PLAIN(name, its_role) { .pattern = (name), .role = (its_role) }
 /* clang-format on */
 

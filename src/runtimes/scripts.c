@@ -4,6 +4,8 @@
 #include "base/names.h"
 #include "runtimes/landmark.h"
 
+#define READ_ATTEMPTS 4
+
 const struct image *script_find_image(struct target *t, const char *const *prefixes,
 				      const char *symbol)
 {
@@ -61,7 +63,7 @@ static struct indexes find_evaluators(const struct trace *trace, const struct im
 	return found;
 }
 
-void script_merge(struct interpreted_stack *stack, struct walk *walk, const struct image *image,
+static void merge(struct interpreted_stack *stack, struct walk *walk, const struct image *image,
 		  const char *evaluator)
 {
 	SCOPED(vector_drop)
@@ -86,10 +88,15 @@ void script_merge(struct interpreted_stack *stack, struct walk *walk, const stru
 			frame->guessed |= frame->walker == walk->walker;
 }
 
-void script_warn_unreadable(struct walk *walk, const char *title)
+void script_finish(const struct script_reader *reader, void *state, struct interpreted_stack *stack,
+		   struct walk *walk, const struct image *image)
 {
-	warnings_add(walk->target->warnings, WARNING_RUNTIME_UNREADABLE,
-		     "the %s frames of thread %d were changing or are damaged, so only its native "
-		     "frames are shown",
-		     title, walk->thread->tid);
+	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+		interpreted_clear(stack);
+		if (reader->read(state)) {
+			merge(stack, walk, image, reader->evaluator);
+			return;
+		}
+	}
+	interpreted_warn_unreadable(walk, reader->title);
 }

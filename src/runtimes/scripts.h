@@ -21,12 +21,17 @@ char *script_text(struct remote *memory, uint64_t address, uint64_t length);
 
 void script_add_frame(struct interpreted_stack *stack, struct target *t, struct location location);
 
-/*
- * From a walker's finish. Each stretch goes under one call of the image's evaluator; if those can't
- * be paired, they all go under the innermost. The stretches need no markers.
- */
-void script_merge(struct interpreted_stack *stack, struct walk *walk, const struct image *image,
-		  const char *evaluator);
+/* How one interpreter's frames are read. */
+struct script_reader {
+	const char *title;     /* "Perl" */
+	const char *evaluator; /* the native function that runs a stretch of frames */
+	/* Fills the empty stack, whose stretches need no markers. False if it is inconsistent. */
+	bool (*read)(void *state);
+};
 
-/* Says that a thread's frames don't hold together, so that none are shown. */
-void script_warn_unreadable(struct walk *walk, const char *title);
+/*
+ * From a walker's finish: reads the stack, trying a few times, and merges it or warns. Each stretch
+ * goes under one call of the evaluator; if they can't be paired, all go under the innermost.
+ */
+void script_finish(const struct script_reader *reader, void *state, struct interpreted_stack *stack,
+		   struct walk *walk, const struct image *image);

@@ -10,8 +10,6 @@
 #define WAIT_DEPTH_MAX 8
 #define CASES_SHOWN 3
 #define CASES_MAX 65536
-/* To describe a descriptor takes system calls, and a server may have a million. */
-#define DESCRIPTORS_MAX 2000
 
 enum object { OBJECT_NONE, OBJECT_CHANNEL, OBJECT_CASES, OBJECT_SYNC, OBJECT_DESCRIPTOR };
 
@@ -220,7 +218,7 @@ static void read_descriptor(struct go *go, uint64_t poll, struct wait_objects *o
 	wait->has_descriptor = !go->memory.failed;
 	wait->timed = deadline.is_known && go_word(go, poll + deadline.offset);
 	if (!wait->has_descriptor ||
-	    map_count(&objects->descriptors) >= (wait->idle ? 1U : 2U) * DESCRIPTORS_MAX)
+	    map_count(&objects->descriptors) >= (wait->idle ? 1U : 2U) * TASK_DESCRIPTORS_MAX)
 		return;
 
 	struct description *known = map_obtain_u64(

@@ -5,7 +5,7 @@
 #include "runtimes/hotspot/jvm.h"
 
 #define JUC "java.util.concurrent."
-#define REQUEST(name) SAYS(name, LANDMARK_JOB, "in the middle of a request")
+#define REQUEST(name) SAYS(name, LANDMARK_JOB, AMID_REQUEST)
 
 const struct landmark java_landmarks[] = {
 	PLAIN("java.lang.Object.wait*", LANDMARK_REQUEST),

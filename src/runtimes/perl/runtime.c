@@ -2,7 +2,6 @@
 #include "runtimes/runtime.h"
 #include "runtimes/scripts.h"
 
-#define READ_ATTEMPTS 4
 #define OLDEST_VERSION 26
 /* Where PL_curstackinfo may lie in an interpreter. PL_curcop and PL_curstack come just before. */
 #define STACK_INFO_FIRST 160
@@ -244,12 +243,12 @@ static uint64_t find_stack_field(struct remote *memory, uint64_t interpreter)
 	return 0;
 }
 
-static bool read_stack(struct perl *perl)
+static bool read_stack(void *state)
 {
+	struct perl *perl = state;
 	struct remote *memory = &perl->memory;
 
 	remote_forget(memory);
-	interpreted_clear(&perl->stack);
 
 	uint64_t interpreter = remote_u64(memory, perl->interpreter_at);
 	uint64_t field = interpreter ? find_stack_field(memory, interpreter) : 0;
@@ -277,16 +276,12 @@ static bool runs_perl(const struct perl *perl, const struct trace *trace)
 
 static void perl_finish(void *state, struct walk *walk)
 {
+	static const struct script_reader reader = { "Perl", "Perl_runops_standard", read_stack };
 	struct perl *perl = state;
 
 	if (walk->thread->tid != perl->target->info.pid || !runs_perl(perl, walk->trace))
 		return;
-	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++)
-		if (read_stack(perl)) {
-			script_merge(&perl->stack, walk, perl->image, "Perl_runops_standard");
-			return;
-		}
-	script_warn_unreadable(walk, "Perl");
+	script_finish(&reader, perl, &perl->stack, walk, perl->image);
 }
 
 const struct runtime perl_runtime = {

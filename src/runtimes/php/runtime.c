@@ -3,8 +3,6 @@
 #include "runtimes/runtime.h"
 #include "runtimes/scripts.h"
 
-#define READ_ATTEMPTS 4
-
 /* The offsets that no release has moved. */
 enum {
 	TABLE_BUCKETS = 16,
@@ -185,12 +183,12 @@ static bool add_frame(struct php *php, uint64_t frame)
 	return true;
 }
 
-static bool read_stack(struct php *php)
+static bool read_stack(void *state)
 {
+	struct php *php = state;
 	struct remote *memory = &php->memory;
 
 	remote_forget(memory);
-	interpreted_clear(&php->stack);
 
 	uint64_t frame = remote_u64(memory, php->globals + php->layout->current_frame);
 
@@ -205,17 +203,13 @@ static bool read_stack(struct php *php)
 
 static void php_finish(void *state, struct walk *walk)
 {
+	static const struct script_reader reader = { "PHP", "execute_ex", read_stack };
 	struct php *php = state;
 
 	if (!php->layout || walk->thread->tid != php->target->info.pid ||
 	    !walk->trace->frames.count)
 		return;
-	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++)
-		if (read_stack(php)) {
-			script_merge(&php->stack, walk, php->image, "execute_ex");
-			return;
-		}
-	script_warn_unreadable(walk, "PHP");
+	script_finish(&reader, php, &php->stack, walk, php->image);
 }
 
 /* A worker of FPM runs a script only for a request. */
@@ -228,7 +222,7 @@ static void explain_wait(void *state, const struct task *task, struct wait *wait
 	vector_each(frame, &task->trace->frames)
 		if (frame->location && frame->location->language == &php_language) {
 			wait->idle = false;
-			wait->amid = "in the middle of a request";
+			wait->amid = AMID_REQUEST;
 			return;
 		}
 }

@@ -11,8 +11,6 @@
 	{ .file = (path), .pattern = (name), .role = LANDMARK_WORK, .runs_jobs = true }
 /* clang-format on */
 
-#define EXITING "while the process exits"
-
 /* Until 3.10 a static method has no class in its name, which a leading star allows for. */
 const struct landmark python_landmarks[] = {
 	IN("/threading.py", "Condition.wait", NAME, "Condition.wait"),
@@ -20,7 +18,7 @@ const struct landmark python_landmarks[] = {
 	IN("/threading.py", "Semaphore.acquire", RESULT, "Semaphore.acquire"),
 	IN("/threading.py", "Barrier.wait", RESULT, "Barrier.wait"),
 	IN("/threading.py", "Thread.start", RESULT, "Thread.start"),
-	IN("/threading.py", "_shutdown", LINGER, EXITING),
+	IN("/threading.py", "_shutdown", LINGER, AMID_EXIT),
 	IN("/queue.py", "Queue.get", WORK, "Queue.get"),
 	IN("/queue.py", "Queue.put", RESULT, "Queue.put"),
 	IN("/queue.py", "Queue.join", RESULT, "Queue.join"),
@@ -30,7 +28,7 @@ const struct landmark python_landmarks[] = {
 	IN("/futures/_base.py", "wait", RESULT, "futures.wait"),
 	IN("/futures/_base.py", "as_completed", RESULT, "futures.as_completed"),
 	IN("/futures/thread.py", "_worker", WORK, NULL),
-	IN("/futures/thread.py", "_WorkItem.run", JOB, "in the middle of a pool's job"),
+	IN("/futures/thread.py", "_WorkItem.run", JOB, AMID_JOB),
 	IN("/futures/process.py", "_ExecutorManagerThread.run", WORK, NULL),
 	IN("/futures/process.py", "_queue_management_worker", WORK, NULL),
 	WORKER("/futures/process.py", "_process_worker"),
@@ -55,7 +53,7 @@ const struct landmark python_landmarks[] = {
 	IN("/multiprocessing/synchronize.py", "Event.wait", NAME, "Event.wait"),
 	IN("/multiprocessing/managers.py", "Server.serve_client", WORK, NULL),
 	IN("/multiprocessing/resource_tracker.py", "main", WORK, NULL),
-	IN("/multiprocessing/util.py", "_exit_function", LINGER, EXITING),
+	IN("/multiprocessing/util.py", "_exit_function", LINGER, AMID_EXIT),
 	{ .file = "/multiprocessing/process.py",
 	  .pattern = "BaseProcess._bootstrap",
 	  .role = LANDMARK_POOL,

@@ -176,10 +176,7 @@ static void merge_stack(struct python *python, struct walk *walk, uint64_t threa
 				outermost_evaluator(python, walk->trace);
 	}
 	if (!whole) {
-		warnings_add(python->target->warnings, WARNING_RUNTIME_UNREADABLE,
-			     "the Python frames of thread %d were changing or are damaged, so only "
-			     "its native frames are shown",
-			     thread->tid);
+		interpreted_warn_unreadable(walk, "Python");
 		return;
 	}
 

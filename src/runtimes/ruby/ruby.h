@@ -35,6 +35,9 @@ struct ruby {
 
 extern const struct language ruby_language;
 
+/* The low bits of an object's first word. */
+enum { TYPE_MASK = 31, TYPE_STRING = 5, TYPE_ARRAY = 7, TYPE_DATA = 12 };
+
 enum {
 	CONTEXT_STACK = 0,
 	CONTEXT_STACK_WORDS = 8,

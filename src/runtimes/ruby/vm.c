@@ -9,7 +9,6 @@
 
 enum { VM_MAIN_THREAD = 40, THREAD_VM = 32 };
 enum { STRING_LENGTH = 16, STRING_TEXT = 24, ARRAY_LENGTH = 16, ARRAY_ITEMS = 32 };
-enum { TYPE_MASK = 31, TYPE_STRING = 5, TYPE_ARRAY = 7 };
 
 /* It says that a string lies outside its object, but that an array lies inside. */
 #define FLAG_PLACE (1U << 13)

@@ -3,8 +3,6 @@
 
 #include "base/names.h"
 
-#define TYPE_MASK 31
-#define TYPE_DATA 12
 #define TYPE_NAME_MAX 32
 #define THREAD_BYTES_MAX 400
 #define THREAD_NATIVE 40 /* from 3.2 on, where it comes before the context */

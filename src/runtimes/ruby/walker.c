@@ -2,8 +2,6 @@
  * values. */
 #include "runtimes/ruby/ruby.h"
 
-#define READ_ATTEMPTS 4
-
 enum { FRAME_PC = 0, FRAME_CODE = 16, FRAME_SELF = 24, FRAME_ENVIRONMENT = 32 };
 enum { CODE_BODY = 16, BODY_SIZE = 4, BODY_INSTRUCTIONS = 8, BODY_PATH = 64, BODY_LABEL = 80 };
 enum { LINES_ENTRIES = 0, LINES_COUNT = 16, LINES_INDEX = 24, LINE_ENTRY_SIZE = 12 };
@@ -130,7 +128,6 @@ static bool read_stack(struct ruby *ruby, uint64_t context)
 		       sizeof(end) * remote_u64(memory, context + CONTEXT_STACK_WORDS);
 
 	memory->failed = false;
-	interpreted_clear(&ruby->stack);
 	if (frame > end || (end - frame) % size || (end - frame) / size > SCRIPT_DEPTH_MAX)
 		return false;
 	/* The outermost only holds the thread's place. */
@@ -162,8 +159,25 @@ static const struct ruby_thread *find_thread(struct ruby *ruby, const struct tra
 	return nearest;
 }
 
+struct reading {
+	struct ruby *ruby;
+	uint64_t context;
+};
+
+/* All threads of a look share the cached pages, so they are dropped only after a failure. */
+static bool try_to_read(void *state)
+{
+	const struct reading *reading = state;
+
+	if (read_stack(reading->ruby, reading->context))
+		return true;
+	remote_forget(&reading->ruby->memory);
+	return false;
+}
+
 static void ruby_finish(void *state, struct walk *walk)
 {
+	static const struct script_reader reader = { "Ruby", "rb_vm_exec", try_to_read };
 	struct ruby *ruby = state;
 
 	ruby_list_threads(ruby);
@@ -175,14 +189,8 @@ static void ruby_finish(void *state, struct walk *walk)
 		return;
 	*(pid_t *)map_obtain_u64(&ruby->tids, thread->address, sizeof(pid_t), NULL) =
 		walk->thread->tid;
-	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
-		if (read_stack(ruby, thread->context)) {
-			script_merge(&ruby->stack, walk, ruby->image, "rb_vm_exec");
-			return;
-		}
-		remote_forget(&ruby->memory);
-	}
-	script_warn_unreadable(walk, "Ruby");
+	script_finish(&reader, &(struct reading){ ruby, thread->context }, &ruby->stack, walk,
+		      ruby->image);
 }
 
 const struct walker ruby_walker = { .finish = ruby_finish };

@@ -9,8 +9,6 @@
 #include "runtimes/hotspot/waits.h"
 
 #define READINGS_MAX 5
-/* To describe a descriptor takes system calls, and a server may have a million. */
-#define DESCRIPTORS_MAX 2000
 /* The JVM's record of the mounted continuation lies this near below the carrier's frames. */
 #define ENTRY_WORDS_MAX 32
 /* In the ObjectWaiter of a thread that left its carrier at a monitor. It is not exported. */
@@ -315,7 +313,7 @@ static void describe_socket(struct jvm *jvm, struct wait *wait)
 	struct descriptor socket;
 
 	/* So many readers are a server's. */
-	if (jvm->registry.descriptors++ >= DESCRIPTORS_MAX) {
+	if (jvm->registry.descriptors++ >= TASK_DESCRIPTORS_MAX) {
 		wait->idle |= wait->access == ACCESS_READ;
 	} else if (target_descriptor(jvm->target, wait->descriptor, &socket)) {
 		wait->object = map_intern(&jvm->locations->strings, socket.name);
