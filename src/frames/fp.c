@@ -12,9 +12,7 @@ static bool has_nearer_return(const struct trial *trial, int64_t limit)
 	for (int64_t depth = 0; depth < MIN(limit, NEARER_BYTES_MAX) &&
 				walk_read_word(walk, walk_frame(walk)->sp + (uint64_t)depth, &word);
 	     depth += walk->arch->word_size) {
-		const struct mapping *mapping = address_space_mapping_at(walk->target->space, word);
-
-		if (!mapping || !(mapping->protection & PROT_EXEC))
+		if (!address_is_code(walk->target, word))
 			continue;
 
 		struct call_check check = trial_check_return(trial, word);
@@ -63,12 +61,9 @@ static enum step fp_step(UNUSED void *state, struct walk *walk, struct caller *c
 	if (frame->module && !frame->named_by_runtime) {
 		if (!link_is_credible(walk, slot, return_address, &caller->guessed))
 			return STEP_NOT_MINE;
-	} else {
-		const struct mapping *mapping = address_space_mapping_at(
-			walk->target->space, return_address & ~walk->target->pointer_tag_bits);
-
-		if (!mapping || !(mapping->protection & PROT_EXEC))
-			return STEP_NOT_MINE;
+	} else if (!address_is_code(walk->target,
+				    return_address & ~walk->target->pointer_tag_bits)) {
+		return STEP_NOT_MINE;
 	}
 	registers_set(&caller->registers, arch->pc, return_address);
 	registers_set(&caller->registers, arch->sp, slot + arch->word_size);

@@ -18,12 +18,6 @@ static inline struct trial trial_of(struct walk *walk)
 	return (struct trial){ walk, walk->site, &walk->registers };
 }
 
-/* Whether a call pushes its return address, rather than leave it in a link register. */
-static inline bool arch_pushes_return_address(const struct arch *arch)
-{
-	return arch->return_address == arch->pc;
-}
-
 /* Whether address can be where the frame returns to. */
 struct call_check trial_check_return(const struct trial *trial, uint64_t address);
 

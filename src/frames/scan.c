@@ -56,9 +56,7 @@ static bool search(const struct trial *trial, struct caller *caller)
 		    !walk_read_word(walk, walk_frame(walk)->sp + (uint64_t)depth, &word))
 			break;
 
-		const struct mapping *mapping = address_space_mapping_at(walk->target->space, word);
-
-		if (!mapping || !(mapping->protection & PROT_EXEC))
+		if (!address_is_code(walk->target, word))
 			continue;
 		candidates++;
 

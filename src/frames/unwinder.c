@@ -9,8 +9,12 @@
 
 const char *const unwind_method_names[] = { "auto", "libunwind", NULL };
 
-static const struct walker *const walkers[] = {
-	&cfi_walker, &prologue_walker, &libunwind_walker, &fp_walker, &scan_walker,
+/* The order in which they are asked, by method. */
+static const struct walker *const walkers[][5] = {
+	[UNWIND_AUTO] = { &cfi_walker, &prologue_walker, &libunwind_walker, &fp_walker,
+			  &scan_walker },
+	[UNWIND_LIBUNWIND] = { &libunwind_walker, &cfi_walker, &prologue_walker, &fp_walker,
+			       &scan_walker },
 };
 
 struct unwinder {
@@ -57,20 +61,6 @@ void unwinder_free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
-/* As a second opinion, libunwind is asked before CFI rather than after the prologue. */
-static const struct walker *walker_in_place(size_t place, enum unwind_method method)
-{
-	const struct walker *walker = walkers[place];
-
-	if (method != UNWIND_LIBUNWIND)
-		return walker;
-	if (walker == &cfi_walker)
-		return &libunwind_walker;
-	if (walker == &prologue_walker)
-		return &cfi_walker;
-	return walker == &libunwind_walker ? &prologue_walker : walker;
-}
-
 static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 {
 	struct target *t = unwinder->target;
@@ -84,8 +74,8 @@ static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 	unwinder->sites = sites_new(t);
 	unwinder->code = code_new(t);
 	unwinder->list_walkers(unwinder->context, &unwinder->order);
-	for (size_t i = 0; i < ARRAY_SIZE(walkers); i++) {
-		const struct walker *walker = walker_in_place(i, method);
+	for (size_t i = 0; i < ARRAY_SIZE(walkers[method]); i++) {
+		const struct walker *walker = walkers[method][i];
 		void *state = walker->open ? walker->open(t) : NULL;
 
 		if (state || !walker->open)
@@ -94,8 +84,7 @@ static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 		else if (walker == &libunwind_walker && method == UNWIND_LIBUNWIND)
 			warnings_add(t->warnings, WARNING_NO_LIBUNWIND,
 				     "libunwind serves only live x86 processes of this machine and "
-				     "mount "
-				     "namespace, so sonde's own walkers were used");
+				     "mount namespace, so sonde's own walkers were used");
 	}
 }
 
@@ -341,9 +330,7 @@ void unwinder_follow(struct unwinder *unwinder, const struct thread_snapshot *th
 	open_walkers(unwinder, unwinder->method);
 	cut_trace(trace, 0);
 	for (size_t i = 0; i < count; i++) {
-		const struct mapping *mapping = address_space_mapping_at(t->space, addresses[i]);
-
-		if (i > 0 && !(mapping && (mapping->protection & PROT_EXEC)))
+		if (i > 0 && !address_is_code(t, addresses[i]))
 			break;
 		walk_insert_frame(&walk, i,
 				  (struct frame){ .pc = addresses[i],

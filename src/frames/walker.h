@@ -68,6 +68,19 @@ static inline struct frame *walk_frame(const struct walk *walk)
 	return &walk->trace->frames.items[walk->current];
 }
 
+/* Whether a call pushes its return address, rather than leave it in a link register. */
+static inline bool arch_pushes_return_address(const struct arch *arch)
+{
+	return arch->return_address == arch->pc;
+}
+
+static inline bool address_is_code(const struct target *t, uint64_t address)
+{
+	const struct mapping *mapping = address_space_mapping_at(t->space, address);
+
+	return mapping && (mapping->protection & PROT_EXEC);
+}
+
 /* Reads from the copied stack where that covers the address, else from the target. */
 bool walk_read(struct walk *walk, uint64_t address, void *buffer, size_t size);
 bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *out);

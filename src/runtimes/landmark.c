@@ -1,5 +1,6 @@
 /* Finding landmarks by name or by address. */
 #include "base/addresses.h"
+#include "base/names.h"
 #include "runtimes/runtime.h"
 
 #include <elf.h>
@@ -171,15 +172,12 @@ const char *module_file_name(const struct module *module)
 
 enum libc_flavour libc_flavour(const struct module *module)
 {
-	static const char *const glibc[] = { "libc.so.6", "libc-2.", "libpthread", "ld-linux",
-					     "ld-2." };
+	static const char *const glibc[] = { "libc.so.6", "libc-2.", "libpthread",
+					     "ld-linux",  "ld-2.",   NULL };
 	const char *name = module_file_name(module);
 
 	/* Debian's ld-musl is a link to a file that is just called libc.so. */
 	if (strstr(name, "musl") || strcmp(name, "libc.so") == 0)
 		return LIBC_MUSL;
-	for (size_t i = 0; i < ARRAY_SIZE(glibc); i++)
-		if (strncmp(name, glibc[i], strlen(glibc[i])) == 0)
-			return LIBC_GLIBC;
-	return LIBC_NONE;
+	return starts_with_any(name, glibc) ? LIBC_GLIBC : LIBC_NONE;
 }

@@ -78,10 +78,9 @@ const struct go_site *go_site_at(struct go *go, uint64_t address);
 /* The innermost names at an address of the target, in full; or NULL. */
 const struct location *go_names_at(const struct go *go, uint64_t address);
 
-/* Where a call pushes its return address, and not where it leaves it in a register. */
 static inline bool go_pushes_return(const struct go *go)
 {
-	return go->arch->return_address == go->arch->pc;
+	return arch_pushes_return_address(go->arch);
 }
 
 /* The caller's sp, for a frame of Go that leaves in the plain way. */

@@ -58,10 +58,9 @@ static bool is_builtin(struct v8 *v8, struct module *module, uint64_t offset)
 static bool is_return_address(struct v8 *v8, uint64_t address, bool generated)
 {
 	struct address_space *space = v8->heap.memory.target->space;
-	const struct mapping *mapping = address_space_mapping_at(space, address);
 	uint8_t code[CALL_SIZE_MAX];
 
-	if (!mapping || !(mapping->protection & PROT_EXEC))
+	if (!address_is_code(v8->heap.memory.target, address))
 		return false;
 
 	const struct image *image = address_space_image_at(space, address);
