@@ -142,7 +142,7 @@ static bool take_thread_frames(struct listing *listing, const struct task *threa
 			       const struct goroutine *goroutine)
 {
 	struct go_stack *stack = &listing->stack;
-	bool is_in_call = goroutine->status != STATUS_SYSCALL;
+	bool is_current = goroutine->status != STATUS_SYSCALL;
 
 	stack->frames.count = 0;
 	vector_each(frame, &thread->trace->frames) {
@@ -150,7 +150,7 @@ static bool take_thread_frames(struct listing *listing, const struct task *threa
 
 		if (site && frame->sp >= goroutine->low && frame->sp < goroutine->high) {
 			vector_push(&stack->frames, (struct go_frame){ site, frame->sp });
-			is_in_call |= frame->sp == goroutine->sp;
+			is_current |= frame->sp == goroutine->sp;
 		}
 	}
 
@@ -161,7 +161,7 @@ static bool take_thread_frames(struct listing *listing, const struct task *threa
 		return false;
 	stack->copy = thread->thread->stack;
 	stack->copy.size = stack->copy.bytes ? stack->copy.size : 0;
-	return stack->frames.count && is_in_call;
+	return stack->frames.count && is_current;
 }
 
 static enum task_state state_of(const struct goroutine *goroutine, const struct task *thread)

@@ -24,7 +24,7 @@ struct span {
 };
 
 /* A goroutine that nothing is yet known to be able to wake. */
-struct sleeper {
+struct candidate {
 	struct goroutine goroutine;
 	struct task *task;
 	bool can_wake;
@@ -38,12 +38,12 @@ struct indexes {
 struct search {
 	struct go *go;
 	VECTOR(struct span) spans;
-	VECTOR(struct sleeper) sleepers;
+	VECTOR(struct candidate) candidates;
 	VECTOR(struct goroutine) others;
-	struct map sleeping;    /* by the address of the g */
-	struct map waiters;     /* struct indexes into sleepers, by the object that they wait on */
+	struct map candidate_gs; /* by the address of the g */
+	struct map waiters; /* struct indexes into candidates, by the object that they wait on */
 	VECTOR(uint64_t) queue; /* objects that are marked and not yet scanned */
-	struct indexes woken;   /* likewise, of sleepers */
+	struct indexes woken;   /* likewise, of candidates */
 	uint64_t budget, deadline;
 	bool has_failed;
 };
@@ -57,9 +57,9 @@ static void search_release(struct search *search)
 	map_each(struct indexes, indexes, &search->waiters)
 		vector_free(indexes);
 	vector_free(&search->spans);
-	vector_free(&search->sleepers);
+	vector_free(&search->candidates);
 	vector_free(&search->others);
-	map_free(&search->sleeping);
+	map_free(&search->candidate_gs);
 	map_free(&search->waiters);
 	vector_free(&search->queue);
 	vector_free(&search->woken);
@@ -134,7 +134,7 @@ static bool read_spans(struct search *search, uint64_t array, uint64_t count)
 		vector_push(&search->spans, span);
 	}
 	vector_sort(&search->spans, addresses_compare);
-	return span_at(search, search->sleepers.items[0].goroutine.address);
+	return span_at(search, search->candidates.items[0].goroutine.address);
 }
 
 /* That list is a member of a structure that has no reflection data, and is known by its shape. */
@@ -162,9 +162,9 @@ static bool find_spans(struct search *search)
 
 static void wake(struct search *search, size_t index)
 {
-	if (!search->sleepers.items[index].can_wake)
+	if (!search->candidates.items[index].can_wake)
 		vector_push(&search->woken, index);
-	search->sleepers.items[index].can_wake = true;
+	search->candidates.items[index].can_wake = true;
 }
 
 /* Gives whether the object is newly marked. */
@@ -225,7 +225,7 @@ static void scan_object(struct search *search, uint64_t object)
 
 	/* The runtime's record of a wait, which its own tables point to, starts with the g. */
 	if (span->object_size - search->go->layout.sudog_c.whole >= 16 ||
-	    !map_find_u64(&search->sleeping, cursor_u64(&first)))
+	    !map_find_u64(&search->candidate_gs, cursor_u64(&first)))
 		scan(search, words);
 }
 
@@ -313,21 +313,21 @@ static void note_awaited(void *context, uint64_t address)
 	vector_push(waiters, waiting->index);
 }
 
-static void note_sleepers(struct search *search)
+static void note_candidates(struct search *search)
 {
-	for (size_t i = 0; i < search->sleepers.count; i++) {
-		const struct sleeper *sleeper = &search->sleepers.items[i];
-		struct span *span = span_at(search, sleeper->goroutine.address);
+	for (size_t i = 0; i < search->candidates.count; i++) {
+		const struct candidate *candidate = &search->candidates.items[i];
+		struct span *span = span_at(search, candidate->goroutine.address);
 		struct waiting waiting = { search, i };
 
 		/* Its g is scanned only if it turns out that it can wake. */
 		if (span)
-			mark(span, sleeper->goroutine.address);
-		map_obtain_u64(&search->sleeping, sleeper->goroutine.address, 0, NULL);
-		if (sleeper->task->wait.address)
-			note_awaited(&waiting, sleeper->task->wait.address);
+			mark(span, candidate->goroutine.address);
+		map_obtain_u64(&search->candidate_gs, candidate->goroutine.address, 0, NULL);
+		if (candidate->task->wait.address)
+			note_awaited(&waiting, candidate->task->wait.address);
 		else
-			go_each_channel(search->go, sleeper->goroutine.waiting, note_awaited,
+			go_each_channel(search->go, candidate->goroutine.waiting, note_awaited,
 					&waiting);
 	}
 }
@@ -348,11 +348,11 @@ static bool sort_goroutines(struct search *search, struct task_list *tasks)
 		struct task *task = listed ? &tasks->items[listed->index] : NULL;
 
 		if (task && listed->fingerprint == now.fingerprint && task_may_leak(task))
-			vector_push(&search->sleepers, (struct sleeper){ now, task, false });
+			vector_push(&search->candidates, (struct candidate){ now, task, false });
 		else if (goroutine_is_alive(&now))
 			vector_push(&search->others, now);
 	}
-	return search->sleepers.count;
+	return search->candidates.count;
 }
 
 static bool knows_spans(const struct go_layout *layout)
@@ -378,7 +378,7 @@ void go_find_leaks(void *state, struct task_list *tasks, struct thread_snapshot 
 	    go_function_named(go->table, "plugin.lastmoduleinit", &plugins) ||
 	    !sort_goroutines(&search, tasks) || !find_spans(&search))
 		return;
-	note_sleepers(&search);
+	note_candidates(&search);
 	scan_roots(&search, threads, count);
 	while (!search.has_failed && (search.queue.count || search.woken.count)) {
 		if (search.queue.count)
@@ -386,9 +386,9 @@ void go_find_leaks(void *state, struct task_list *tasks, struct thread_snapshot 
 		else
 			scan_goroutine(
 				&search,
-				&search.sleepers.items[search.woken.items[--search.woken.count]]
+				&search.candidates.items[search.woken.items[--search.woken.count]]
 					 .goroutine);
 	}
-	vector_each(sleeper, &search.sleepers)
-		sleeper->task->is_unreachable = !sleeper->can_wake && !search.has_failed;
+	vector_each(candidate, &search.candidates)
+		candidate->task->is_unreachable = !candidate->can_wake && !search.has_failed;
 }

@@ -91,7 +91,7 @@ static bool read_sized(struct jvm *jvm, struct walk *walk, const struct blob *bl
 			frame.pc = stack_slot(walk, frame.sp + offset, 0);
 		if (frame.pc < blob->code || frame.pc >= blob->end)
 			return false;
-		struct site site = nmethod_site(jvm, blob, frame.pc);
+		struct nmethod_site site = nmethod_site(jvm, blob, frame.pc);
 
 		out->location = site.location;
 		out->approximate = !site.exact;

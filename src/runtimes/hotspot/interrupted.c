@@ -193,7 +193,7 @@ static bool read_sized(const struct search *s)
 	if (epilogue_depth(s, &depth) && depth < full)
 		return try_depth(s, depth, true);
 	if (s->blob->kind == BLOB_COMPILED) {
-		struct site site = nmethod_site(s->jvm, s->blob, s->frame.pc);
+		struct nmethod_site site = nmethod_site(s->jvm, s->blob, s->frame.pc);
 
 		s->view->location = site.location ? site.location : s->view->location;
 		s->view->approximate = !site.exact;

@@ -91,25 +91,26 @@ static const struct location *locate_scope(struct jvm *jvm, const struct blob *b
 	return location;
 }
 
-static struct site read_site(struct jvm *jvm, const struct blob *blob, uint64_t pc)
+static struct nmethod_site read_site(struct jvm *jvm, const struct blob *blob, uint64_t pc)
 {
 	struct debug_info info = find_debug_info(jvm, blob->address);
 	uint64_t site = find_site(jvm, &info, (int64_t)(pc - blob->code));
 
 	if (!site)
-		return (struct site){ nmethod_itself(jvm, blob), false };
-	return (struct site){ locate_scope(jvm, blob, &info, jvm_field(jvm, site, site_scope)),
-			      blob->code + jvm_field(jvm, site, site_pc) == pc };
+		return (struct nmethod_site){ nmethod_itself(jvm, blob), false };
+	return (struct nmethod_site){ locate_scope(jvm, blob, &info,
+						   jvm_field(jvm, site, site_scope)),
+				      blob->code + jvm_field(jvm, site, site_pc) == pc };
 }
 
-struct site nmethod_site(struct jvm *jvm, const struct blob *blob, uint64_t pc)
+struct nmethod_site nmethod_site(struct jvm *jvm, const struct blob *blob, uint64_t pc)
 {
 	/* Addresses get reused, but no two compilations have the same id. */
 	const uint64_t key[] = { pc, jvm_field(jvm, blob->address, nmethod_id) };
 
 	if (map_count(&jvm->sites) > SITES_KEPT_MAX)
 		map_free(&jvm->sites);
-	struct site *site = map_obtain(&jvm->sites, key, sizeof(key), sizeof(*site), NULL);
+	struct nmethod_site *site = map_obtain(&jvm->sites, key, sizeof(key), sizeof(*site), NULL);
 
 	if (!site->location)
 		*site = read_site(jvm, blob, pc);

@@ -3,14 +3,14 @@
 
 #include "runtimes/hotspot/code_cache.h"
 
-struct site {
+struct nmethod_site {
 	const struct location *location; /* NULL if it can't be read */
 	/* The compiler described this very pc, as it does every call into Java or the JVM. */
 	bool exact;
 };
 
 /* What the compiler recorded for pc, or else for the next pc that it described. */
-struct site nmethod_site(struct jvm *jvm, const struct blob *blob, uint64_t pc);
+struct nmethod_site nmethod_site(struct jvm *jvm, const struct blob *blob, uint64_t pc);
 
 /* The method that was compiled or wrapped, without a line. NULL if it can't be read. */
 const struct location *nmethod_itself(struct jvm *jvm, const struct blob *blob);

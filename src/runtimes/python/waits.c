@@ -20,9 +20,16 @@
 #define HANDLE_IDENT_REACH 40
 
 /* The types that a thread can sleep on. Each has its semaphore, or the byte to park on, first. */
-enum sleeper { SLEEPER_NONE = -1, SLEEPER_LOCK, SLEEPER_RLOCK, SLEEPER_QUEUE, SLEEPER_SHARED };
-static const char *const sleeper_types[] = { "_thread.lock", "_thread.RLock", "_queue.SimpleQueue",
-					     "_multiprocessing.SemLock", NULL };
+enum primitive {
+	PRIMITIVE_NONE = -1,
+	PRIMITIVE_LOCK,
+	PRIMITIVE_RLOCK,
+	PRIMITIVE_QUEUE,
+	PRIMITIVE_SHARED
+};
+static const char *const primitive_types[] = { "_thread.lock", "_thread.RLock",
+					       "_queue.SimpleQueue", "_multiprocessing.SemLock",
+					       NULL };
 
 struct waiter {
 	struct python *python;
@@ -31,7 +38,7 @@ struct waiter {
 	struct python_frames frames;
 	uint64_t parked_on; /* from 3.13: the address that it waits on, if it is parked */
 	uint64_t object;
-	enum sleeper sleeper;
+	enum primitive primitive;
 };
 
 static void set_owner(const struct waiter *waiter, pid_t tid, struct wait *wait)
@@ -91,12 +98,12 @@ static bool explain_gil(const struct waiter *waiter, struct wait *wait)
 	return true;
 }
 
-static enum sleeper sleeper_of(struct python_heap *heap, uint64_t object)
+static enum primitive primitive_of(struct python_heap *heap, uint64_t object)
 {
-	for (int i = 0; sleeper_types[i]; i++)
-		if (python_base_named(heap, object, sleeper_types[i]))
+	for (int i = 0; primitive_types[i]; i++)
+		if (python_base_named(heap, object, primitive_types[i]))
 			return i;
-	return SLEEPER_NONE;
+	return PRIMITIVE_NONE;
 }
 
 static bool try_object(struct waiter *waiter, uint64_t object, uint64_t semaphore)
@@ -105,8 +112,8 @@ static bool try_object(struct waiter *waiter, uint64_t object, uint64_t semaphor
 
 	if (!object || (semaphore && python_field(heap, object, 0) != semaphore))
 		return false;
-	waiter->sleeper = sleeper_of(heap, object);
-	waiter->object = waiter->sleeper == SLEEPER_NONE ? 0 : object;
+	waiter->primitive = primitive_of(heap, object);
+	waiter->object = waiter->primitive == PRIMITIVE_NONE ? 0 : object;
 	return waiter->object;
 }
 
@@ -239,7 +246,7 @@ static void find_lock_holder(const struct waiter *waiter, struct wait *wait)
 
 static void explain_lock(const struct waiter *waiter, struct wait *wait)
 {
-	bool is_recursive = waiter->sleeper == SLEEPER_RLOCK;
+	bool is_recursive = waiter->primitive == PRIMITIVE_RLOCK;
 
 	wait->idle = false;
 	wait->acts_as_lock = true;
@@ -260,21 +267,21 @@ static void explain_semaphore(struct waiter *waiter, struct wait *wait)
 
 	find_object(waiter, wait->address);
 	if (explain_join(waiter, wait) || explain_import(waiter, wait) ||
-	    (is_condition && waiter->sleeper != SLEEPER_RLOCK))
+	    (is_condition && waiter->primitive != PRIMITIVE_RLOCK))
 		return;
-	switch (waiter->sleeper) {
-	case SLEEPER_LOCK:
-	case SLEEPER_RLOCK:
+	switch (waiter->primitive) {
+	case PRIMITIVE_LOCK:
+	case PRIMITIVE_RLOCK:
 		explain_lock(waiter, wait);
 		break;
-	case SLEEPER_QUEUE:
+	case PRIMITIVE_QUEUE:
 		wait->what = "SimpleQueue.get";
 		break;
-	case SLEEPER_SHARED:
+	case PRIMITIVE_SHARED:
 		wait->what = "a multiprocessing lock or semaphore";
 		wait->idle = false;
 		break;
-	case SLEEPER_NONE:
+	case PRIMITIVE_NONE:
 		/* A lock inside the interpreter or an extension, such as a buffered file's. */
 		wait->idle = false;
 	}
@@ -282,7 +289,7 @@ static void explain_semaphore(struct waiter *waiter, struct wait *wait)
 
 void python_explain_thread(struct python *python, const struct task *task, struct wait *wait)
 {
-	struct waiter waiter = { .python = python, .task = task, .sleeper = SLEEPER_NONE };
+	struct waiter waiter = { .python = python, .task = task, .primitive = PRIMITIVE_NONE };
 
 	if (!wait_kinds[wait->kind].is_in_memory)
 		return;

@@ -20,7 +20,7 @@
 #define BYTECODE_REGISTER 12
 
 /* An instruction in compiled code. */
-struct site {
+struct v8_site {
 	struct v8_code code;
 	const struct location *location; /* once it has been named */
 };
@@ -109,10 +109,10 @@ static struct v8_frame read_frame(struct v8 *v8, struct walk *walk)
 	return frame;
 }
 
-static struct site *find_site(struct v8 *v8, uint64_t address)
+static struct v8_site *find_site(struct v8 *v8, uint64_t address)
 {
 	bool added;
-	struct site *site = map_obtain_u64(&v8->sites, address, sizeof(*site), &added);
+	struct v8_site *site = map_obtain_u64(&v8->sites, address, sizeof(*site), &added);
 
 	if (added)
 		site->code = v8_code_find(&v8->heap, address);
@@ -209,7 +209,7 @@ static int64_t bytecode_offset(struct v8 *v8, struct walk *walk, const struct v8
 
 /* Names a frame by the function that the stack holds. */
 static const struct location *locate_function(struct v8 *v8, struct walk *walk,
-					      const struct v8_frame *frame, struct site *site,
+					      const struct v8_frame *frame, struct v8_site *site,
 					      bool *guessed)
 {
 	uint64_t saved = frame_slot(walk, frame, v8->heap.is->frame_bytecode_offset);
@@ -234,7 +234,7 @@ static const struct location *locate_function(struct v8 *v8, struct walk *walk,
 }
 
 static void name_frame(struct v8 *v8, struct walk *walk, const struct v8_frame *frame,
-		       struct site *site, bool has_frame)
+		       struct v8_site *site, bool has_frame)
 {
 	const struct location *location = NULL;
 	bool guessed = false;
@@ -284,7 +284,7 @@ static enum step v8_step(void *state, struct walk *walk, struct caller *caller)
 		return STEP_NEEDS_REGISTERS;
 
 	struct v8_frame frame = read_frame(v8, walk);
-	struct site builtin = { 0 }, *site = in_heap ? find_site(v8, frame.address) : &builtin;
+	struct v8_site builtin = { 0 }, *site = in_heap ? find_site(v8, frame.address) : &builtin;
 	uint64_t slot = frameless_return_slot(v8, walk, &frame, &site->code), saved_fp;
 
 	name_frame(v8, walk, &frame, site, !slot);

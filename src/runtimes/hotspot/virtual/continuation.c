@@ -44,7 +44,7 @@ static const struct location *step_interpreted(struct jvm *jvm, struct chunk_pla
 
 static const struct location *locate_call(struct jvm *jvm, const struct blob *blob, uint64_t pc)
 {
-	struct site site = nmethod_site(jvm, blob, pc);
+	struct nmethod_site site = nmethod_site(jvm, blob, pc);
 
 	return site.exact ? site.location : NULL;
 }
