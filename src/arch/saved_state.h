@@ -22,8 +22,7 @@ void arch_settle_call(const struct arch *arch, const uint8_t code[2 * CALL_SITE_
 
 #define CALL_ARGUMENT_LOST UINT64_MAX
 
-/* Whether the kernel forgets a thread's call before a ptrace stop, so that it can't be restarted.
- */
+/* Whether the kernel forgets a thread's call before a ptrace stop, and can't restart it. */
 static inline bool arch_stop_forgets_call(const struct arch *arch)
 {
 	return arch->call_number_slot == NO_SLOT;

@@ -10,8 +10,8 @@
 
 /*
  * Ends the program, naming the cause, if that errno says that descriptors or the kernel's memory
- * have run out. Callers take a file that won't open for a thread that has ended or a library that
- * is missing, so to go on would be to tell untruths. All that open files here call it.
+ * have run out. Callers take a file that won't open for an ended thread or a missing library, so
+ * going on would give wrong answers. Every function here that opens a file calls it.
  */
 void file_check_shortage(int number);
 

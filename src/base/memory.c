@@ -1,5 +1,4 @@
-/* Allocating: what libiberty lacks, and xasprintf in place of its own, which crashes on "%zu %s".
- */
+/* Allocation helpers. xasprintf replaces libiberty's, which crashes on "%zu %s". */
 #include "base/memory.h"
 
 #include <malloc.h>

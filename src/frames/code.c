@@ -186,7 +186,7 @@ static struct flow open_flow(struct code *code)
 	return (struct flow){ .code = code, .bounds = { 0, UINT64_MAX }, .budget = BUDGET_OPEN };
 }
 
-/* What nothing jumps to by name is the cases of a switch, entered at the switch's depth. */
+/* Code that no direct jump reaches is taken for a switch's cases, at the switch's depth. */
 static void follow_switch_cases(struct flow *flow)
 {
 	for (uint64_t address = flow->bounds.start; address < flow->bounds.end && flow->budget;) {
@@ -213,8 +213,7 @@ bool code_depth_from_entry(struct code *code, struct code_range function, uint64
 		map_obtain(&code->depths, &question, sizeof(question), sizeof(*answer), &is_new);
 
 	if (is_new) {
-		/* A call that never returns may be the last instruction, which puts pc at the end.
-		 */
+		/* A function may end with a call that never returns, so pc may be its end. */
 		SCOPED(flow_drop)
 		struct flow flow = {
 			.code = code,

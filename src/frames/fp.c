@@ -25,7 +25,7 @@ static bool has_nearer_return(const struct trial *trial, int64_t limit)
 
 /*
  * Code without unwind tables may keep no frame pointer either. The register then holds an outer
- * frame's, and following it would drop frames unnoticed; so the code must bear the link out.
+ * frame's, and following it would drop frames unnoticed. So the link is checked against the code.
  */
 static bool link_is_credible(struct walk *walk, uint64_t slot, uint64_t return_address,
 			     bool *guessed)

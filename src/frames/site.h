@@ -8,8 +8,7 @@ struct site {
 	uint64_t bias;
 	struct rule *rule; /* NULL if there is none */
 	bool is_code;
-	/* A return address that no call pushed: a signal trampoline's, or the base of a coroutine.
-	 */
+	/* No call pushed this return address: it is a signal trampoline or a coroutine's base. */
 	bool is_planted;
 };
 

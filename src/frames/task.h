@@ -88,6 +88,5 @@ struct task task_of_thread(pid_t pid, const struct thread_snapshot *thread,
 /* Whether a task is the one that the user means: its id, its name, or a glob on its name. */
 bool task_selected(const char *selector, uint64_t number, const char *name);
 
-/* The same for any of some selectors, which end with NULL. A thread also goes by the kernel's name.
- */
+/* The same for a NULL-terminated list of selectors. A thread's kernel name matches too. */
 bool task_matches(const struct task *task, const char *const *selectors);

@@ -1,5 +1,4 @@
-/* What tells one task from all others. A task is a thread, or what a runtime runs on its threads.
- */
+/* A task's identity. A task is a thread, or something that a runtime runs on its threads. */
 #pragma once
 
 #include <stdbool.h>

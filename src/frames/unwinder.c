@@ -4,7 +4,7 @@
 #include "frames/code.h"
 #include "targets/remote.h"
 
-/* A stack that sp may fall on can be made to loop, so there are only so many such steps. */
+/* Steps in which sp does not rise could loop, so their number is limited. */
 #define STACK_SWITCHES_MAX 4096
 
 const char *const unwind_method_names[] = { "auto", "libunwind", NULL };

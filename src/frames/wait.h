@@ -71,17 +71,15 @@ struct wait {
 	int descriptor;
 	enum socket_role socket_role;
 	struct socket_queues queues;
-	pid_t wanted_child; /* as wait4 takes it, where a runtime knows and the call doesn't; else 0
-			     */
+	pid_t wanted_child; /* as wait4 takes it, if only a runtime knows it; else 0 */
 
 	pid_t owner_pid, owner_tid; /* 0 if unknown */
 	struct task_id owner_task;  /* of an owner that is no thread; else its kind is NULL */
 	enum owner_fate owner_fate;
 	enum evidence evidence;
 	const struct wakers *wakers; /* NULL if they are unknown, or are just the owner */
-	bool is_open;                /* something else than those may end it too */
-	bool is_private; /* only a thread of its own process can end it: no signal, no other process
-			  */
+	bool is_open;                /* something other than those may end it too */
+	bool is_private; /* no signal or other process can end it, only one of its own threads */
 	bool is_retried; /* the thread wakes by a timer of its own, only to wait again */
 	bool was_proved_stuck; /* when its dump was made, by way of processes that the dump lacks */
 	bool held_by_readers;
@@ -108,7 +106,7 @@ static inline bool wait_holds_work_up(const struct wait *wait)
 	return wait->kind != WAIT_NONE && !wait->idle;
 }
 
-/* To join a thread that is idle or at work is how programs pass their time. */
+/* A plain join holds no work up: programs use one to wait while other threads run. */
 static inline bool wait_passes_time(const struct wait *wait)
 {
 	return wait->kind == WAIT_JOIN && !wait->amid && !wait->stalled_loop &&

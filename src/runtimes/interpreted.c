@@ -51,8 +51,7 @@ static void place_stretches(struct interpreted_stack *stack, struct walk *walk)
 
 		if (place >= trace->frames.count && trace->end != END_OUTERMOST &&
 		    stretch->marker >= reached) {
-			/* The native walk ended early, but the interpreter's frames are known
-			 * anyway. */
+			/* The native walk ended early, but these frames are known. */
 			stretch->place = place = trace->frames.count;
 			stretch->certain = true;
 			continue;

@@ -14,22 +14,21 @@ enum landmark_role {
 	LANDMARK_DISPATCH,     /* the part of a loop that only runs callbacks */
 	LANDMARK_ERRAND, /* polls, but for an answer that its work needs and not for new work */
 	/* Calls that wait. The outermost under the program's own code decides, and gives `what`. */
-	LANDMARK_RESULT, /* for something that its work needs: a future, a permit, room in a queue
-			  */
+	LANDMARK_RESULT, /* for what its work needs: a future, a permit, room in a queue */
 	LANDMARK_LATCH, /* the same, unless it is timed or keeps a server's main function waiting */
 	LANDMARK_WORK,  /* for work: a queue's get, or a pool's own plumbing */
-	LANDMARK_NAME,  /* says neither */
+	LANDMARK_NAME,  /* only names the wait */
 	/* What a whole stack is in the middle of. The innermost decides, and `what` says it. */
 	LANDMARK_JOB,     /* runs one job of a pool */
 	LANDMARK_EXIT,    /* ends the process */
-	LANDMARK_LINGER,  /* the same, once other threads have ended, which a server's never do */
+	LANDMARK_LINGER,  /* the same, but first waits for the other threads to end */
 	LANDMARK_POOL,    /* a loop of its own, whose waits are idle though a job runs it */
 	LANDMARK_SECTION, /* takes the C library's lock that `what` names */
 	LANDMARK_REQUEST, /* by which a program asks its runtime to wait */
 	LANDMARK_RAISE,
 	LANDMARK_ABORT,
 	LANDMARK_ASSERT,
-	LANDMARK_TERMINATE, /* the C++ runtime's last act */
+	LANDMARK_TERMINATE, /* the C++ runtime ends the program */
 };
 
 struct landmark {
@@ -45,7 +44,7 @@ struct landmark {
 		*file; /* how its file's path ends, where the name alone is too common; or NULL */
 	bool polls_again; /* of an errand: its timeout only starts another poll */
 	bool runs_jobs;   /* of WORK: it calls the jobs itself, so own code under it is in one */
-	bool is_forked;   /* a child process starts here, and the callers are its parent's past */
+	bool is_forked;   /* a child process starts here, and inherited the callers */
 };
 
 /* Values of a wait's `amid`. */

@@ -10,7 +10,7 @@
 #include "runtimes/landmark.h"
 #include "runtimes/variable.h"
 
-/* What a call is to the program, from the least telling. */
+/* What a call is to the program, from the least informative role to the most. */
 enum frame_role {
 	FRAME_UNCLAIMED, /* no runtime has anything to say of it */
 	FRAME_PLUMBING,  /* machinery that any stack may have: stubs, and the way to sleep */
@@ -32,8 +32,7 @@ struct runtime {
 	const struct language *language; /* of the frames that it names */
 	const char *title;               /* "the JVM". With one, its machinery is folded away */
 
-	/* These go by names alone, so they serve recordings too. Each list ends with a zeroed row.
-	 */
+	/* These need only names, so they serve recordings too. A zeroed row ends each list. */
 
 	/* Asked of the calls in its language, and of native ones. location may be NULL. */
 	enum frame_role (*role)(const struct frame *frame, const struct location *location);
@@ -66,11 +65,9 @@ struct runtime {
 	void (*list_tasks)(void *state, struct task_list *tasks);
 	/* Improves on a wait that holds what the system call told, if any. It needs no new walk. */
 	void (*explain_wait)(void *state, const struct task *task, struct wait *wait);
-	/* Of a task that it listed: a number that changes if the task has moved. 0 if it has ended.
-	 */
+	/* A number that changes when one of its tasks moves. 0 if the task has ended. */
 	uint64_t (*progress)(void *state, const struct task *task);
-	/* Sets is_unreachable in the tasks that it listed. All of the threads stand still
-	 * meanwhile. */
+	/* Sets is_unreachable in the tasks that it listed. All threads are stopped meanwhile. */
 	void (*find_leaks)(void *state, struct task_list *tasks,
 			   struct thread_snapshot *const *threads, size_t count);
 	/* A fault that it made into a call of its own, and the index of the frame that faulted. */

@@ -82,7 +82,7 @@ static void merge(struct interpreted_stack *stack, struct walk *walk, const stru
 			walk_read_word(walk, stretch->marker, &stretch->link);
 	}
 	interpreted_merge(stack, walk);
-	/* A sleeper that has woken since its capture was not read as it was then. */
+	/* If the thread has woken since its capture, these frames may be from a later moment. */
 	if (walk->thread->source == SOURCE_ASLEEP && target_has_run(walk->target, walk->thread))
 		vector_each(frame, &walk->trace->frames)
 			frame->guessed |= frame->walker == walk->walker;

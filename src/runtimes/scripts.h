@@ -1,4 +1,4 @@
-/* What the readers of interpreters share that keep no marker on the machine stack. */
+/* Shared by the readers of those interpreters that keep no marker on the machine stack. */
 #pragma once
 
 #include "runtimes/interpreted.h"
@@ -15,8 +15,7 @@ const struct image *script_find_image(struct target *t, const char *const *prefi
 /* Whether the frame is in an image whose file name starts with a prefix. */
 bool script_holds_frame(const struct frame *frame, const char *const *prefixes);
 
-/* Text of that length, which the caller frees. NULL if it is too long, unreadable or holds a NUL.
- */
+/* The caller frees the text. NULL if it is too long or unreadable, or holds a NUL. */
 char *script_text(struct remote *memory, uint64_t address, uint64_t length);
 
 void script_add_frame(struct interpreted_stack *stack, struct target *t, struct location location);

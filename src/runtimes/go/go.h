@@ -37,7 +37,7 @@ struct go_site {
 
 #define RECENT_SITES 256
 
-/* How a listed goroutine stood. */
+/* A goroutine's state when it was listed. */
 struct go_mark {
 	uint64_t id, g, fingerprint;
 	size_t index; /* in the list of tasks */

@@ -10,7 +10,7 @@
 #define STACK_COPY_BYTES (64 << 10)
 /* Locks may be held in frames that are too deep to be shown. */
 #define FRAMES_READ_MIN 4096
-/* The list keeps the g of each goroutine that has ended, for the next. */
+/* The list also holds the g of each goroutine that has ended, for reuse. */
 #define LIST_LENGTH_MAX (UINT64_C(16) * TASKS_MAX)
 
 const struct task_kind goroutine_kind = { "goroutine", "goroutine", "goroutines" };
@@ -55,7 +55,7 @@ static struct frame frame_at(const struct go *go, uint64_t pc, bool is_caller)
 			       .is_caller = is_caller };
 }
 
-/* The runtime starts the first goroutine, and those that carry calls from C's threads. */
+/* The first goroutine has no creator to show, and nor do those that serve calls from C. */
 static const struct trace *share(struct listing *listing, struct trace trace,
 				 const struct goroutine *goroutine)
 {
@@ -172,7 +172,7 @@ static enum task_state state_of(const struct goroutine *goroutine, const struct 
 		return thread && (thread->state == TASK_RUNNING || !thread->thread->call.active)
 			       ? TASK_RUNNING
 			       : TASK_WAITING;
-	/* To work on its thread's own stack, one may call itself waiting. */
+	/* A goroutine that runs on its thread's system stack may have the status "waiting". */
 	return goroutine->status == STATUS_WAITING && !goroutine->m ? TASK_WAITING : TASK_RUNNING;
 }
 
@@ -351,7 +351,10 @@ static void read_list(struct listing *listing)
 	}
 }
 
-/* The first collection after a wait began has stamped it. A core's clock is the latest stamp. */
+/*
+ * The first garbage collection during a wait records the time in the g. A core has no clock, so the
+ * latest such time stands for now.
+ */
 static void turn_stamps_into_ages(const struct listing *listing, struct task *tasks, size_t count)
 {
 	uint64_t now = target_is_live(listing->go->target) ? clock_now() : listing->latest_wait;
@@ -420,7 +423,10 @@ const struct go_mark *go_mark_of(struct go *go, uint64_t id)
 	return mark ? *mark : NULL;
 }
 
-/* A wait is read only with the list, so a goroutine that has moved since then never holds still. */
+/*
+ * Waits are read only with the list. Once a goroutine has moved, its wait is out of date, so each
+ * call gives a new number.
+ */
 uint64_t go_progress(void *state, const struct task *task)
 {
 	struct go *go = state;

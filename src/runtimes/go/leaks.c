@@ -65,7 +65,7 @@ static void search_release(struct search *search)
 	vector_free(&search->woken);
 }
 
-/* Every loop that the target's memory drives pays here. If it can't, there is no proof. */
+/* Takes size from the budget. Once the budget or the time runs out, there is no proof. */
 static bool may_read(struct search *search, uint64_t size)
 {
 	search->has_failed |= size > search->budget || deadline_passed(search->deadline);
@@ -332,7 +332,7 @@ static void note_candidates(struct search *search)
 	}
 }
 
-/* As they are now. Only one that has stood still since it was listed has a known wait. */
+/* Reads each g again. A goroutine is a candidate only if it has not run since it was listed. */
 static bool sort_goroutines(struct search *search, struct task_list *tasks)
 {
 	struct go *go = search->go;

@@ -312,7 +312,7 @@ static void set_owner(struct task *task, uint64_t goroutine, bool is_doubtful)
 	task->wait.evidence = is_doubtful ? EVIDENCE_INFERRED : EVIDENCE_RECORDED;
 }
 
-/* The writer needs all of them to leave, so one that is stuck settles it. */
+/* The writer needs every reader to leave, so one stuck reader is enough to block it. */
 static void wait_for_readers(struct go *go, struct task *task, const struct contest *contest)
 {
 	struct task_id sure[READERS_MAX];

@@ -34,8 +34,7 @@ static const struct wait_rule {
 	{ "runtime.selectgo", NULL, "select", WAIT_CHANNEL, ACCESS_NONE, OBJECT_CASES, true, 0 },
 	{ "runtime.block", NULL, "select", WAIT_CHANNEL, ACCESS_NONE, OBJECT_CASES, true, 0 },
 	{ "time.Sleep", NULL, "time.Sleep", WAIT_SLEEP, ACCESS_NONE, OBJECT_NONE, true, 0 },
-	/* Writers queue on a Mutex at the start of an RWMutex, and the first waits for the readers.
-	 */
+	/* Writers queue on the Mutex that starts an RWMutex. The first waits for the readers. */
 	{ SEMAPHORE, "sync.(*Mutex).lockSlow", "sync.Mutex", WAIT_MUTEX, ACCESS_NONE, OBJECT_SYNC,
 	  false, 4 },
 	{ SEMAPHORE, "internal/sync.(*Mutex).lockSlow", "sync.Mutex", WAIT_MUTEX, ACCESS_NONE,

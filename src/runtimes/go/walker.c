@@ -1,5 +1,4 @@
-/* Stepping a thread's frames of Go by the runtime's own table, from one of its stacks to another.
- */
+/* Stepping a thread's Go frames by the runtime's own table, across all of its stacks. */
 #include "frames/site.h"
 #include "runtimes/go/go.h"
 
@@ -10,7 +9,7 @@ static bool read_stack(struct go *go, struct walk *walk, uint64_t address, uint6
 
 	if (!go->walk.has_switched || address - copy->start < copy->size)
 		return walk_read_word(walk, address, out);
-	/* A sleeper is then checked for having moved. */
+	/* This makes the look check that a sleeping thread has not run meanwhile. */
 	walk->read_past_copy |= walk->thread->source == SOURCE_ASLEEP;
 	*out = 0;
 	return remote_read(&go->memory, address, out, go->arch->word_size);
@@ -37,8 +36,7 @@ static uint64_t saved(struct go *go, uint64_t g, struct go_field field)
 	return go_word(go, g + go->layout.g_sched.offset + field.offset);
 }
 
-/* Whether the thread has gone on since it was captured, and may have left its goroutine's frames.
- */
+/* Whether the thread ran on after its capture, and may have left its goroutine's frames. */
 static bool runs_on(const struct walk *walk)
 {
 	return target_is_live(walk->target) && walk->thread->state == THREAD_RUNNING;
@@ -143,7 +141,10 @@ static enum step leave_c_call(struct go *go, struct walk *walk, const struct go_
 	return leave_at(go, walk, site, sp, caller);
 }
 
-/* It has a frame on each stack. That on the thread's holds the place of the callback before. */
+/*
+ * cgocallback has a frame on each stack. The one on the thread's stack holds the sp of the previous
+ * callback.
+ */
 static enum step leave_callback(struct go *go, struct walk *walk, const struct go_site *site,
 				struct caller *caller)
 {
@@ -156,7 +157,7 @@ static enum step leave_callback(struct go *go, struct walk *walk, const struct g
 	return leave_at(go, walk, site, sp, caller);
 }
 
-/* As when it calls the vdso on the thread's stack. Its frame pointer still marks its own frame. */
+/* For a function that has switched sp, as for a vdso call. Its frame pointer is still valid. */
 static enum step leave_by_frame_pointer(struct go *go, struct walk *walk,
 					const struct go_site *site, struct caller *caller)
 {

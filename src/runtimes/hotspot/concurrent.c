@@ -47,8 +47,7 @@ struct wait concurrent_explain_park(struct jvm *jvm, uint64_t thread_object, boo
 		is_lock = is_lock || object_is(jvm, blocker, lock_classes[i]);
 	struct wait wait = object_wait(jvm, is_lock ? WAIT_MONITOR : WAIT_CONDVAR, blocker);
 
-	/* A writer needs every reader to leave, and the lock keeps the first for as long as it
-	 * stays. */
+	/* A writer waits for all readers. The lock records the first for as long as it reads. */
 	if (is_lock && !owner && java_call_find(trace, "*$WriteLock.*"))
 		owner = object_reference(jvm, blocker, READ_WRITE_SYNC, "firstReader");
 	if (is_lock && java_thread_has_ended(jvm, owner))
@@ -108,8 +107,7 @@ void concurrent_explain_call(struct jvm *jvm, uint64_t thread_object, const stru
 				       .timed = wait->timed,
 				       .wanted_child = find_awaited_child(jvm, trace, frame) };
 	} else if (java_job_consumes(trace, &what) && !pool_has_jobs_queued(jvm, thread_object)) {
-		/* A pool is the usual way to get a consumer its thread, and this one is in no job's
-		 * way. */
+		/* Consumers often run in a pool. With no job queued, this one holds none up. */
 		wait->what = what;
 		wait->is_classified = true;
 	}

@@ -1,5 +1,4 @@
-/* What the objects of the JDK's library tell of a wait: locks, futures, pools and child processes.
- */
+/* What the JDK's objects tell of a wait: locks, futures, pools and child processes. */
 #pragma once
 
 #include "frames/task.h"

@@ -1,5 +1,4 @@
-/* Frames caught at any instruction, which may be half built, half taken down or not there at all.
- */
+/* Frames caught at any instruction, which may be half built, half removed or absent. */
 #pragma once
 
 #include "runtimes/hotspot/frame.h"

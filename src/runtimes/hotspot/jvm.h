@@ -22,7 +22,7 @@ struct code_heap {
 	unsigned segment_shift;
 };
 
-/* An answer that is asked for again and again, by what it was asked of. */
+/* An entry of the cache of recent answers. */
 struct recent {
 	uint64_t key[3], answer;
 	uint64_t look;
@@ -66,8 +66,7 @@ void jvm_close(struct jvm *jvm);
 /* Starts a look: forgets what may have changed, and sees whether the JVM has started by now. */
 void jvm_begin(struct jvm *jvm);
 
-/* The address of a variable that the tables leave out, by its mangled name. 0 if libjvm is
- * stripped. */
+/* A variable that the tables leave out, by its mangled name. 0 if libjvm is stripped. */
 uint64_t jvm_symbol(struct jvm *jvm, const char *name);
 
 /* Warns that something did not add up. what completes "cannot read". */
@@ -82,8 +81,8 @@ static inline uint64_t jvm_word(struct jvm *jvm, uint64_t address)
 }
 
 /*
- * The place for an answer during this look, which holds 0 if there is none. Any later call may give
- * the place to another key, so fill it only by asking anew.
+ * The cache's slot for a key in this look, which holds 0 if it is empty. Any later call may give
+ * the slot to another key, so call this again to store an answer.
  */
 static inline uint64_t *jvm_recent(struct jvm *jvm, uint64_t a, uint64_t b, uint64_t c)
 {
@@ -97,8 +96,7 @@ static inline uint64_t *jvm_recent(struct jvm *jvm, uint64_t a, uint64_t b, uint
 	return &entry->answer;
 }
 
-/* Works out `value` unless it is the recent answer for that key. The last part names the question.
- */
+/* Evaluates `value` unless it is cached under a, b and question, a string that names the query. */
 #define jvm_remembered(jvm, a, b, question, value)                                \
 	({                                                                        \
 		uint64_t answer_ = *jvm_recent(jvm, a, b, (uintptr_t)(question)); \

@@ -7,8 +7,7 @@
 #include "frames/wait.h"
 #include "runtimes/hotspot/jvm.h"
 
-/* The object in a field of the JVM's at that address, which has been a handle since that release.
- */
+/* The object in a JVM field at address. From JDK `since` on, the field holds a handle. */
 uint64_t object_of_handle(struct jvm *jvm, uint64_t address, unsigned since);
 
 /* The object that a field or an element on the heap refers to, given its address. */

@@ -21,7 +21,8 @@ static const char *from_utf16(struct jvm *jvm, uint16_t *units, size_t count)
 	return text_from_units(jvm, cursor_over(units, count * sizeof(*units)), sizeof(*units));
 }
 
-/* Decodes a symbol's "modified UTF-8", which encodes UTF-16 units. Gives 0 if it is no such text.
+/*
+ * Decodes a symbol's "modified UTF-8" into UTF-16 units. Gives their count, or 0 if it is invalid.
  */
 static size_t read_symbol(struct jvm *jvm, uint64_t symbol, uint16_t units[JAVA_TEXT_MAX])
 {

@@ -8,7 +8,7 @@
 #include "runtimes/hotspot/text.h"
 #include "runtimes/hotspot/threads.h"
 
-/* The owner took the lock before there was a monitor, and has not yet signed for it. */
+/* The owner locked the object before it had a monitor, so the monitor does not name it. */
 #define OWNER_ANONYMOUS 1
 #define LOCK_STACK_MAX 64
 
@@ -147,7 +147,7 @@ static const struct frame *first_java_frame(const struct trace *trace)
 	return NULL;
 }
 
-/* To Java it is runnable, and yet the JVM has put it to sleep. */
+/* For a thread that Java calls runnable, but that the JVM has put to sleep. */
 static struct wait explain_unasked(struct jvm *jvm, uint64_t thread, const struct trace *trace,
 				   enum wait_kind native_kind)
 {

@@ -144,8 +144,7 @@ static enum step step_generated_code(struct hotspot *hotspot, struct walk *walk,
 	bool at_anchor = frame.pc == course->anchor.pc && frame.sp == course->anchor.sp;
 	bool found = is_caller && frame_read(jvm, walk, frame, &view);
 
-	/* Short calls to native code and to stubs leave no anchor, and may have pushed arguments.
-	 */
+	/* Short calls to native code and stubs leave no anchor, and may have pushed arguments. */
 	if (!found || (!at_anchor && (view.approximate || !from_java) &&
 		       !frame_chain_holds(jvm, walk, frame))) {
 		if (from_java && course->next_is_whole)

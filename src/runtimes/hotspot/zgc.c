@@ -152,8 +152,7 @@ uint64_t zgc_resolve(struct jvm *jvm, uint64_t pointer)
 
 	if (pointer & GLOBAL(jvm, "AddressWeakBadMask"))
 		pointer = forward(jvm, YOUNG, pointer);
-	/* Here the heap is mapped once for each colour. Always the first, so that addresses
-	 * compare. */
+	/* The heap is mapped once for each colour. Using the first makes addresses comparable. */
 	return (pointer & mask) | (mask + 1);
 }
 

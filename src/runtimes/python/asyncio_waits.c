@@ -35,7 +35,7 @@ static const struct asyncio_call {
 	{ "/asyncio/subprocess.py", "Process.wait", "Process.wait", NULL, WAIT_CONDVAR, true },
 };
 
-/* Many tasks stand at one place, so it keeps its row. */
+/* Many tasks wait at one place, so the place remembers its row of `calls`. */
 static const struct python_place *with_call(struct python_place *place)
 {
 	if (place->knows_call)
@@ -86,7 +86,7 @@ uint64_t asyncio_head_of_line(struct python *python, const struct python_task *t
 				  (1 + python_field(heap, line, DEQUE_FIRST_INDEX)) * PYTHON_WORD);
 }
 
-/* The futures that one stands for. */
+/* The futures that a task waits for through the one that it awaits. */
 struct joined {
 	struct addresses futures;
 	const char *what;
@@ -143,7 +143,7 @@ static struct joined find_joined(struct python *python, const struct python_task
 		for (size_t i = 0; i < MIN(task->frames.count, 2) && !joined.what; i++)
 			find_joined_by_call(python, task->frames.items[i], &joined);
 	}
-	/* A gathering is a future and no task, so its children take its place. */
+	/* The future of a gather is no task, so its children take its place. */
 	for (size_t i = 0; i < MIN(joined.futures.count, TASKS_MAX) && joined.needs_all; i++) {
 		uint64_t future = joined.futures.items[i];
 

@@ -50,8 +50,7 @@ static uint32_t line_in_table(struct cursor table, uint32_t first_line, int64_t 
 	return 0;
 }
 
-/* Pairs of steps in bytes and in lines. In 3.10 a pair's line starts before its bytes, not after.
- */
+/* Pairs of steps in bytes and in lines. In 3.10 the line changes before the bytes, not after. */
 static uint32_t line_in_pairs(struct cursor table, uint32_t first_line, int64_t index, bool is_3_10)
 {
 	int64_t line = first_line, left = index * PYTHON_INSTRUCTION_SIZE;
@@ -209,8 +208,10 @@ static int64_t find_handler(struct cursor table, int64_t index, uint32_t *depth)
 	return -1;
 }
 
-/* A handler is itself inside the blocks further out. Each block may have two: its own, and a
- * cleanup. */
+/*
+ * A handler lies inside the enclosing blocks, so following handlers visits them all. A block may
+ * have two: its own, and one that cleans up.
+ */
 const struct python_blocks *python_place_blocks(struct python_heap *heap,
 						struct python_place *place)
 {

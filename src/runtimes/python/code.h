@@ -1,5 +1,4 @@
-/* CPython's code objects: the function, file and line of an instruction, and the blocks around it.
- */
+/* CPython's code objects: an instruction's function, file and line, and the blocks around it. */
 #pragma once
 
 #include "runtimes/python/object.h"

@@ -187,8 +187,7 @@ static struct python_blocks read_block_stack(struct python *python, struct pytho
 	return blocks;
 }
 
-/* A block starts with its bound __exit__ on the stack. From 3.14 that is a function and its self.
- */
+/* A block starts with its bound __exit__ on the stack; from 3.14, a function and its self. */
 void python_frame_managers(struct python *python, struct python_frame frame, struct addresses *out)
 {
 	struct python_blocks read;

@@ -133,7 +133,7 @@ static char *name_in_frame(struct python *python, struct python_frame frame, uin
 	return find_key(heap, python_dict(heap, globals), lock);
 }
 
-/* The first waiter's name for it stands, so that all of its waiters are seen to want one thing. */
+/* The name found for the first waiter is kept, so that all waiters show the same one. */
 const char *python_name_lock(struct python *python, const struct python_frames *frames,
 			     uint64_t lock)
 {

@@ -4,8 +4,7 @@
 #include "runtimes/python/frame.h"
 
 struct python_holding {
-	uint64_t holder; /* a tid or a task, as the map's filler chose; 0 if several seem to hold it
-			  */
+	uint64_t holder; /* a tid or a task's address; 0 if several seem to hold it */
 	enum evidence evidence;
 };
 

@@ -167,8 +167,7 @@ struct debug_sections {
 	unsigned minor;
 	uint8_t runtime, interpreter, thread, frame, code, object, tuple, bytes, string;
 	uint8_t thread_ids, collector; /* within their sections, which have grown in the middle */
-	/* These are bytes, which the table lacks. The first two count from the collector's state.
-	 */
+	/* Byte offsets that the table lacks. The first two count from the collector's state. */
 	uint16_t collector_lists, collector_permanent, type_keys, future_state;
 };
 

@@ -37,7 +37,7 @@ struct python_offsets {
 struct python_layout {
 	unsigned minor;
 	uint64_t runtime, code_type; /* the addresses of _PyRuntime and PyCode_Type */
-	struct code_range evaluator; /* only until 3.10 */
+	struct code_range evaluator; /* empty if unknown; needed until 3.10 */
 	bool has_cframes, is_free_threaded;
 	unsigned string_kind_shift;
 	unsigned header; /* the size of what every object starts with */

@@ -288,8 +288,7 @@ struct python_table python_attributes(struct python_heap *heap, uint64_t object)
 						 ? remote_u64(memory, object + type->dict_offset)
 						 : 0);
 
-	/* Until a dictionary is asked for, there are only values, in the order of the class's keys.
-	 */
+	/* Until its __dict__ is used, it has only values, in the order of the class's keys. */
 	uint64_t dict = remote_u64(memory, object - (layout->is_free_threaded ? 8 : 24));
 	uint64_t values = 0;
 

@@ -22,7 +22,9 @@ const struct python_task *python_task_read(struct python *python, const struct t
 	else
 		greenlet_read(python, task);
 
-	/* A task that comes back to a wait often gets the same addresses, so its line counts too.
+	/*
+	 * A repeated wait often has the same addresses, so the first waiter in its queue counts
+	 * too.
 	 */
 	uint64_t hash = fingerprint_add(task->state, task->awaited);
 

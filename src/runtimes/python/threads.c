@@ -95,8 +95,7 @@ const struct thread_state_entry *python_thread_by_pthread(struct python *python,
 	return NULL;
 }
 
-/* A thread that C code made has a state only while it is in Python, so the C library is asked too.
- */
+/* A thread that C code made has a state only while it runs Python, so libc is asked too. */
 bool python_thread_is_gone(struct python *python, uint64_t pthread)
 {
 	if (!pthread || python_thread_by_pthread(python, pthread) || !python->threads.count)

@@ -305,7 +305,6 @@ void python_explain_thread(struct python *python, const struct task *task, struc
 	if (waiter.frames.count)
 		explain_semaphore(&waiter, wait);
 	vector_free(&waiter.frames);
-	/* A signal handler may end it, and whether Python sets one up depends on how it was
-	 * started. */
+	/* A signal handler may end it. Whether Python has one depends on how it was started. */
 	wait->is_private &= wait->acts_as_lock;
 }

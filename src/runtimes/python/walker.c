@@ -97,7 +97,9 @@ static bool is_in_evaluator(const struct python *python, const struct frame *fra
 	       pc < python->layout.evaluator.end;
 }
 
-/* Lists where its calls have their stack. Code that was moved out as cold has a frame of its size.
+/*
+ * Lists the sp of each call of the evaluator. by_size also takes frames of the evaluator's size,
+ * since the compiler moves its cold code out of the function.
  */
 static void find_evaluator_calls(const struct python *python, const struct trace *trace,
 				 bool by_size, struct addresses *calls)

@@ -1,5 +1,6 @@
-/* Ruby's objects, its threads and its table of names. A stripped build names neither of the last
- * two. */
+/*
+ * Ruby's objects, threads and table of names. A stripped build has to be searched for the last two.
+ */
 #include "runtimes/ruby/ruby.h"
 
 #define THREADS_MAX 100000
@@ -156,8 +157,7 @@ void ruby_list_threads(struct ruby *ruby)
 		return;
 	}
 
-	/* The threads form a ring with the head of their list, which is the one that is no thread.
-	 */
+	/* The list is a ring, whose head is the one node that is no thread. */
 	SCOPED(map_free) struct map seen = { 0 };
 	uint64_t node = remote_u64(memory, ruby->vm + VM_MAIN_THREAD);
 

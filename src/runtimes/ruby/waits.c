@@ -103,7 +103,9 @@ static bool wants_gvl(struct ruby *ruby, uint64_t thread)
 	return false;
 }
 
-/* Ruby's threads sleep in whichever call suits, and one of them wakes now and then to look around.
+/*
+ * Replaces the wait that the system call showed. Ruby sleeps in various calls, and gives one thread
+ * a timeout so that it can check on the others.
  */
 static void take_over(struct ruby *ruby, struct wait *wait, struct wait told, uint64_t holder)
 {
@@ -128,8 +130,7 @@ static void explain_method(struct ruby *ruby, const struct ruby_thread *thread, 
 
 		uint64_t holder = find_holder(ruby, rule->holder, data);
 
-		/* Ruby raises an error for a thread that would wait for itself, so this one has
-		 * just got it. */
+		/* Ruby forbids waiting for oneself, so a waiter that holds it has just got it. */
 		take_over(ruby, wait,
 			  (struct wait){ .kind = rule->kind,
 					 .idle = rule->idle,
@@ -140,7 +141,9 @@ static void explain_method(struct ruby *ruby, const struct ruby_thread *thread, 
 	}
 }
 
-/* One that has never had the GVL has no frames to be met by, but it sleeps on a field of its own.
+/*
+ * A thread that has never had the GVL has no frames, so no walk has found its tid. It is known by
+ * the condition variable that it sleeps on, which lies in its own struct.
  */
 static bool is_thread_of(struct ruby *ruby, uint64_t thread, const struct task *task,
 			 const struct wait *wait)

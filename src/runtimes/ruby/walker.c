@@ -1,5 +1,4 @@
-/* The Ruby walker. A thread's control frames lie in a row, up to the end of its own stack of
- * values. */
+/* The Ruby walker. A thread's control frames are an array at the end of its stack of values. */
 #include "runtimes/ruby/ruby.h"
 
 enum { FRAME_PC = 0, FRAME_CODE = 16, FRAME_SELF = 24, FRAME_ENVIRONMENT = 32 };

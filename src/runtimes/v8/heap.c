@@ -90,7 +90,8 @@ static uint64_t external_data(struct v8_heap *heap, uint64_t string, int32_t typ
 	if (!(type & STRING_UNCACHED))
 		return v8_field(heap, string, field + V8_WORD);
 
-	/* Only a virtual call would tell, but node's resources keep the address, then the length.
+	/*
+	 * Only a virtual call would tell, but node's resources hold the address, then the length.
 	 */
 	uint64_t word = v8_field(heap, string, field) + V8_WORD;
 

@@ -216,8 +216,7 @@ static const struct location *locate_function(struct v8 *v8, struct walk *walk,
 
 	if (!frame->shared)
 		return NULL;
-	/* Since a running thread's stack was copied, another closure may have taken this address.
-	 */
+	/* Another closure may have taken this address since a running thread was copied. */
 	if (frame->bytecode && walk->thread->state == THREAD_RUNNING &&
 	    !v8_function_owns(&v8->heap, frame->shared, frame->bytecode))
 		return NULL;
@@ -290,8 +289,7 @@ static enum step v8_step(void *state, struct walk *walk, struct caller *caller)
 	name_frame(v8, walk, &frame, site, !slot);
 	if (slot)
 		return return_through(walk, slot, frame.fp, caller);
-	/* WebAssembly and regular expressions have ordinary frames, and a perf map may name them.
-	 */
+	/* WebAssembly and regular expressions have plain frames, which a perf map may name. */
 	if (in_heap && !current->named_by_runtime && site->code.kind == V8_CODE_OTHER)
 		return STEP_NOT_MINE;
 	if (frame.fp < frame.sp || frame.fp % V8_WORD || !walk_read_word(walk, frame.fp, &saved_fp))

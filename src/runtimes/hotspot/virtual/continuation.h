@@ -16,7 +16,7 @@ void continuation_read_stack(struct jvm *jvm, uint64_t thread, struct trace *tra
 /* A number that changes with the contents of the innermost frames. */
 uint64_t continuation_digest(struct jvm *jvm, uint64_t thread);
 
-/* The objects whose monitors it holds without having signed for them; 0 past the last. */
+/* The objects that it has locked, whose monitors do not name it as owner; 0 past the last. */
 uint64_t continuation_locked_object(struct jvm *jvm, uint64_t thread, unsigned index);
 
 /* These are for the walk of a carrier, which is a JavaThread. */

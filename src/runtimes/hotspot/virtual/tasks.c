@@ -260,7 +260,7 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 {
 	struct listing listing = { .jvm = jvm, .tasks = tasks, .thread_count = tasks->count };
 	uint64_t heap = jvm_field(jvm, 0, heap);
-	/* One that is under way has been counted already. */
+	/* A collection that is under way is in the count already. */
 	uint64_t collections =
 		jvm_field(jvm, heap, heap_collections) - jvm_field(jvm, heap, heap_is_collecting);
 	const struct addresses *threads = registry_threads(jvm);
@@ -290,7 +290,7 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 	map_free(&listing.shared);
 }
 
-/* A later look reads the wait anew, but not for frames that the task has left since. */
+/* Reads the wait again in a later look. There is none if the task's frames have changed. */
 static struct wait read_wait_again(struct jvm *jvm, const struct task *task)
 {
 	uint64_t thread = registry_find(jvm, task->id.number);
@@ -312,7 +312,7 @@ static void describe_socket(struct jvm *jvm, struct wait *wait)
 {
 	struct descriptor socket;
 
-	/* So many readers are a server's. */
+	/* With this many sockets it is a server, whose reads are idle. */
 	if (jvm->registry.descriptors++ >= TASK_DESCRIPTORS_MAX) {
 		wait->idle |= wait->access == ACCESS_READ;
 	} else if (target_descriptor(jvm->target, wait->descriptor, &socket)) {
