@@ -36,7 +36,7 @@ enum {
 	CONTEXT_EVAL = 11,
 	CONTEXT_FAKE = 0x80
 };
-enum { TYPE_GLOB = 9, TYPE_HASH = 12, TYPE_SUB = 13, TYPE_FORMAT = 14 };
+enum { TYPE_GLOB = 9, TYPE_HASH = 12, TYPE_SUB = 13 };
 #define SUB_IS_NAMED 0x8000 /* it holds its name itself, and has no glob */
 #define HASH_HAS_EXTRAS 0x2000000
 
