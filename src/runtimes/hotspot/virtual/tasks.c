@@ -9,6 +9,8 @@
 #include "runtimes/hotspot/waits.h"
 
 #define READINGS_MAX 5
+/* The heap is read once, in order, so a larger cache would only cost page faults. */
+#define PAGES_KEPT 1024
 /* The JVM's record of the mounted continuation lies this near below the carrier's frames. */
 #define ENTRY_WORDS_MAX 32
 /* In the ObjectWaiter of a thread that left its carrier at a monitor. It is not exported. */
@@ -271,9 +273,12 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 		return;
 	vector_reserve(tasks, MIN(threads->count, TASKS_MAX));
 	for (size_t i = 0; i < threads->count && !tasks->is_cut && !task_list_is_late(tasks, i);
-	     i++)
+	     i++) {
+		if (map_count(&jvm->remote.pages) > PAGES_KEPT)
+			remote_forget(&jvm->remote);
 		if (read_task(&listing, threads->items[i], &task))
 			task_list_add(tasks, &task);
+	}
 	jvm_begin(jvm);
 	if (target_is_live(jvm->target) && may_have_moved(&listing, collections)) {
 		/* Past the deadline, the first few are still confirmed, to have some to show. */
