@@ -252,9 +252,9 @@ static void add_abandoned(struct text *text, const struct verdict *verdict,
 }
 
 /* Whether some owner on the way from the waiter to the end is only probably the owner. */
-static bool chain_is_inferred(const struct node *waiter, const struct node *end)
+static bool chain_is_inferred(const struct node *waiter)
 {
-	for (; waiter && waiter != end; waiter = waiter->next)
+	for (; waiter->next; waiter = waiter->next)
 		if (waiter->task->wait.evidence == EVIDENCE_INFERRED)
 			return true;
 	return false;
@@ -266,7 +266,7 @@ static void add_chain(struct text *text, const struct verdict *verdict,
 	const struct node *waiter = most_shared_wait(&finding->tasks);
 	enum wait_kind kind = waiter->task->wait.kind;
 	size_t direct = add_waiters(text, verdict, finding, waiter);
-	const char *doubt = chain_is_inferred(waiter, finding->end) ? "probable " : "";
+	const char *doubt = chain_is_inferred(waiter) ? "probable " : "";
 
 	wait_add_queues(text, &waiter->task->wait);
 	if (waiter->next != finding->end)
