@@ -83,12 +83,20 @@ static void enqueue(struct node_list *queue, struct node *node)
 
 static bool all_wait_for_ever(const struct scene_process *process)
 {
-	if (!process)
-		return false;
 	vector_each(node, &process->nodes)
 		if (!node_waits_for_ever(node) && !node_has_ended(node))
 			return false;
 	return process->nodes.count;
+}
+
+/* Queues all of its tasks, unless one of them could still act. process may be NULL. */
+static bool enqueue_if_all_wait(struct node_list *queue, const struct scene_process *process)
+{
+	if (!process || !all_wait_for_ever(process))
+		return false;
+	vector_each(node, &process->nodes)
+		enqueue(queue, node);
+	return true;
 }
 
 /* Processes are followed only while all of them could be stuck: one free thread settles it. */
@@ -109,10 +117,7 @@ static void follow_wakers(struct gathering *gathering, const struct node *waiter
 
 		if (id->kind)
 			enqueue(queue, scene_node(gathering->scene, *id));
-		else if (all_wait_for_ever(process))
-			vector_each(node, &process->nodes)
-				enqueue(queue, node);
-		else if (!wakers->needs_all)
+		else if (!enqueue_if_all_wait(queue, process) && !wakers->needs_all)
 			return;
 	}
 }
@@ -128,9 +133,7 @@ static void follow_owner(struct gathering *gathering, const struct node *waiter,
 	if (!owner || owner->is_linked)
 		return;
 	enqueue(queue, owner);
-	if (all_wait_for_ever(process))
-		vector_each(node, &process->nodes)
-			enqueue(queue, node);
+	enqueue_if_all_wait(queue, process);
 }
 
 /* They are opened first, so that one window watches them with the subjects. */

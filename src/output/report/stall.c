@@ -24,6 +24,7 @@ static char *summarize(const struct stall_account *stall)
 {
 	SCOPED(memory_drop) char *waits = stall->wait ? wait_describe(stall->wait) : NULL;
 	const struct task *holder = stall->holder.task;
+	bool is_inferred = stall->wait && stall->wait->evidence == EVIDENCE_INFERRED;
 	struct text text = { 0 };
 
 	text_add(&text, "Thread %ju \"%s\" ", (uintmax_t)stall->id.number, stall->name);
@@ -37,8 +38,7 @@ static char *summarize(const struct stall_account *stall)
 		text_add(&text, ", holding up its event loop");
 	add_place(&text, ", in ", stall->stalled);
 	if (holder) {
-		text_add(&text, "; it is %sheld up by %ju \"%s\"",
-			 stall->wait->evidence == EVIDENCE_INFERRED ? "probably " : "",
+		text_add(&text, "; it is %sheld up by %ju \"%s\"", is_inferred ? "probably " : "",
 			 (uintmax_t)holder->id.number, holder->name ?: "");
 		add_place(&text, ", in ", stall->holder);
 	}

@@ -266,11 +266,11 @@ static void add_chain(struct text *text, const struct verdict *verdict,
 	const struct node *waiter = most_shared_wait(&finding->tasks);
 	enum wait_kind kind = waiter->task->wait.kind;
 	size_t direct = add_waiters(text, verdict, finding, waiter);
-	const char *doubt = chain_is_inferred(waiter) ? "probable " : "";
 
 	wait_add_queues(text, &waiter->task->wait);
 	if (waiter->next != finding->end)
-		text_add(text, "; at the %send of the chain, ", doubt);
+		text_add(text, "; at the %send of the chain, ",
+			 chain_is_inferred(waiter) ? "probable " : "");
 	else if (kind == WAIT_PIPE || kind == WAIT_SOCKET)
 		text_add(text, "; at its other end, ");
 	else if (kind == WAIT_JOIN || kind == WAIT_CHILD)
@@ -278,7 +278,8 @@ static void add_chain(struct text *text, const struct verdict *verdict,
 	else if (waiter->task->wait.is_for_result)
 		text_add(text, "; meanwhile ");
 	else
-		text_add(text, "; its %sholder ", doubt);
+		text_add(text, "; its %sholder ",
+			 waiter->task->wait.evidence == EVIDENCE_INFERRED ? "probable " : "");
 	if (!finding->end->task->thread)
 		add_noun(text, finding->end);
 	add_doing(text, verdict, finding->end);
