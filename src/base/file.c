@@ -75,10 +75,14 @@ int file_open_regular(int dir, const char *path)
 char *file_read_all(int dir, const char *path, size_t limit, size_t *size)
 {
 	SCOPED(fd_drop) int fd = file_open_regular(dir, path);
+
+	return fd < 0 ? NULL : file_read_rest(fd, limit, size);
+}
+
+char *file_read_rest(int fd, size_t limit, size_t *size)
+{
 	SCOPED(vector_drop) VECTOR(char) text = { 0 };
 
-	if (fd < 0)
-		return NULL;
 	for (ssize_t got = 1; got > 0; text.count += (size_t)got) {
 		if (text.count > limit) {
 			errno = EFBIG;

@@ -30,6 +30,8 @@ int file_open_regular(int dir, const char *path);
  * errno on failure, which is EFBIG past limit bytes. size may be NULL.
  */
 char *file_read_all(int dir, const char *path, size_t limit, size_t *size);
+/* The same for a file that is open already. */
+char *file_read_rest(int fd, size_t limit, size_t *size);
 
 /* A short /proc file in one read, NUL-terminated. Gives its length, or -1 with errno. */
 ssize_t file_read_short(int dir, const char *path, char *buffer, size_t capacity);

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "cli/interrupt.h"
 #include "cli/session.h"
+#include "targets/live/family.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -70,7 +71,8 @@ static void read_main_thread(const char *name, char *text, size_t capacity)
 /* The process whose file in /proc the main thread sleeps in a read of, or 0. */
 static pid_t find_process_being_read(void)
 {
-	static const char prefix[] = "/proc/", label[] = "\nTgid:";
+	static const char prefix[] = "/proc/";
+	struct kinship kin;
 	char text[256], path[64], *rest;
 
 	read_main_thread("syscall", text, sizeof(text));
@@ -85,10 +87,7 @@ static pid_t find_process_being_read(void)
 
 	if (!file || strncmp(file, prefix, strlen(prefix)) != 0)
 		return 0;
-	/* Not family_read, which opens through /proc/self/fd: those are not this thread's. */
-	snprintf(path, sizeof(path), "/proc/%ld/status", strtol(file + strlen(prefix), NULL, 10));
-	rest = file_read_short(AT_FDCWD, path, text, sizeof(text)) > 0 ? strstr(text, label) : NULL;
-	return rest ? (pid_t)strtol(rest + strlen(label), NULL, 10) : 0;
+	return family_read((pid_t)strtol(file + strlen(prefix), NULL, 10), &kin) ? kin.pid : 0;
 }
 
 static bool has_others_waiting(void)

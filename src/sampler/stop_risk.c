@@ -4,14 +4,12 @@
 #include "base/duration.h"
 #include "base/file.h"
 #include "base/names.h"
+#include "targets/live/proc_file.h"
 
 #include <limits.h>
 
 #define JUDGE_EVERY_NS (250 * NS_PER_MS)
 #define WRITER_MEMORY_NS NS_PER_S
-
-/* utime's place among the fields of stat that follow the name. */
-#define FIELDS_BEFORE_UTIME 11
 
 /* Whether a signal would end the call with only part of its work done. */
 static bool is_divisible(const struct system_call *call, const struct arch *arch)
@@ -44,6 +42,7 @@ static uint64_t number_after(const char *text, const char *label)
 static bool judge(struct stop_risk *risk, int tasks, pid_t tid)
 {
 	struct stop_risk before = *risk;
+	struct proc_stat stat;
 	char path[32], text[1024];
 
 	snprintf(path, sizeof(path), "%d/io", tid);
@@ -51,17 +50,10 @@ static bool judge(struct stop_risk *risk, int tasks, pid_t tid)
 	risk->bytes_written = number_after(text, "wchar:");
 	risk->writes = number_after(text, "syscw:");
 
-	snprintf(path, sizeof(path), "%d/stat", tid);
-	file_read_short(tasks, path, text, sizeof(text));
-
-	char *field = strrchr(text, ')');
-
-	for (int i = 0; field && i <= FIELDS_BEFORE_UTIME; i++)
-		field = strchr(field + 1, ' ');
-	if (!field)
+	if (!proc_stat_read(tasks, tid, &stat))
 		return false;
-	risk->user_ticks = strtoull(field, &field, 10);
-	risk->system_ticks = strtoull(field, NULL, 10);
+	risk->user_ticks = proc_stat_number(&stat, STAT_USER_TIME);
+	risk->system_ticks = proc_stat_number(&stat, STAT_SYSTEM_TIME);
 
 	return risk->system_ticks - before.system_ticks >= risk->user_ticks - before.user_ticks &&
 	       risk->bytes_written - before.bytes_written >

@@ -3,13 +3,13 @@
 
 #include "base/file.h"
 #include "base/vector.h"
+#include "targets/live/proc_file.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
 
-#define STATUS_SIZE_MAX (1 << 20)
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* Only a thread that runs earns these, and the last three are the C libraries' own. */
@@ -20,15 +20,13 @@
 
 enum handlers handlers_read(pid_t pid)
 {
-	static const char label[] = "\nSigCgt:";
 	SCOPED(memory_drop) char *path = xasprintf("/proc/%d/status", pid);
-	SCOPED(memory_drop) char *status = file_read_all(AT_FDCWD, path, STATUS_SIZE_MAX, NULL);
-	const char *line = status ? strstr(status, label) : NULL;
+	SCOPED(memory_drop) char *status = proc_read(AT_FDCWD, path);
+	const char *caught = proc_status_field(status, "SigCgt");
 
-	if (!line)
+	if (!*caught)
 		return HANDLERS_UNKNOWN;
-	return strtoull(line + strlen(label), NULL, 16) & ~SIGNALS_FROM_WITHIN ? HANDLERS_SOME
-									       : HANDLERS_NONE;
+	return strtoull(caught, NULL, 16) & ~SIGNALS_FROM_WITHIN ? HANDLERS_SOME : HANDLERS_NONE;
 }
 
 void networks_release(struct networks *networks)

@@ -6,12 +6,12 @@
 
 #include "base/duration.h"
 #include "base/file.h"
+#include "targets/live/proc_file.h"
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 
-#define STAT_PROCESSOR 39 /* its field in a stat file */
 /* A real-time thread may keep a CPU from us for good. */
 #define VISIT_MAX_NS (100 * NS_PER_MS)
 #define OFFSET_LASTS_NS NS_PER_S
@@ -100,29 +100,24 @@ static const struct offset *offset_of(int cpu)
 }
 
 /* -1 if unknown. */
-static int read_last_cpu(const char *path)
+static int read_last_cpu(pid_t tid)
 {
-	char text[1024];
-	const char *field =
-		file_read_short(AT_FDCWD, path, text, sizeof(text)) > 0 ? strrchr(text, ')') : NULL;
-
-	for (int number = 2; field && number < STAT_PROCESSOR; number++)
-		field = strchr(field + 1, ' ');
-
-	long cpu = field ? strtol(field, NULL, 10) : -1;
+	struct proc_stat stat;
+	uint64_t cpu = proc_stat_read(AT_FDCWD, tid, &stat)
+			       ? proc_stat_number(&stat, STAT_PROCESSOR)
+			       : CPU_SETSIZE;
 
 	return cpu < CPU_SETSIZE ? (int)cpu : -1;
 }
 
 static uint64_t read_age(pid_t pid, pid_t tid)
 {
-	char sched[64], stat[64];
+	char sched[64];
 
 	snprintf(sched, sizeof(sched), "/proc/%d/task/%d/sched", pid, tid);
-	snprintf(stat, sizeof(stat), "/proc/%d/task/%d/stat", pid, tid);
 
 	uint64_t now = clock_now(), last_run = read_last_run(sched);
-	int cpu = last_run ? read_last_cpu(stat) : -1;
+	int cpu = last_run ? read_last_cpu(tid) : -1;
 	const struct offset *offset = cpu >= 0 ? offset_of(cpu) : NULL;
 
 	/* Had it run between the two files, the time and the CPU might not belong together. */

@@ -101,7 +101,7 @@ static bool is_blocking(const struct process *process, pid_t tid, int fd)
 
 	snprintf(name, sizeof(name), "fdinfo/%d", fd);
 	process_read_task_file(process, tid, name, text, sizeof(text));
-	return !(strtoul(process_status_field(text, "flags"), NULL, 8) & O_NONBLOCK);
+	return !(strtoul(proc_status_field(text, "flags"), NULL, 8) & O_NONBLOCK);
 }
 
 static bool is_endless_device(const struct process *process, pid_t tid, int fd)

@@ -3,21 +3,19 @@
 
 #include "base/duration.h"
 #include "base/file.h"
+#include "targets/live/proc_file.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <time.h>
 
-#define PROC_FILE_MAX ((size_t)64 << 20)
-#define STAT_START_TIME 22 /* its field in /proc/PID/stat */
-
-static char *read_proc(pid_t id, const char *name)
+static char *read_thread_file(pid_t id, const char *name)
 {
 	char path[80];
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", id, id, name);
-	return file_read_all(AT_FDCWD, path, PROC_FILE_MAX, NULL);
+	return proc_read(AT_FDCWD, path);
 }
 
 /* The last number on a line of `status`: where there are several, the innermost namespace's. */
@@ -34,7 +32,7 @@ static long last_number(const char *status, const char *label)
 
 bool family_read(pid_t tid, struct kinship *out)
 {
-	SCOPED(memory_drop) char *status = read_proc(tid, "status");
+	SCOPED(memory_drop) char *status = read_thread_file(tid, "status");
 
 	if (!status)
 		return false;
@@ -52,16 +50,13 @@ bool family_read(pid_t tid, struct kinship *out)
 
 double family_start_time(pid_t pid)
 {
-	SCOPED(memory_drop) char *stat = read_proc(pid, "stat");
-	const char *field = stat ? strrchr(stat, ')') : NULL;
+	struct proc_stat stat;
 	struct timespec uptime;
 
-	for (int number = 2; field && number < STAT_START_TIME; number++)
-		field = strchr(field + 1, ' ');
-	if (!field || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
+	if (!proc_stat_read(AT_FDCWD, pid, &stat) || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
 		return 0;
 	return clock_wall_seconds() - (double)uptime.tv_sec - 1 +
-	       strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK);
+	       (double)proc_stat_number(&stat, STAT_START_TIME) / (double)sysconf(_SC_CLK_TCK);
 }
 
 static void list_numbered(const char *path, struct tid_list *ids)
@@ -94,7 +89,7 @@ void family_threads(pid_t pid, struct tid_list *tids)
 
 void family_children_of_thread(pid_t tid, struct tid_list *pids)
 {
-	SCOPED(memory_drop) char *children = read_proc(tid, "children");
+	SCOPED(memory_drop) char *children = read_thread_file(tid, "children");
 	char *at = children;
 
 	for (long pid; at && (pid = strtol(at, &at, 10)) > 0;)
@@ -140,7 +135,7 @@ static enum sharer_search search_process(pid_t pid, uint64_t inode, pid_t inner_
 	*tid = family_find_thread(pid, inner_id);
 	if (!*tid || !family_read(*tid, &kin) || kin.has_ended)
 		return SHARER_GONE;
-	SCOPED(memory_drop) char *maps = read_proc(*tid, "maps");
+	SCOPED(memory_drop) char *maps = read_thread_file(*tid, "maps");
 
 	if (!maps)
 		return errno == EACCES || errno == EPERM ? SHARER_UNKNOWN : SHARER_GONE;

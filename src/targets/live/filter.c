@@ -17,7 +17,7 @@ bool process_has_filter(const struct process *process, pid_t tid)
 	char status[8192];
 
 	process_read_task_file(process, tid, "status", status, sizeof(status));
-	return strtol(process_status_field(status, "Seccomp"), NULL, 10) == SECCOMP_MODE_FILTER;
+	return strtol(proc_status_field(status, "Seccomp"), NULL, 10) == SECCOMP_MODE_FILTER;
 }
 
 static bool resumes_by_restart_syscall(const struct arch *arch, const struct system_call *call)

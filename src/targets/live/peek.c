@@ -11,8 +11,6 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-/* A leaf function may keep its variables this far below sp. */
-
 /* How often to start again with a thread that woke while it was being read. */
 #define ATTEMPTS 3
 
@@ -52,9 +50,8 @@ static bool counters_read(const struct counters *counters, struct run_token *tok
 	if (process_read_task_file(counters->process, counters->tid, "status", text, sizeof(text)) <
 	    0)
 		return false;
-	token->switches =
-		strtoull(process_status_field(text, "voluntary_ctxt_switches"), NULL, 10) +
-		strtoull(process_status_field(text, "nonvoluntary_ctxt_switches"), NULL, 10);
+	token->switches = strtoull(proc_status_field(text, "voluntary_ctxt_switches"), NULL, 10) +
+			  strtoull(proc_status_field(text, "nonvoluntary_ctxt_switches"), NULL, 10);
 	return true;
 }
 
@@ -75,47 +72,22 @@ bool process_has_run(struct target *t, const struct thread_snapshot *thread)
 	return counters_moved(&counters, &thread->token);
 }
 
-static enum thread_state state_for_letter(char letter)
-{
-	switch (letter) {
-	case 'R':
-		return THREAD_RUNNING;
-	case 'D':
-		return THREAD_DISK;
-	case 'T':
-	case 't':
-		return THREAD_STOPPED;
-	case 'Z':
-	case 'X':
-		return THREAD_ZOMBIE;
-	default:
-		return THREAD_SLEEPING;
-	}
-}
-
-/* "TID (NAME) STATE ...", where the name may hold anything. */
 static bool read_name_and_state(const struct process *process, struct thread_snapshot *thread)
 {
-	char text[128];
-	ssize_t size = process_read_task_file(process, thread->tid, "stat", text, sizeof(text));
-	const char *open = strchr(text, '('), *close = strrchr(text, ')');
+	struct proc_stat stat;
 
-	if (size <= 0 || !open || !close || close < open || close + 2 >= text + size)
+	if (!proc_stat_read(process->tasks, thread->tid, &stat))
 		return false;
-
-	size_t length = MIN((size_t)(close - open - 1), sizeof(thread->name) - 1);
-
-	memcpy(thread->name, open + 1, length);
-	thread->name[length] = '\0';
-	thread->state = state_for_letter(close[2]);
+	memcpy(thread->name, stat.name, strlen(stat.name) + 1);
+	thread->state = stat.state;
 	return true;
 }
 
 enum thread_state process_thread_state(const struct process *process, pid_t tid)
 {
-	struct thread_snapshot thread = { .tid = tid };
+	struct proc_stat stat;
 
-	return read_name_and_state(process, &thread) ? thread.state : THREAD_ZOMBIE;
+	return proc_stat_read(process->tasks, tid, &stat) ? stat.state : THREAD_ZOMBIE;
 }
 
 /* "NUMBER ARG*6 SP PC" in a call, "-1 SP PC" outside one, or "running". */

@@ -17,13 +17,7 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#define MAPS_SIZE_MAX (1U << 30)
-#define STATUS_SIZE_MAX (1U << 20)
 #define AUXV_SIZE_MAX 4096
-
-/* The flags of stat, and PF_KTHREAD among them. Older kernels have no such line in status. */
-#define FIELDS_BEFORE_FLAGS 6
-#define FLAG_KERNEL_THREAD 0x200000
 
 /* A refresh or a listing this soon after opening would only repeat its work. */
 #define JUST_OPENED_NS (10 * NS_PER_MS)
@@ -47,31 +41,6 @@ ssize_t process_read_task_file(const struct process *process, pid_t tid, const c
 			       char *buffer, size_t capacity)
 {
 	return file_read_short(process->tasks, task_path(tid, name).text, buffer, capacity);
-}
-
-const char *process_status_field(const char *status, const char *field)
-{
-	size_t length = strlen(field);
-
-	for (const char *line = status; line; line = strchr(line, '\n')) {
-		line += *line == '\n';
-		if (strncmp(line, field, length) == 0 && line[length] == ':')
-			return line + length + 1;
-	}
-	return "";
-}
-
-uint64_t process_stat_field(int tasks, pid_t tid, unsigned fields_before)
-{
-	char text[1024];
-
-	file_read_short(tasks, task_path(tid, "stat").text, text, sizeof(text));
-
-	const char *field = strrchr(text, ')');
-
-	for (unsigned i = 0; field && i <= fields_before; i++)
-		field = strchr(field + 1, ' ');
-	return field ? strtoull(field, NULL, 10) : 0;
 }
 
 static struct error *has_exited(pid_t pid)
@@ -171,9 +140,7 @@ static int read_image_through(struct process *process, pid_t tid)
 			       ? ESRCH
 			       : failure;
 
-	SCOPED(memory_drop)
-	char *maps =
-		file_read_all(process->tasks, task_path(tid, "maps").text, MAPS_SIZE_MAX, NULL);
+	SCOPED(memory_drop) char *maps = proc_read(process->tasks, task_path(tid, "maps").text);
 
 	if (!maps || !*maps)
 		return maps || errno == ENOENT ? ESRCH : errno;
@@ -360,7 +327,7 @@ static const struct target_ops process_ops = {
 static struct error *find_process(pid_t id, pid_t *pid, long *threads)
 {
 	SCOPED(memory_drop) char *path = xasprintf("/proc/%d/status", id);
-	SCOPED(memory_drop) char *status = file_read_all(AT_FDCWD, path, STATUS_SIZE_MAX, NULL);
+	SCOPED(memory_drop) char *status = proc_read(AT_FDCWD, path);
 
 	if (!status && id > 0 && (kill(id, 0) == 0 || errno == EPERM))
 		return error_new(ERROR_PERMISSION,
@@ -372,8 +339,8 @@ static struct error *find_process(pid_t id, pid_t *pid, long *threads)
 			ERROR_NOT_FOUND,
 			"no such process: %d; check the pid with ps, or write ./%d for a file", id,
 			id);
-	*pid = (pid_t)strtol(process_status_field(status, "Tgid"), NULL, 10);
-	*threads = strtol(process_status_field(status, "Threads"), NULL, 10);
+	*pid = (pid_t)strtol(proc_status_field(status, "Tgid"), NULL, 10);
+	*threads = strtol(proc_status_field(status, "Threads"), NULL, 10);
 	if (*pid == getpid())
 		return error_new(ERROR_UNSUPPORTED, "process %d is this sonde; give another", id);
 	return NULL;
@@ -385,6 +352,20 @@ static void *list_first_threads(void *context)
 
 	read_thread_list(process, &process->first_threads);
 	return NULL;
+}
+
+/* A kernel thread has no mappings, and so looks like a process that has exited. */
+static struct error *explain_failure(const struct process *process, struct error *err)
+{
+	pid_t pid = process->target.info.pid;
+	struct proc_stat stat;
+
+	if (!proc_stat_read(process->tasks, pid, &stat) || !proc_stat_is_kernel_thread(&stat))
+		return err;
+	error_free(err);
+	return error_new(ERROR_UNSUPPORTED,
+			 "%d is a kernel thread, with no user stack; read /proc/%d/stack", pid,
+			 pid);
 }
 
 struct error *process_open(pid_t pid, const struct target_context *context, struct target **out)
@@ -410,10 +391,6 @@ struct error *process_open(pid_t pid, const struct target_context *context, stru
 	process->tasks = file_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 	if (process->tasks < 0)
 		return errno == ENOENT ? has_exited(pid) : process_explain_refusal(pid);
-	if (process_stat_field(process->tasks, pid, FIELDS_BEFORE_FLAGS) & FLAG_KERNEL_THREAD)
-		return error_new(ERROR_UNSUPPORTED,
-				 "%d is a kernel thread, with no user stack; read /proc/%d/stack",
-				 pid, pid);
 
 	pthread_t lister;
 	bool has_lister =
@@ -423,7 +400,7 @@ struct error *process_open(pid_t pid, const struct target_context *context, stru
 	if (has_lister)
 		pthread_join(lister, NULL);
 	if (err)
-		return err;
+		return explain_failure(process, err);
 	process->opened_at = clock_now();
 	*out = TAKE(t);
 	return NULL;

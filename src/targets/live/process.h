@@ -2,6 +2,7 @@
 #pragma once
 
 #include "targets/target.h"
+#include "targets/live/proc_file.h"
 
 struct process {
 	struct target target;
@@ -23,12 +24,6 @@ static inline struct process *process_of(struct target *t)
 /* A short file of /proc/PID/task/TID, as file_read_short gives it. */
 ssize_t process_read_task_file(const struct process *process, pid_t tid, const char *name,
 			       char *buffer, size_t capacity);
-
-/* The text after "FIELD:" in the contents of a status file, or "". */
-const char *process_status_field(const char *status, const char *field);
-
-/* The number in a thread's stat that so many fields precede, counted from its state; or 0. */
-uint64_t process_stat_field(int tasks, pid_t tid, unsigned fields_before);
 
 void process_read_auxv_from_stack(struct process *process);
 

@@ -7,12 +7,10 @@
 #include <linux/capability.h>
 #include <sys/stat.h>
 
-#define STATUS_SIZE_MAX (1U << 20)
-
 /* The first of the real, effective and saved ids in a status field that isn't ours; else ours. */
 static unsigned long foreign_id(const char *status, const char *field, unsigned long ours)
 {
-	char *at = (char *)process_status_field(status, field);
+	char *at = (char *)proc_status_field(status, field);
 
 	for (int i = 0; i < 3 && *at; i++) {
 		unsigned long id = strtoul(at, &at, 10);
@@ -25,7 +23,7 @@ static unsigned long foreign_id(const char *status, const char *field, unsigned 
 
 static uint64_t capabilities(const char *status, const char *set)
 {
-	return strtoull(process_status_field(status, set), NULL, 16);
+	return strtoull(proc_status_field(status, set), NULL, 16);
 }
 
 static long yama_scope(void)
@@ -38,10 +36,8 @@ static long yama_scope(void)
 
 static char *find_rule(const char *status_path)
 {
-	SCOPED(memory_drop)
-	char *theirs = file_read_all(AT_FDCWD, status_path, STATUS_SIZE_MAX, NULL);
-	SCOPED(memory_drop)
-	char *ours = file_read_all(AT_FDCWD, "/proc/self/status", STATUS_SIZE_MAX, NULL);
+	SCOPED(memory_drop) char *theirs = proc_read(AT_FDCWD, status_path);
+	SCOPED(memory_drop) char *ours = proc_read(AT_FDCWD, "/proc/self/status");
 	const char *remedy = geteuid() == 0
 				     ? "give sonde CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)"
 				     : "run sonde with sudo";

@@ -2,9 +2,9 @@
 #include "targets/live/sample.h"
 
 #include "base/duration.h"
-#include "base/file.h"
 #include "targets/perf/event.h"
 #include "targets/tenancy.h"
+#include "targets/live/proc_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -71,14 +71,9 @@ static bool take_sample(struct batch *batch, struct armed *armed)
 
 static bool is_runnable(pid_t tid)
 {
-	char path[64], text[128];
+	struct proc_stat stat;
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", tid, tid);
-	file_read_short(AT_FDCWD, path, text, sizeof(text));
-
-	const char *name_end = strrchr(text, ')');
-
-	return name_end && strncmp(name_end, ") R", 3) == 0;
+	return proc_stat_read(AT_FDCWD, tid, &stat) && stat.state == THREAD_RUNNING;
 }
 
 /* Waits a moment, then disarms the threads that have answered or never will. */

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "targets/live/family.h"
+#include "targets/live/proc_file.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -10,28 +11,7 @@
 #include <sys/vfs.h>
 
 #define KERNEL_NAME_MAX 15
-#define STAT_FLAGS 9 /* its field in /proc/PID/stat */
-#define PF_KTHREAD 0x00200000
 #define LIST_SIZE_MAX ((size_t)64 << 20)
-
-/* False if it is gone, or is one of the kernel's threads. */
-static bool read_name(pid_t pid, char name[THREAD_NAME_SIZE])
-{
-	char path[32], stat[256];
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	if (file_read_short(AT_FDCWD, path, stat, sizeof(stat)) <= 0)
-		return false;
-
-	const char *open = strchr(stat, '('), *field = strrchr(stat, ')');
-
-	if (!open || !field)
-		return false;
-	snprintf(name, THREAD_NAME_SIZE, "%.*s", (int)(field - open - 1), open + 1);
-	for (int number = 2; field && number < STAT_FLAGS; number++)
-		field = strchr(field + 1, ' ');
-	return field && !(strtoul(field, NULL, 10) & PF_KTHREAD);
-}
 
 /* The kernel cuts a name short. The program's file tells the rest, unless it is an interpreter. */
 static bool has_long_name(pid_t pid, const char *cut_name, const char *glob)
@@ -42,10 +22,7 @@ static bool has_long_name(pid_t pid, const char *cut_name, const char *glob)
 	if (!program || strncmp(lbasename(program), cut_name, KERNEL_NAME_MAX) != 0)
 		return strncmp(glob, cut_name, KERNEL_NAME_MAX) == 0;
 
-	char *mark = strstr(program, DELETED_SUFFIX);
-
-	if (mark && strcmp(mark, DELETED_SUFFIX) == 0)
-		*mark = '\0';
+	path_cut_deleted(program);
 	return fnmatch(glob, lbasename(program), 0) == 0;
 }
 
@@ -126,7 +103,7 @@ static bool is_within(const char *path, const char *wanted)
 static bool is_in_cgroup(pid_t pid, const char *const *cgroups)
 {
 	SCOPED(memory_drop) char *file = xasprintf("/proc/%d/cgroup", pid);
-	SCOPED(memory_drop) char *lines = file_read_all(AT_FDCWD, file, LIST_SIZE_MAX, NULL);
+	SCOPED(memory_drop) char *lines = proc_read(AT_FDCWD, file);
 	char *rest = lines;
 
 	for (const char *line; (line = strsep(&rest, "\n"));) {
@@ -143,7 +120,7 @@ void process_search_run(const struct process_search *search, struct tid_list *pi
 {
 	SCOPED(vector_drop) struct tid_list candidates = { 0 };
 	SCOPED(map_free) struct map members = { 0 };
-	char name[THREAD_NAME_SIZE];
+	struct proc_stat stat;
 
 	if (process_search_is_empty(search))
 		return;
@@ -152,8 +129,9 @@ void process_search_run(const struct process_search *search, struct tid_list *pi
 			add_members(*cgroup, &members);
 	family_all_processes(&candidates);
 	vector_each(pid, &candidates)
-		if (*pid != getpid() && read_name(*pid, name) &&
-		    (search->all || has_name(*pid, name, search->names) ||
+		if (*pid != getpid() && proc_stat_read(AT_FDCWD, *pid, &stat) &&
+		    !proc_stat_is_kernel_thread(&stat) &&
+		    (search->all || has_name(*pid, stat.name, search->names) ||
 		     map_find_u64(&members, (uint64_t)*pid) ||
 		     (search->cgroups && is_in_cgroup(*pid, search->cgroups))))
 			vector_push(pids, *pid);

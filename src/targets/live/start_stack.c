@@ -3,17 +3,18 @@
 
 #include <elf.h>
 
-/* startstack's place among the fields of stat that follow the name. */
-#define FIELDS_BEFORE_START_STACK 25
 #define POINTERS_MAX (1U << 20)
 #define AUXV_WORDS_MAX 256
 
 void process_read_auxv_from_stack(struct process *process)
 {
 	struct target *t = &process->target;
-	uint64_t size = t->info.arch->word_size,
-		 at = process_stat_field(process->tasks, process->living_tid,
-					 FIELDS_BEFORE_START_STACK);
+	struct proc_stat stat;
+
+	if (!proc_stat_read(process->tasks, process->living_tid, &stat))
+		return;
+
+	uint64_t size = t->info.arch->word_size, at = proc_stat_number(&stat, STAT_START_STACK);
 	uint64_t count, word = 1;
 
 	/* The count of arguments, their pointers and a zero; then the environment's and a zero. */

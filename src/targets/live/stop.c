@@ -383,7 +383,7 @@ static void warn_of_refusal(const struct stopper *stopper)
 	process_read_task_file(stopper->process, stopper->refused_tid, "status", status,
 			       sizeof(status));
 
-	long tracer = strtol(process_status_field(status, "TracerPid"), NULL, 10);
+	long tracer = strtol(proc_status_field(status, "TracerPid"), NULL, 10);
 
 	if (tracer)
 		warnings_add(t->warnings, WARNING_CANNOT_STOP,
