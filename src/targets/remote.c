@@ -1,7 +1,8 @@
 /* Reading a target through a cache of pages. */
 #include "targets/remote.h"
 
-#define PAGE_BYTES 4096
+#include "targets/pages.h"
+
 #define PAGES_MAX 8192
 
 struct page {

@@ -200,11 +200,6 @@ uint64_t image_anchor(const struct image *image, const char *name)
 	return symbol.address + image->bias;
 }
 
-static size_t read_for_module(void *context, uint64_t address, void *buffer, size_t size)
-{
-	return target_read_some(context, address, buffer, size);
-}
-
 /* Whether memory shows that the mapped file is something other than an ELF image. */
 static bool is_data_file(struct target *t, const struct mapping *first)
 {
@@ -228,7 +223,7 @@ void target_load_image(struct target *t, struct image *image, struct module_orig
 	origin.path_is_stale |= first->deleted;
 	if (has_headers) {
 		origin.build_id = headers.build_id.size ? headers.build_id : origin.build_id;
-		origin.read = read_for_module;
+		origin.read = target_read_callback;
 		origin.context = t;
 		origin.start = first->start;
 	}

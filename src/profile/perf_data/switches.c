@@ -11,7 +11,7 @@ static void enter(struct recorded_thread *thread, uint64_t time, enum activity a
 	thread->stack_at_switch = NULL;
 }
 
-static void book(struct tasks *tasks, struct recorded_thread *thread, uint64_t time)
+static void add_span_until(struct tasks *tasks, struct recorded_thread *thread, uint64_t time)
 {
 	/* Thread 0 stands for a CPU with nothing to do, and -1 for a thread that is gone. */
 	if (thread->life != LIFE_KNOWN || time <= thread->since || thread->tid <= 0 ||
@@ -50,7 +50,7 @@ void switches_add(struct tasks *tasks, struct recorded_thread *thread, uint64_t 
 		enter(thread, 0, goes_in ? ACTIVITY_ASLEEP : ACTIVITY_ON_CPU, NULL);
 	/* Two switches the same way have lost one between them, and that time is left out. */
 	if (goes_in != (thread->activity == ACTIVITY_ON_CPU))
-		book(tasks, thread, time);
+		add_span_until(tasks, thread, time);
 	if (goes_in)
 		enter(thread, time, ACTIVITY_ON_CPU, NULL);
 	else
@@ -60,6 +60,6 @@ void switches_add(struct tasks *tasks, struct recorded_thread *thread, uint64_t 
 
 void switches_end(struct tasks *tasks, struct recorded_thread *thread, uint64_t time)
 {
-	book(tasks, thread, time);
+	add_span_until(tasks, thread, time);
 	thread->life = LIFE_OVER;
 }

@@ -49,7 +49,7 @@ struct stopper {
 	struct thread_snapshot *const *threads;
 	size_t count;
 	VECTOR(struct tracee) tracees;
-	VECTOR(struct tracee) sleepers; /* those left asleep instead */
+	VECTOR(struct tracee) left_asleep;
 	size_t first_pending;
 	int refusal; /* the errno of a PTRACE_SEIZE */
 	pid_t refused_tid;
@@ -68,8 +68,8 @@ static struct stack_extent extent_of(const struct stopper *stopper)
 	return (struct stack_extent){ .limit = stopper->request->stack_limit };
 }
 
-/* Where a failed call can't be restarted, a thread that sleeps in one is read as it lies. */
-static bool must_sleep_on(struct stopper *stopper, struct thread_snapshot *thread)
+/* Where a failed call can't be restarted, a thread that sleeps in one is read without a stop. */
+static bool must_be_left_asleep(struct stopper *stopper, struct thread_snapshot *thread)
 {
 	struct process *process = stopper->process;
 
@@ -89,8 +89,8 @@ static void ask_to_stop(struct stopper *stopper, struct tracee tracee)
 
 	if (thread->gone || thread->state == THREAD_ZOMBIE || thread->state == THREAD_DISK)
 		return;
-	if (must_sleep_on(stopper, thread)) {
-		vector_push(&stopper->sleepers, tracee);
+	if (must_be_left_asleep(stopper, thread)) {
+		vector_push(&stopper->left_asleep, tracee);
 		return;
 	}
 	if (!stopper->request->together && !stopper->process->target.takes_stop_risks &&
@@ -311,16 +311,16 @@ static bool ask_latecomers(struct stopper *stopper, struct map *seen)
 	return latecomers->count > before;
 }
 
-/* Deals afresh with the sleepers that have run since they were read. False if there were none. */
-static bool ask_wakers(struct stopper *stopper)
+/* Deals afresh with those left asleep. False if none of them has run since it was read. */
+static bool ask_those_left_asleep(struct stopper *stopper)
 {
-	SCOPED(vector_drop) typeof(stopper->sleepers) sleepers = stopper->sleepers;
+	SCOPED(vector_drop) typeof(stopper->left_asleep) earlier = stopper->left_asleep;
 	bool any = false;
 
-	stopper->sleepers = (typeof(sleepers)){ 0 };
-	vector_each(sleeper, &sleepers) {
-		any |= process_has_run(&stopper->process->target, snapshot_of(sleeper));
-		ask_to_stop(stopper, *sleeper);
+	stopper->left_asleep = (typeof(earlier)){ 0 };
+	vector_each(tracee, &earlier) {
+		any |= process_has_run(&stopper->process->target, snapshot_of(tracee));
+		ask_to_stop(stopper, *tracee);
 	}
 	return any;
 }
@@ -335,7 +335,7 @@ static void stop_together(struct stopper *stopper)
 	}
 	await_stops(stopper, DEADLINE_NEVER);
 	for (int listing = 0; listing < LISTINGS_MAX; listing++) {
-		bool changed = ask_wakers(stopper);
+		bool changed = ask_those_left_asleep(stopper);
 
 		changed |= stopper->request->latecomers && ask_latecomers(stopper, &seen);
 		await_stops(stopper, DEADLINE_NEVER);
@@ -426,7 +426,7 @@ static void stop_threads(struct stopper stopper)
 			     "--stop all takes that risk",
 			     process->target.info.pid);
 	vector_free(&stopper.tracees);
-	vector_free(&stopper.sleepers);
+	vector_free(&stopper.left_asleep);
 }
 
 void process_stop_threads(struct process *process, const struct capture_request *request,

@@ -125,9 +125,7 @@ static uint64_t number_file(struct sample_target *sample, const struct recorded_
 	vector_each(file, &sample->files)
 		if (file->inode == identity->inode && file->device == identity->device &&
 		    file->generation == identity->generation &&
-		    file->build_id.size == identity->build_id.size &&
-		    memcmp(file->build_id.bytes, identity->build_id.bytes, file->build_id.size) ==
-			    0)
+		    build_id_equal(&file->build_id, &identity->build_id))
 			return (uint64_t)(file - sample->files.items) + 1;
 	vector_push(&sample->files, *identity);
 	return sample->files.count;
