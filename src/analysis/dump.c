@@ -43,10 +43,10 @@ static uint64_t deduce_frame_pointer(const struct arch *arch, const struct trace
 {
 	if (arch->return_address != arch->pc)
 		return 0;
-	for (size_t i = 0; i + 1 < trace->registers.count; i++) {
+	for (size_t i = 0; i + 1 < trace->frames.count; i++) {
 		const struct frame *caller = &trace->frames.items[i + 1];
 
-		if (registers_has(&trace->registers.items[i], arch->fp))
+		if (trace->frames.items[i].knows_fp)
 			break;
 		if (caller->walker == WALKER_PROLOGUE || caller->walker == WALKER_SCAN)
 			return caller->sp - 2 * arch->word_size;
@@ -253,7 +253,6 @@ static struct error *replay(struct target *t, struct look_options options)
 	SCOPED(look_drop) struct look *look = NULL;
 	SCOPED(scene_release) struct scene scene = { 0 };
 
-	options.unwind.keep_registers = false;
 	options.deadline = DEADLINE_NEVER;
 	struct error *err = inspector_look(inspector, &options, &look);
 
@@ -272,7 +271,7 @@ struct error *dump_gather(struct page_log *log, const struct look_options *optio
 
 	/* A wait is told by the names of its frames, but never by their lines. */
 	how.symbols = SYMBOLS_BASIC;
-	how.unwind = (struct unwind_options){ .method = how.unwind.method, .keep_registers = true };
+	how.unwind = (struct unwind_options){ .method = how.unwind.method };
 	how.want_all_registers = true;
 	how.ages = AGES_ALL;
 	struct error *err = look_afresh(&log->target, &how, &look);
@@ -281,13 +280,18 @@ struct error *dump_gather(struct page_log *log, const struct look_options *optio
 		return err;
 	freeze(log, look);
 	log->target.saved = read_surroundings(log->live);
-	if (waits_for_others(look))
+	*cut_short = look->cut_short;
+
+	bool follows_waits = waits_for_others(look);
+
+	/* The looks that follow are as large again. */
+	look_free(TAKE(look));
+	if (follows_waits)
 		keep_outlooks(log, how);
 	err = replay(&log->target, how);
 	if (err)
 		return err;
 	keep_headers(log);
 	keep_fileless_images(log);
-	*cut_short = look->cut_short;
 	return NULL;
 }

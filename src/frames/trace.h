@@ -42,6 +42,7 @@ struct frame {
 	bool is_caller; /* pc is a return address, so the call is at pc - 1 */
 	bool is_signal; /* the kernel's signal trampoline: the next frame was interrupted */
 	bool named_by_runtime;
+	bool knows_fp; /* the walk had a value for the frame pointer here */
 };
 
 /* All that tells one frame from another when it is shown. It has no padding, so it can be a key. */

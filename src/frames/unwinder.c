@@ -189,6 +189,7 @@ static bool enter_frame(struct walk *walk, const struct caller *caller, enum wal
 		.guessed = walk->guessing,
 		.is_caller = !caller->interrupted && !site->is_planted,
 		.is_signal = site->rule && site->rule->is_signal,
+		.knows_fp = registers_has(&walk->registers, arch->fp),
 	};
 	if (walk->keep_registers)
 		vector_push(&trace->registers, walk->registers);
