@@ -312,9 +312,12 @@ void inspector_read_waits(struct inspector *inspector, struct look *look)
 	decode_waits(inspector, look);
 }
 
-static bool wants_ages(const struct target *t, const struct look_options *options)
+static bool wants_ages(const struct target *t, const struct look_options *options,
+		       const struct look *look)
 {
-	return target_is_live(t) && options->ages != AGES_NONE && options->running != RUNNING_LEAVE;
+	return target_is_live(t) && options->ages != AGES_NONE &&
+	       options->running != RUNNING_LEAVE &&
+	       (options->ages != AGES_UNSHOWN || look->threads.count > 1);
 }
 
 static void age_held_up(struct look *look)
@@ -352,7 +355,7 @@ static void list_tasks(struct inspector *inspector, const struct look_options *o
 	look->unseen_tasks = runtimes_unseen_tasks(inspector->runtimes, &look->tasks);
 	decode_waits(inspector, look);
 	look->blind_spot = inspector->target->blind_spot;
-	if (wants_ages(inspector->target, options))
+	if (wants_ages(inspector->target, options, look))
 		age_held_up(look);
 	for (size_t i = 0; i < look->tasks.count && !options->leave_peers; i++)
 		wait_find_peers(&finder, inspector->target, &look->tasks.items[i]);
@@ -406,7 +409,8 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 		gather(look, options, &set);
 	}
 	/* Ages come before any stop, which would reset them. */
-	if (wants_ages(t, options) && (options->ages == AGES_ALL || set.count <= AGES_SOME_MAX))
+	if (wants_ages(t, options, look) &&
+	    (options->ages == AGES_ALL || set.count <= AGES_SOME_MAX))
 		ages_read(t->info.pid, set.items, set.count);
 	capture_all(inspector, options, look, &set);
 	runtimes_begin(inspector->runtimes);

@@ -19,6 +19,8 @@ enum age_policy {
 	AGES_SOME, /* all in a small process, else the first of those that hold work up */
 	AGES_ALL,
 	AGES_NONE,
+	AGES_UNSHOWN, /* as SOME, but only where they may tell which of several threads holds a lock
+		       */
 };
 
 struct look_options {

@@ -6,9 +6,10 @@
 #define DYNAMIC_ENTRIES_MAX 4096
 #define LIBRARIES_MAX 10000
 #define WORDS_MAX 5
+/* DT_DEBUG comes after the names of the libraries and about a dozen other entries. */
+#define DYNAMIC_ENTRIES_AT_ONCE 32
 
 /* The public members of each structure, a word apiece. */
-enum { DYNAMIC_TAG, DYNAMIC_VALUE, DYNAMIC_WORDS };
 enum { DEBUG_VERSION, DEBUG_FIRST, DEBUG_BREAKPOINT, DEBUG_STATE, DEBUG_LOADER, DEBUG_WORDS };
 enum { LINK_BIAS, LINK_NAME, LINK_DYNAMIC, LINK_NEXT, LINK_PREVIOUS, LINK_WORDS };
 
@@ -23,17 +24,23 @@ static bool read_words(struct target *t, uint64_t address, uint64_t *words, size
 	return !c.failed;
 }
 
+/* The dynamic section is pairs of words: a tag and a value. */
 static uint64_t find_first_link(struct target *t, uint64_t dynamic)
 {
-	uint64_t entry[DYNAMIC_WORDS], debug[DEBUG_WORDS];
+	size_t word = t->info.arch->word_size, size = 2 * word * DYNAMIC_ENTRIES_AT_ONCE;
+	uint64_t entries[2 * DYNAMIC_ENTRIES_AT_ONCE], debug[DEBUG_WORDS];
+	struct cursor c = { 0 };
 
 	for (size_t i = 0; dynamic && i < DYNAMIC_ENTRIES_MAX; i++) {
-		uint64_t address = dynamic + i * DYNAMIC_WORDS * t->info.arch->word_size;
+		if (!c.left)
+			c = cursor_over(entries,
+					target_read_some(t, dynamic + 2 * word * i, entries, size));
 
-		if (!read_words(t, address, entry, DYNAMIC_WORDS) || entry[DYNAMIC_TAG] == DT_NULL)
+		uint64_t tag = cursor_uint(&c, word), value = cursor_uint(&c, word);
+
+		if (c.failed || tag == DT_NULL)
 			break;
-		if (entry[DYNAMIC_TAG] == DT_DEBUG &&
-		    read_words(t, entry[DYNAMIC_VALUE], debug, DEBUG_WORDS))
+		if (tag == DT_DEBUG && read_words(t, value, debug, DEBUG_WORDS))
 			return debug[DEBUG_FIRST];
 	}
 	return 0;

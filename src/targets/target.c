@@ -172,6 +172,14 @@ void target_note_blind_spot(struct target *t, enum warning_code code, const char
 	};
 }
 
+void target_set_auxv(struct target *t, const void *bytes, size_t size)
+{
+	size = MIN(size, AUXV_BYTES_MAX);
+	vector_free(&t->auxv);
+	t->auxv.items = size ? xmemdup(bytes, size, size) : NULL;
+	t->auxv.count = t->auxv.capacity = size;
+}
+
 uint64_t target_auxv(const struct target *t, uint64_t type)
 {
 	struct cursor entries = cursor_over(t->auxv.items, t->auxv.count);

@@ -179,6 +179,10 @@ void target_listeners(const struct target *t, struct networks *networks, struct 
 void target_note_blind_spot(struct target *t, enum warning_code code, const char *fmt, ...)
 	PRINTF(3, 4);
 
+#define AUXV_BYTES_MAX 4096
+
+/* Keeps a copy of the auxiliary vector. */
+void target_set_auxv(struct target *t, const void *bytes, size_t size);
 /* An entry of the auxiliary vector, or 0. */
 uint64_t target_auxv(const struct target *t, uint64_t type);
 

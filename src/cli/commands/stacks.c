@@ -92,6 +92,7 @@ static struct error *run_together(struct session *session, const struct argument
 	struct look_options options = session_look_options(session, args);
 	SCOPED(crowd_release) struct crowd crowd = { 0 };
 
+	options.ages = AGES_UNSHOWN;
 	crowd_look(session, roster, &options, &crowd);
 	if (crowd.looks.count)
 		stacks_print_across(&session->out, &crowd.looks,

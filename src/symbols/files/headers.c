@@ -3,6 +3,8 @@
 
 #define SEGMENTS_MAX 1024
 #define PAGE_LEAST 4096
+/* As a rule, this much holds an image's headers and its build id. */
+#define HEAD_BYTES 1024
 
 GElf_Phdr headers_decode_segment(struct cursor *c, size_t word)
 {
@@ -46,10 +48,37 @@ bool headers_decode_file(struct cursor bytes, GElf_Ehdr *out)
 	return !bytes.failed;
 }
 
-bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct headers *out)
+/* The start of an image, read at once: each read of a live process is a system call. */
+struct head {
+	read_memory_fn *read;
+	void *context;
+	uint64_t start;
+	size_t size;
+	uint8_t bytes[HEAD_BYTES];
+};
+
+static void head_fill(struct head *head, read_memory_fn *read, void *context, uint64_t start)
 {
-	uint8_t raw[sizeof(Elf64_Ehdr)];
-	struct cursor c = cursor_over(raw, read(context, start, raw, sizeof(raw)));
+	head->read = read;
+	head->context = context;
+	head->start = start;
+	head->size = read(context, start, head->bytes, sizeof(head->bytes));
+}
+
+static size_t head_read(const struct head *head, uint64_t address, void *buffer, size_t size)
+{
+	uint64_t offset = address - head->start;
+
+	if (offset >= head->size || size > head->size - offset)
+		return head->read(head->context, address, buffer, size);
+	memcpy(buffer, head->bytes + offset, size);
+	return size;
+}
+
+static bool decode_headers(const struct head *head, struct headers *out)
+{
+	const uint8_t *raw = head->bytes;
+	struct cursor c = cursor_over(raw, head->size);
 	GElf_Ehdr file;
 
 	if (!headers_decode_file(c, &file) || raw[EI_DATA] != ELFDATA2LSB ||
@@ -71,12 +100,20 @@ bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct he
 	size_t size = (size_t)file.e_phnum * file.e_phentsize;
 	SCOPED(memory_drop) void *table = xmalloc(size);
 
-	if (read(context, start + file.e_phoff, table, size) != size)
+	if (head_read(head, head->start + file.e_phoff, table, size) != size)
 		return false;
 	for (c = cursor_over(table, size); c.left;)
 		vector_push(&headers.segments, headers_decode_segment(&c, word));
 	*out = headers;
 	return true;
+}
+
+bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct headers *out)
+{
+	struct head head;
+
+	head_fill(&head, read, context, start);
+	return decode_headers(&head, out);
 }
 
 void headers_drop(struct headers *headers)
@@ -138,8 +175,10 @@ bool loaded_headers_read(read_memory_fn *read, void *context, uint64_t start,
 {
 	SCOPED(headers_drop) struct headers headers = { 0 };
 	uint8_t notes[NOTES_MAX];
+	struct head head;
 
-	if (!headers_read(read, context, start, &headers))
+	head_fill(&head, read, context, start);
+	if (!decode_headers(&head, &headers))
 		return false;
 	*out = (struct loaded_headers){ .bias = headers_bias(&headers, start), .end = start };
 	vector_each(segment, &headers.segments) {
@@ -150,8 +189,8 @@ bool loaded_headers_read(read_memory_fn *read, void *context, uint64_t start,
 		} else if (segment->p_type == PT_DYNAMIC) {
 			out->dynamic = address;
 		} else if (segment->p_type == PT_NOTE && !out->build_id.size) {
-			size_t size = read(context, address, notes,
-					   MIN(segment->p_filesz, sizeof(notes)));
+			size_t size = head_read(&head, address, notes,
+						MIN(segment->p_filesz, sizeof(notes)));
 
 			build_id_from_notes(cursor_over(notes, size), segment->p_align,
 					    &out->build_id);

@@ -8,7 +8,6 @@
 #include <signal.h>
 
 #define PRSTATUS_SIGNAL_OFFSET 12
-#define AUXV_BYTES_MAX 4096
 
 struct note {
 	char owner[8];
@@ -100,14 +99,6 @@ static void take_signal(struct core *core, struct cursor note)
 		signal->sender = (pid_t)(uint32_t)detail;
 }
 
-static void take_auxv(struct target *t, struct cursor note)
-{
-	t->auxv.count = 0;
-	note.left = MIN(note.left, AUXV_BYTES_MAX);
-	while (note.left)
-		vector_push(&t->auxv, cursor_u8(&note));
-}
-
 static struct error *take_files(struct core *core, struct cursor note)
 {
 	unsigned word_size = core->target.info.arch->word_size;
@@ -150,7 +141,7 @@ static struct error *take_standard_note(struct note_reader *reader, uint32_t typ
 		take_signal(core, note);
 		break;
 	case NT_AUXV:
-		take_auxv(&core->target, note);
+		target_set_auxv(&core->target, note.at, note.left);
 		break;
 	case NT_ARM_PAC_MASK:
 		cursor_u64(&note); /* the mask for data */

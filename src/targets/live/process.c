@@ -17,8 +17,6 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#define AUXV_SIZE_MAX 4096
-
 /* A refresh or a listing this soon after opening would only repeat its work. */
 #define JUST_OPENED_NS (10 * NS_PER_MS)
 
@@ -76,6 +74,7 @@ static struct error *process_list_threads(struct target *t, struct tid_list *tid
 			vector_push(tids, *tid);
 	else if (!read_thread_list(process, tids) && errno != ENOENT && errno != ESRCH)
 		return error_from_errno(errno, "listing the threads of %d", t->info.pid);
+	process->first_threads.count = 0;
 	return tids->count ? NULL : has_exited(t->info.pid);
 }
 
@@ -150,33 +149,41 @@ static int read_image_through(struct process *process, pid_t tid)
 	process->living_tid = tid;
 	process_parse_maps(t->space, maps);
 
-	t->auxv.count = 0;
-	vector_reserve(&t->auxv, AUXV_SIZE_MAX);
+	char auxv[AUXV_BYTES_MAX];
+	ssize_t size = process_read_task_file(process, tid, "auxv", auxv, sizeof(auxv));
 
-	ssize_t size =
-		process_read_task_file(process, tid, "auxv", (char *)t->auxv.items, AUXV_SIZE_MAX);
-
-	t->auxv.count = (size_t)MAX(size, 0);
+	target_set_auxv(t, auxv, (size_t)MAX(size, 0));
 	size = process_read_task_file(process, t->info.pid, "comm", t->info.name,
 				      sizeof(t->info.name));
 	t->info.name[MAX(size - 1, 0)] = '\0';
 	return 0;
 }
 
-static bool same_file(const struct process *process, const char *name, const char *ours)
+/* Reading the links costs the kernel far less than following them. */
+static bool shares_namespace(const struct process *process, const char *link)
+{
+	SCOPED(memory_drop) char *own_path = concat("/proc/self/", link, NULL);
+	SCOPED(memory_drop)
+	char *theirs = file_read_link(process->tasks, task_path(process->living_tid, link).text);
+	SCOPED(memory_drop) char *ours = file_read_link(AT_FDCWD, own_path);
+
+	return !theirs || !ours || strcmp(theirs, ours) == 0;
+}
+
+static bool shares_root(const struct process *process)
 {
 	struct stat a, b;
 
-	return fstatat(process->tasks, task_path(process->living_tid, name).text, &a, 0) != 0 ||
-	       stat(ours, &b) != 0 || (a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+	return fstatat(process->tasks, task_path(process->living_tid, "root").text, &a, 0) != 0 ||
+	       stat("/", &b) != 0 || (a.st_dev == b.st_dev && a.st_ino == b.st_ino);
 }
 
 static void read_namespaces(struct process *process)
 {
 	free(TAKE(process->target.root));
-	if (!same_file(process, "ns/mnt", "/proc/self/ns/mnt") || !same_file(process, "root", "/"))
+	if (!shares_namespace(process, "ns/mnt") || !shares_root(process))
 		process->target.root = xasprintf("/proc/%d/root", process->living_tid);
-	process->in_other_pid_namespace = !same_file(process, "ns/pid", "/proc/self/ns/pid");
+	process->in_other_pid_namespace = !shares_namespace(process, "ns/pid");
 }
 
 /* Only a stopped thread tells the mask, but the main stack lies near the top of the addresses. */
@@ -401,6 +408,8 @@ struct error *process_open(pid_t pid, const struct target_context *context, stru
 		pthread_join(lister, NULL);
 	if (err)
 		return explain_failure(process, err);
+	if (threads == 1)
+		vector_push(&process->first_threads, pid);
 	process->opened_at = clock_now();
 	*out = TAKE(t);
 	return NULL;
