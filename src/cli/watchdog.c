@@ -35,6 +35,7 @@ static struct {
 	bool is_one_of_many;
 	pid_t in_hand; /* of many; 0 if none is */
 	bool may_not_restart;
+	bool has_started;
 } dog = { .lock = PTHREAD_MUTEX_INITIALIZER, .timer = -1 };
 
 /* Running sonde again ends the thread that is stuck, which releases whatever it had stopped. */
@@ -160,6 +161,7 @@ static void start_thread(void)
 	sigset_t all, before;
 	pthread_t thread;
 
+	dog.has_started = true;
 	dog.timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	/* Signals are for the thread that waits on the target. */
 	sigfillset(&all);
@@ -188,7 +190,7 @@ static void set_timer(uint64_t deadline, bool is_one_of_many, pid_t in_hand)
 	if (deadline != DEADLINE_NEVER || is_one_of_many) {
 		/* What is in the buffer would be lost with the program. */
 		fflush(stdout);
-		if (dog.timer < 0)
+		if (!dog.has_started)
 			start_thread();
 	}
 	if (dog.timer >= 0)

@@ -102,7 +102,8 @@ struct target_context {
 	void *progress_context;
 };
 
-/* Opens the process that pid, or any of its threads' ids, names. Nothing is stopped. */
+/* Opens the process that pid, or any of its threads' ids, names. Nothing is stopped. It
+ * uses nothing that context points to, so any thread may call it. */
 struct error *process_open(pid_t pid, const struct target_context *context, struct target **out);
 
 /* Opens an ELF core, compressed or not; "-" is standard input. */

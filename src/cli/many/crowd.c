@@ -1,8 +1,12 @@
 /* Looking at many processes, so that a slow one costs the others little. */
 #include "cli/many/crowd.h"
 
+#include "cli/many/opener.h"
 #include "cli/watchdog.h"
 #include "inspect/scene/own_waits.h"
+
+/* Its mappings, its caches and a look at a thread or two. */
+#define PROCESS_BYTES_TYPICAL (40 << 10)
 
 struct failure {
 	const struct roster_entry *entry;
@@ -19,13 +23,22 @@ static uint64_t own_deadline(const struct session *session, bool is_last)
 	return now + (deadline - now) / 2;
 }
 
-static struct error *look_at(struct session *session, const struct look_options *options,
-			     struct crowd_member *member)
+static struct opener *opener_for(struct session *session, const struct roster *roster)
 {
 	struct target_context context = session_target_context(session);
+	SCOPED(vector_drop) struct tid_list pids = { 0 };
+
+	vector_each(entry, &roster->entries)
+		vector_push(&pids, watchdog_was_wedged(entry->pid) ? 0 : entry->pid);
+	return opener_new(&pids, &context);
+}
+
+static struct error *look_at(struct session *session, const struct look_options *options,
+			     struct opener *opener, size_t index, struct crowd_member *member)
+{
 	SCOPED(target_drop) struct target *t = NULL;
 	SCOPED(inspector_drop) struct inspector *inspector = NULL;
-	struct error *err = process_open(member->entry->pid, &context, &t);
+	struct error *err = opener_take(opener, index, &t);
 
 	if (err)
 		return err;
@@ -58,9 +71,11 @@ void crowd_look(struct session *session, struct roster *roster, const struct loo
 		struct crowd *out)
 {
 	SCOPED(vector_drop) VECTOR(struct failure) failures = { 0 };
+	SCOPED(opener_drop) struct opener *opener = opener_for(session, roster);
 	struct look_options own = *options;
 	bool is_late = false;
 
+	memory_expect(roster->entries.count * PROCESS_BYTES_TYPICAL);
 	session_flush_warnings(session);
 	vector_each(entry, &roster->entries) {
 		struct crowd_member member = { .entry = entry };
@@ -76,7 +91,8 @@ void crowd_look(struct session *session, struct roster *roster, const struct loo
 		module_store_set_deadline(session->modules, own.deadline);
 		watchdog_guard_one_of_many(entry->pid, own.deadline);
 
-		struct error *err = look_at(session, &own, &member);
+		struct error *err = look_at(session, &own, opener,
+					    (size_t)(entry - roster->entries.items), &member);
 
 		member.warnings = session->warnings;
 		session->warnings = (struct warnings){ 0 };
