@@ -31,6 +31,27 @@ chmod 777 "$WORK"
 cp "$SONDE_BUILD/sonde" "$SONDE"
 cd "$WORK"
 
+# need PROGRAM...: ends the benchmark, as a failure, if one is missing.
+need() {
+	local program
+	for program; do
+		command -v "$program" >/dev/null && continue
+		echo "$program is missing; ./quickstart check installs it"
+		exit 1
+	done
+}
+
+# need_runtime NAME=VERSION PROGRAM: installs it from conda-forge if need be. Sets RUNTIME to the program.
+need_runtime() {
+	RUNTIME=$RUNTIMES/${1/=/-}/bin/$2
+	[[ -x $RUNTIME ]] || "$BENCH/../quickstart" runtimes "$1"
+	[[ -x $RUNTIME ]] && return
+	echo "$1 is missing, and installing it takes micromamba and conda-forge"
+	exit 1
+}
+
+need gcc hyperfine jq /usr/bin/time
+
 # start COMMAND...: runs it in the background until it prints "ready". Sets PID, and LOG to its output.
 start() {
 	LOG=$(mktemp "$WORK/output.XXXXXX")
@@ -39,7 +60,10 @@ start() {
 	disown "$PID"
 	started+=("$PID")
 	until grep -q '^ready' "$LOG"; do
-		kill -0 "$PID"
+		kill -0 "$PID" 2>/dev/null || {
+			echo "$1 ended before it was ready: $(<"$LOG")"
+			exit 1
+		}
 		sleep 0.05
 	done
 }
