@@ -3,9 +3,11 @@
 
 #include "base/duration.h"
 #include "targets/sparse_file.h"
+#include "targets/pages.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -16,6 +18,9 @@
 #define FEATURE_COUNT 256
 #define SECTION_BYTES_MAX (64U << 20)
 #define RECORD_BYTES_MAX 65536
+/* Mapped pages count as memory in use, so those this far behind are given back. */
+#define MAPPED_BEHIND_BYTES (16U << 20)
+#define MAPPED_STEP_BYTES (2U << 20)
 #define RECORD_HEADER_SIZE sizeof(struct perf_event_header)
 
 struct container {
@@ -26,6 +31,10 @@ struct container {
 	uint64_t position, end; /* of the records; end is UINT64_MAX if no header gives it */
 	bool was_interrupted;
 	uint8_t record[RECORD_BYTES_MAX];
+
+	/* Most of a file is copies of stacks, of which little is read, so it is read in place. */
+	struct cursor mapped; /* the whole file; empty if it can't be mapped */
+	uint64_t given_back;  /* up to this offset in it */
 
 	/* One zstd stream runs through all compressed records, and a record may straddle two. */
 	ZSTD_DStream *zstd;
@@ -41,6 +50,8 @@ struct section {
 
 void container_close(struct container *container)
 {
+	if (container->mapped.at)
+		munmap((void *)container->mapped.at, container->mapped.left);
 	if (container->copy)
 		fclose(container->copy);
 	ZSTD_freeDStream(container->zstd);
@@ -204,6 +215,20 @@ static struct error *read_file_header(struct container *container, struct descri
 					    : error_new(ERROR_CORRUPT, "its header is damaged");
 }
 
+static void map_file(struct container *container)
+{
+	int fd = fileno(container->stream);
+	struct stat status;
+
+	if (container->origin < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+		return;
+
+	void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (bytes != MAP_FAILED)
+		container->mapped = cursor_over(bytes, (size_t)status.st_size);
+}
+
 struct error *container_open(FILE *stream, struct description *description,
 			     struct warnings *warnings, struct container **out)
 {
@@ -231,6 +256,7 @@ struct error *container_open(FILE *stream, struct description *description,
 
 	struct error *err = container->origin < 0 ? copy_from_pipe(container, got) : NULL;
 
+	map_file(container);
 	return err ?: read_file_header(container, description);
 }
 
@@ -257,11 +283,15 @@ static bool ended_early(struct container *container)
 }
 
 /* Two kinds of record are followed by bytes that their size leaves out. */
-static bool skip_payload(struct container *container, struct perf_record record)
+static uint64_t payload_size(struct perf_record record)
 {
-	uint64_t size = record.type == RECORD_TRACING_DATA ? cursor_u32(&record.body)
-			: record.type == RECORD_AUXTRACE   ? cursor_u64(&record.body)
-							   : 0;
+	return record.type == RECORD_TRACING_DATA ? cursor_u32(&record.body)
+	       : record.type == RECORD_AUXTRACE   ? cursor_u64(&record.body)
+						  : 0;
+}
+
+static bool skip_payload(struct container *container, uint64_t size)
+{
 	char ignored[BUFSIZ];
 
 	for (size_t got = 1; size && got; size -= got)
@@ -269,11 +299,32 @@ static bool skip_payload(struct container *container, struct perf_record record)
 	return size == 0 || ended_early(container);
 }
 
+/* False for a record that is not simply and wholly there, which is left to the stream. */
+static bool next_mapped(struct container *container, struct perf_record *out)
+{
+	uint64_t offset = (uint64_t)container->origin + container->position;
+	struct cursor rest = cursor_at(container->mapped, offset);
+
+	if (!perf_record_next(&rest, out) || payload_size(*out))
+		return false;
+	out->is_lasting = true;
+	container->position += RECORD_HEADER_SIZE + out->body.left;
+	if (offset > container->given_back + MAPPED_BEHIND_BYTES + MAPPED_STEP_BYTES) {
+		container->given_back = PAGE_DOWN(offset - MAPPED_BEHIND_BYTES);
+		madvise((void *)container->mapped.at, container->given_back, MADV_DONTNEED);
+	}
+	return true;
+}
+
 static bool next_stored(struct container *container, struct perf_record *out)
 {
 	uint64_t start = container->position;
 
 	if (start >= container->end || (interrupted && container->origin >= 0))
+		return false;
+	if (container->mapped.at && next_mapped(container, out))
+		return true;
+	if (container->mapped.at && !seek(container, start))
 		return false;
 
 	size_t got = read_bytes(container, container->record, RECORD_HEADER_SIZE);
@@ -286,7 +337,8 @@ static bool next_stored(struct container *container, struct perf_record *out)
 		return give_up(container, start, "a record has no size");
 	got += read_bytes(container, container->record + got, size - got);
 	c = cursor_over(container->record, got);
-	return perf_record_next(&c, out) ? skip_payload(container, *out) : ended_early(container);
+	return perf_record_next(&c, out) ? skip_payload(container, payload_size(*out))
+					 : ended_early(container);
 }
 
 /* NULL, or what is wrong. */

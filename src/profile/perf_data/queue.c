@@ -5,7 +5,7 @@
 
 struct queued_record {
 	uint64_t time, serial;
-	struct perf_record record; /* owns its body */
+	struct perf_record record; /* owns its body, unless that is lasting */
 };
 
 static int compare_records(const void *left, const void *right)
@@ -33,7 +33,8 @@ static void deliver(struct record_queue *queue, uint64_t until, uint64_t bytes_t
 		}
 		queue->deliver(queue->context, &queued->record);
 		queue->bytes -= weight(&queued->record);
-		free((void *)queued->record.body.at);
+		if (!queued->record.is_lasting)
+			free((void *)queued->record.body.at);
 	}
 	queue->records.count = kept;
 }
@@ -42,8 +43,9 @@ void record_queue_add(struct record_queue *queue, const struct perf_record *reco
 {
 	struct queued_record queued = { time, queue->added++, *record };
 
-	queued.record.body.at =
-		memcpy(xmalloc(record->body.left), record->body.at, record->body.left);
+	if (!record->is_lasting)
+		queued.record.body.at =
+			memcpy(xmalloc(record->body.left), record->body.at, record->body.left);
 	vector_push(&queue->records, queued);
 	queue->newest = MAX(queue->newest, time);
 	queue->bytes += weight(record);

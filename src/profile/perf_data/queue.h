@@ -18,7 +18,7 @@ struct record_queue {
 	uint64_t newest, newest_of_last_round;
 };
 
-/* Copies the record. Where rounds are missing or huge, the older half is delivered early. */
+/* Keeps the record. Where rounds are missing or huge, the older half is delivered early. */
 void record_queue_add(struct record_queue *queue, const struct perf_record *record, uint64_t time);
 
 void record_queue_end_round(struct record_queue *queue);

@@ -12,6 +12,7 @@ bool perf_record_next(struct cursor *records, struct perf_record *out)
 {
 	if (records->left == 0)
 		return false;
+	out->is_lasting = false;
 	out->type = cursor_u32(records);
 	out->misc = cursor_u16(records);
 

@@ -9,6 +9,7 @@ struct perf_record {
 	uint32_t type; /* PERF_RECORD_* */
 	uint16_t misc;
 	struct cursor body; /* what follows the header */
+	bool is_lasting;    /* the body stays where it is until the whole file has been read */
 };
 
 /* Steps over one record. False at the end, and also, with `failed` set, on a damaged header. */
