@@ -201,6 +201,19 @@ samples() {
 	done
 }
 
+@test "events that all claim one long list of counters are refused" {
+	need python3
+	python3 - >perf.data <<-'EOF'
+		import struct, sys
+		events, ids = 4000, 1 << 20
+		entry = bytes(64) + struct.pack("<QQ", 104, ids)
+		header = struct.pack("<8s4Q", b"PERFILE2", 104, len(entry), 104 + ids, events * len(entry))
+		sys.stdout.buffer.write(header.ljust(104 + ids, b"\0") + entry * events)
+	EOF
+	run -1 sonde report perf.data
+	contains "$output" "it has over 4096 events or 4194304 counters"
+}
+
 @test "with samples only, another view says how to record it" {
 	record -- ./program chain 50
 	run -1 sonde report perf.data --view off

@@ -32,7 +32,8 @@ struct error *description_add_event(struct description *description, struct curs
 
 	if (attr.left < PERF_ATTR_SIZE_VER0)
 		return error_new(ERROR_CORRUPT, "event %zu is damaged", index + 1);
-	if (index == EVENTS_MAX || map_count(&description->event_by_id) + ids.left / 8 > IDS_MAX)
+	description->ids_listed += ids.left / sizeof(uint64_t);
+	if (index == EVENTS_MAX || description->ids_listed > IDS_MAX)
 		return error_new(ERROR_LIMIT, "it has over %d events or %d counters", EVENTS_MAX,
 				 IDS_MAX);
 

@@ -27,6 +27,7 @@ struct described_event {
 struct description {
 	VECTOR(struct described_event) events;
 	struct map event_by_id; /* of size_t, an index in events */
+	uint64_t ids_listed;    /* with repeats, as all events may point to one long list */
 	struct map build_ids;   /* of struct build_id, by path */
 	struct map texts;
 	/* Each is NULL if the file doesn't tell. */
