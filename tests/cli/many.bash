@@ -29,11 +29,11 @@ named() {
 	cp "$(compile "$2")" "$1" && echo "$PWD/$1"
 }
 
-# wedge PID: from now on, a read of that process's command line blocks in the kernel.
+# wedge PID [FILE]: from now on, a read of that process's cmdline, or of FILE, blocks in the kernel.
 wedge() {
 	mkfifo "wedge.$1"
 	spawn sh -c "exec sleep 3600 <>wedge.$1"
-	inside mount --bind "wedge.$1" "/proc/$1/cmdline"
+	inside mount --bind "wedge.$1" "/proc/$1/${2-cmdline}"
 }
 
 # family_is_asleep PID COUNT: the session that it leads has so many processes, and none runs.

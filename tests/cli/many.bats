@@ -160,6 +160,20 @@ parent_and_child_hang() {
 	equal "$(chosen --all)" 'deadlock sleep workers'
 }
 
+@test "among enough processes to be opened ahead, one that hangs its opening costs only itself" {
+	new_namespace
+	start_inside "$(compile workers.c)" 60 1 odd
+	wedged=$(inside pgrep -P "$PID" | sed -n 40p)
+	inside "$SONDE" stacks --symbols basic --name workers >stacks
+	contains "$(<stacks)" '61 processes: 61 threads, 3 distinct stacks'
+	contains "$(<stacks)" '59 processes ('
+	wedge "$wedged" "task/$wedged/maps"
+	run -4 --separate-stderr inside timeout -s KILL 60 "$SONDE" stacks --symbols basic --name workers
+	contains "$output" '60 processes: 60 threads, 3 distinct stacks'
+	contains "$stderr" "sonde: $wedged: timed out in a read"
+	equal "${#stderr_lines[@]}" 1
+}
+
 @test "a process's command is in its JSON, its dump and a core, and stays text" {
 	start_asleep bash -c 'exec -a "$1" "$0" 0' "$(compile workers.c)" $'a \e[31m title'
 	command='.target.command == "a \u001b[31m title 0"'
