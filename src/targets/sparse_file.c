@@ -47,6 +47,15 @@ struct error *sparse_file_create_scratch(struct sparse_file *out)
 	return err;
 }
 
+struct error *sparse_file_take_stream(struct sparse_file *file, FILE **out)
+{
+	*out = fdopen(file->fd, "r+");
+	if (!*out)
+		return error_from_errno(errno, "opening it");
+	file->fd = -1;
+	return NULL;
+}
+
 static bool disk_is_nearly_full(struct sparse_file *file)
 {
 	struct statvfs disk;

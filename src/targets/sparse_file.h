@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stdint.h>
+#include <stdio.h>
 
 struct sparse_file {
 	int fd;
@@ -17,6 +18,9 @@ struct error *sparse_file_create(const char *directory, struct sparse_file *out)
 
 /* The same in the temporary folder, for a file that will never be published. */
 struct error *sparse_file_create_scratch(struct sparse_file *out);
+
+/* Turns such a file into a stream, which the caller closes. */
+struct error *sparse_file_take_stream(struct sparse_file *file, FILE **out);
 
 /* Writes where nothing was written before. Fails rather than take the last of the disk. */
 struct error *sparse_file_write(struct sparse_file *file, uint64_t offset, const void *bytes,

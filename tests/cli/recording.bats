@@ -36,6 +36,11 @@ server;main;serve;parse 30000"
 	equal "$(folded edited 2>&1)" "$expected"
 }
 
+@test "the copy of a pipe goes where TMPDIR says" {
+	TMPDIR=$PWD/absent run -1 sonde report - < <(cat "$SAVED")
+	contains "$output" "making a file in $PWD/absent"
+}
+
 @test "it opens compressed with zstd, and damage there costs only what follows" {
 	zstd -q "$SAVED" -o packed
 	equal "$(folded packed 2>&1)" "$(folded "$SAVED")"

@@ -109,13 +109,9 @@ static struct error *copy_from_pipe(struct container *container, size_t already_
 	for (size_t size = already_read; !err && size > 0;
 	     size = read_bytes(container, container->record, sizeof(container->record)))
 		err = sparse_file_write(&file, file.size, container->record, size);
-	err = err ?: sparse_file_settle(&file);
+	err = err ?: sparse_file_settle(&file) ?: sparse_file_take_stream(&file, &container->copy);
 	if (err)
 		return error_wrap(err, "keeping a copy of the pipe");
-	container->copy = fdopen(file.fd, "r");
-	if (!container->copy)
-		return error_from_errno(errno, "keeping a copy of the pipe");
-	file.fd = -1;
 	container->stream = container->copy;
 	container->origin = 0;
 	return NULL;

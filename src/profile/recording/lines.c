@@ -4,6 +4,7 @@
 #include "base/duration.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "targets/sparse_file.h"
 
 #include <errno.h>
 
@@ -18,8 +19,12 @@ struct error *recording_lines_open(struct recording_lines *lines, FILE *stream)
 	if (lines->start >= 0)
 		return NULL;
 	lines->start = 0;
-	lines->copy = tmpfile();
-	return lines->copy ? NULL : error_from_errno(errno, "making a temporary copy of a pipe");
+
+	SCOPED(sparse_file_release) struct sparse_file file;
+	struct error *err =
+		sparse_file_create_scratch(&file) ?: sparse_file_take_stream(&file, &lines->copy);
+
+	return error_wrap(err, "making a temporary copy of a pipe");
 }
 
 void recording_lines_close(struct recording_lines *lines)
