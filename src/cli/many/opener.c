@@ -9,7 +9,7 @@
 #define WORTH_A_THREAD 16
 /* The caller would reach a nearer one before it was open, and a further one would go stale. */
 #define LEAD_MIN 3
-#define LEAD_MAX 24
+#define LEAD_MAX 16
 #define DESCRIPTORS_PER_PROCESS 2
 #define DESCRIPTORS_SPARE 64
 

@@ -159,31 +159,45 @@ static int read_image_through(struct process *process, pid_t tid)
 	return 0;
 }
 
-/* Reading the links costs the kernel far less than following them. */
-static bool shares_namespace(const struct process *process, const char *link)
+static bool same_file(const struct process *process, const char *name, const struct stat *ours)
 {
-	SCOPED(memory_drop) char *own_path = concat("/proc/self/", link, NULL);
-	SCOPED(memory_drop)
-	char *theirs = file_read_link(process->tasks, task_path(process->living_tid, link).text);
-	SCOPED(memory_drop) char *ours = file_read_link(AT_FDCWD, own_path);
+	struct stat theirs;
 
-	return !theirs || !ours || strcmp(theirs, ours) == 0;
+	return !ours->st_ino ||
+	       fstatat(process->tasks, task_path(process->living_tid, name).text, &theirs, 0) !=
+		       0 ||
+	       (theirs.st_dev == ours->st_dev && theirs.st_ino == ours->st_ino);
 }
 
-static bool shares_root(const struct process *process)
-{
-	struct stat a, b;
+/* These never change, so they are read once for all processes. Each is zeroed if unknown. */
+static struct {
+	struct stat root, mounts, pids;
+} own;
 
-	return fstatat(process->tasks, task_path(process->living_tid, "root").text, &a, 0) != 0 ||
-	       stat("/", &b) != 0 || (a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+static void read_own_namespaces(void)
+{
+	stat("/", &own.root);
+	stat("/proc/self/ns/mnt", &own.mounts);
+	stat("/proc/self/ns/pid", &own.pids);
 }
 
 static void read_namespaces(struct process *process)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_own_namespaces);
 	free(TAKE(process->target.root));
-	if (!shares_namespace(process, "ns/mnt") || !shares_root(process))
+	if (!same_file(process, "ns/mnt", &own.mounts) || !same_file(process, "root", &own.root))
 		process->target.root = xasprintf("/proc/%d/root", process->living_tid);
-	process->in_other_pid_namespace = !shares_namespace(process, "ns/pid");
+}
+
+/* Few looks need to know, and a process never moves to another. */
+static bool is_in_other_pid_namespace(struct process *process)
+{
+	if (process->pid_namespace == NAMESPACE_UNKNOWN)
+		process->pid_namespace =
+			same_file(process, "ns/pid", &own.pids) ? NAMESPACE_OURS : NAMESPACE_OTHER;
+	return process->pid_namespace == NAMESPACE_OTHER;
 }
 
 /* Only a stopped thread tells the mask, but the main stack lies near the top of the addresses. */
@@ -264,7 +278,7 @@ static pid_t process_own_id(struct target *t, pid_t inner_id)
 	struct process *process = process_of(t);
 	SCOPED(vector_drop) struct tid_list tids = { 0 };
 
-	if (!process->in_other_pid_namespace || inner_id <= 0)
+	if (inner_id <= 0 || !is_in_other_pid_namespace(process))
 		return inner_id;
 
 	const pid_t *known = map_find_u64(&process->own_ids, (uint64_t)inner_id);

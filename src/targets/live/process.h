@@ -11,7 +11,7 @@ struct process {
 	pid_t living_tid; /* whose /proc files serve: the main thread's are empty once it exits */
 	uint64_t opened_at;
 	struct tid_list first_threads; /* at that time, if there was one or many */
-	bool in_other_pid_namespace;
+	enum { NAMESPACE_UNKNOWN, NAMESPACE_OURS, NAMESPACE_OTHER } pid_namespace;
 	struct socket_table sockets;
 	struct map own_ids; /* of pid_t, by inner id */
 };
