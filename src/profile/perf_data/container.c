@@ -21,6 +21,7 @@
 /* Mapped pages count as memory in use, so those this far behind are given back. */
 #define MAPPED_BEHIND_BYTES (16U << 20)
 #define MAPPED_STEP_BYTES (2U << 20)
+#define RECORDS_FETCHED_AHEAD 2
 #define RECORD_HEADER_SIZE sizeof(struct perf_event_header)
 
 struct container {
@@ -303,8 +304,14 @@ static bool next_mapped(struct container *container, struct perf_record *out)
 
 	if (!perf_record_next(&rest, out) || payload_size(*out))
 		return false;
+
+	size_t size = RECORD_HEADER_SIZE + out->body.left;
+
 	out->is_lasting = true;
-	container->position += RECORD_HEADER_SIZE + out->body.left;
+	container->position += size;
+	/* Each header leads to the next, a page or two on, and samples mostly have one size. */
+	if (rest.left > RECORDS_FETCHED_AHEAD * size)
+		__builtin_prefetch(rest.at + RECORDS_FETCHED_AHEAD * size - 1);
 	if (offset > container->given_back + MAPPED_BEHIND_BYTES + MAPPED_STEP_BYTES) {
 		container->given_back = PAGE_DOWN(offset - MAPPED_BEHIND_BYTES);
 		madvise((void *)container->mapped.at, container->given_back, MADV_DONTNEED);

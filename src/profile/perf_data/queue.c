@@ -2,6 +2,8 @@
 #include "profile/perf_data/queue.h"
 
 #define QUEUED_BYTES_MAX (256U << 20)
+#define PREFETCH_BYTES 1024
+#define CACHE_LINE_BYTES 64
 
 struct queued_record {
 	uint64_t time, serial;
@@ -20,6 +22,14 @@ static size_t weight(const struct perf_record *record)
 	return sizeof(struct queued_record) + record->body.left;
 }
 
+/* A sample's fields and the innermost frames of its stack come first, and the stack's size last. */
+static void prefetch(struct cursor body)
+{
+	for (size_t offset = 0; offset < MIN(body.left, PREFETCH_BYTES); offset += CACHE_LINE_BYTES)
+		__builtin_prefetch(body.at + offset);
+	__builtin_prefetch(body.at + body.left);
+}
+
 /* Delivers those up to a time, and as many more as leave at most so many bytes. */
 static void deliver(struct record_queue *queue, uint64_t until, uint64_t bytes_to_keep)
 {
@@ -31,6 +41,8 @@ static void deliver(struct record_queue *queue, uint64_t until, uint64_t bytes_t
 			queue->records.items[kept++] = *queued;
 			continue;
 		}
+		if (queued != vector_last(&queue->records))
+			prefetch(queued[1].record.body);
 		queue->deliver(queue->context, &queued->record);
 		queue->bytes -= weight(&queued->record);
 		if (!queued->record.is_lasting)
