@@ -375,18 +375,13 @@ static void *list_first_threads(void *context)
 	return NULL;
 }
 
-/* A kernel thread has no mappings, and so looks like a process that has exited. */
-static struct error *explain_failure(const struct process *process, struct error *err)
+/* Older kernels have no line for it in status. */
+static bool is_kernel_thread(const struct process *process)
 {
-	pid_t pid = process->target.info.pid;
 	struct proc_stat stat;
 
-	if (!proc_stat_read(process->tasks, pid, &stat) || !proc_stat_is_kernel_thread(&stat))
-		return err;
-	error_free(err);
-	return error_new(ERROR_UNSUPPORTED,
-			 "%d is a kernel thread, with no user stack; read /proc/%d/stack", pid,
-			 pid);
+	return proc_stat_read(process->tasks, process->target.info.pid, &stat) &&
+	       proc_stat_is_kernel_thread(&stat);
 }
 
 struct error *process_open(pid_t pid, const struct target_context *context, struct target **out)
@@ -412,6 +407,10 @@ struct error *process_open(pid_t pid, const struct target_context *context, stru
 	process->tasks = file_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 	if (process->tasks < 0)
 		return errno == ENOENT ? has_exited(pid) : process_explain_refusal(pid);
+	if (is_kernel_thread(process))
+		return error_new(ERROR_UNSUPPORTED,
+				 "%d is a kernel thread, with no user stack; read /proc/%d/stack",
+				 pid, pid);
 
 	pthread_t lister;
 	bool has_lister =
@@ -421,7 +420,7 @@ struct error *process_open(pid_t pid, const struct target_context *context, stru
 	if (has_lister)
 		pthread_join(lister, NULL);
 	if (err)
-		return explain_failure(process, err);
+		return err;
 	if (threads == 1)
 		vector_push(&process->first_threads, pid);
 	process->opened_at = clock_now();
