@@ -355,7 +355,7 @@ static void list_tasks(struct inspector *inspector, const struct look_options *o
 	look->unseen_tasks = runtimes_unseen_tasks(inspector->runtimes, &look->tasks);
 	decode_waits(inspector, look);
 	look->blind_spot = inspector->target->blind_spot;
-	if (wants_ages(inspector->target, options, look))
+	if (wants_ages(inspector->target, options, look) && options->ages != AGES_UNSHOWN)
 		age_held_up(look);
 	for (size_t i = 0; i < look->tasks.count && !options->leave_peers; i++)
 		wait_find_peers(&finder, inspector->target, &look->tasks.items[i]);

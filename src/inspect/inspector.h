@@ -19,8 +19,7 @@ enum age_policy {
 	AGES_SOME, /* all in a small process, else the first of those that hold work up */
 	AGES_ALL,
 	AGES_NONE,
-	AGES_UNSHOWN, /* as SOME, but only where they may tell which of several threads holds a lock
-		       */
+	AGES_UNSHOWN, /* only where they may tell who holds a lock: in a few threads, but not one */
 };
 
 struct look_options {

@@ -57,6 +57,7 @@ static struct error *run(struct session *session, const struct arguments *args)
 	if (picks_tasks)
 		options.threads = NULL;
 	options.list_modules = as_json;
+	options.ages = as_json || session->in_shell ? AGES_SOME : AGES_UNSHOWN;
 	/* The shell goes on to ask this snapshot for variables. */
 	options.want_all_registers = with_locals || session->in_shell;
 	options.unwind.keep_registers = options.want_all_registers;

@@ -20,6 +20,7 @@ struct answer {
 void peer_finder_release(struct peer_finder *finder)
 {
 	map_free(&finder->answers);
+	map_free(&finder->handlers);
 	holders_release(&finder->holders);
 }
 
@@ -163,9 +164,21 @@ static bool only_peers_can_end(const struct target *t, const struct wait *wait)
 	return wait->kind != WAIT_SOCKET;
 }
 
+static enum handlers handlers_of(struct peer_finder *finder, const struct target *t)
+{
+	bool added;
+	enum handlers *known =
+		map_obtain_u64(&finder->handlers, (uint64_t)t->info.pid, sizeof(*known), &added);
+
+	if (added)
+		*known = target_handlers(t);
+	return *known;
+}
+
 /* A handler may do little, so it often writes a byte to a pipe, which one thread is there to read.
  */
-static bool awaits_own_signals(const struct target *t, const struct task *task)
+static bool awaits_own_signals(struct peer_finder *finder, const struct target *t,
+			       const struct task *task)
 {
 	const struct wait *wait = &task->wait;
 
@@ -173,7 +186,7 @@ static bool awaits_own_signals(const struct target *t, const struct task *task)
 	       !wait->stalled_loop && wait->wakers->count == 1 &&
 	       wait->wakers->ids[0].pid == t->info.pid && task->carrier != t->info.pid &&
 	       task->thread->call.arguments[2] <= SIGNAL_NOTE_BYTES_MAX &&
-	       target_handlers(t) == HANDLERS_SOME;
+	       handlers_of(finder, t) == HANDLERS_SOME;
 }
 
 void wait_find_peers(struct peer_finder *finder, struct target *t, struct task *task)
@@ -207,7 +220,7 @@ void wait_find_peers(struct peer_finder *finder, struct target *t, struct task *
 	if (added)
 		*answer = find_answer(finder, t, task);
 	wait->wakers = answer->wakers;
-	wait->idle |= awaits_own_signals(t, task);
+	wait->idle |= awaits_own_signals(finder, t, task);
 	wait->is_open = !only_peers_can_end(t, wait);
 	wait->owner_pid = answer->owner_pid;
 	wait->owner_tid = answer->owner_tid;

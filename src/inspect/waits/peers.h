@@ -8,6 +8,7 @@
 struct peer_finder {
 	struct holders holders;
 	struct map answers;
+	struct map handlers; /* of enum handlers, by pid */
 };
 
 /* Forgets what was found, and leaves the finder usable. */
