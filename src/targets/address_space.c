@@ -226,8 +226,11 @@ uint64_t address_space_generation(const struct address_space *space)
 
 const struct mapping *address_space_mappings(const struct address_space *space, size_t *count)
 {
+	static const struct mapping none;
+
 	*count = space->mappings.count;
-	return space->mappings.items;
+	/* C lets nothing be added to NULL, not even 0. */
+	return space->mappings.items ?: &none;
 }
 
 const struct mapping *address_space_mapping_at(const struct address_space *space, uint64_t address)

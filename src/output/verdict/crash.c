@@ -42,7 +42,7 @@ static void add_cause(struct text *text, const struct crash *crash)
 	else if (crash->was_sent)
 		text_add(text, "sent by another process");
 	else
-		text_add(text, "%s", cause_words[crash->cause] ?: sigdescr_np(crash->signal));
+		text_add(text, "%s", cause_words[crash->cause] ?: sigdescr_np(crash->signal) ?: "Unknown signal");
 	if (crash->has_address && crash->cause != CAUSE_STACK_OVERFLOW &&
 	    crash->cause != CAUSE_NULL_CALL)
 		text_add(text, " at 0x%" PRIx64, crash->address);
