@@ -164,9 +164,9 @@ parent_and_child_hang() {
 	new_namespace
 	start_inside "$(compile workers.c)" 60 1 odd
 	wedged=$(inside pgrep -P "$PID" | sed -n 40p)
-	inside "$SONDE" stacks --symbols basic --name workers >stacks
-	contains "$(<stacks)" '61 processes: 61 threads, 3 distinct stacks'
-	contains "$(<stacks)" '59 processes ('
+	inside "$SONDE" stacks --symbols basic --name workers >before
+	contains "$(<before)" '61 processes: 61 threads, 3 distinct stacks'
+	contains "$(<before)" '59 processes ('
 	wedge "$wedged" "task/$wedged/maps"
 	run -4 --separate-stderr inside timeout -s KILL 60 "$SONDE" stacks --symbols basic --name workers
 	contains "$output" '60 processes: 60 threads, 3 distinct stacks'
