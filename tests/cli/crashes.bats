@@ -72,13 +72,19 @@ field() {
 	is SIGSEGV stack-overflow descend
 }
 
-@test "a division by zero, an abort and a trap" {
+@test "a division by zero, by itself and behind a handler" {
+	not_on_aarch64 "a division by zero is no fault"
 	crash divide
 	is SIGFPE divide-by-zero average division
+	crash divide abort
+	is SIGFPE divide-by-zero average division
+}
+
+@test "an abort and a trap" {
 	crash abort
 	is SIGABRT abort give_up "plain abort"
 	crash trap
-	is SIGILL other trap
+	is "$(by_machine SIGILL SIGTRAP)" other trap
 }
 
 @test "a failed assertion and a complaint of malloc's come with their text" {
@@ -96,8 +102,9 @@ field() {
 		is SIGSEGV null-pointer count_record "null store"
 		equal "$(field address) $(field handled)" "0x28 true"
 	done
-	crash divide abort
-	is SIGFPE divide-by-zero average division
+	crash first-bug abort
+	is SIGSEGV null-pointer two_bugs
+	equal "$(field address)" 0x0
 	crash null-call abort
 	is SIGSEGV null-call notify "null call"
 	crash assert nodefer

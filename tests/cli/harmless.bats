@@ -50,7 +50,7 @@ calm_is_undisturbed() {
 }
 
 @test "--stop all restarts what it can, and reports the two calls that it cuts short" {
-	[[ $HOSTTYPE != aarch64 ]] || skip "on aarch64 such sleepers are left asleep"
+	not_on_aarch64 "such sleepers are left asleep"
 	start_asleep "$(compile calm.c)"
 	sonde --stop all --json "$PID" >stacks.json 2>warnings
 	holds 'all(.threads[]; .paused_us > 0 and .end == "outermost")' <stacks.json
@@ -147,7 +147,9 @@ short_writes_are_reported() {
 	for stop in auto all never; do
 		sonde --stop $stop --json "$PID" >stacks.json
 		holds 'all(.threads[]; .state == "stopped" and .end == "outermost")' <stacks.json
-		contains "$(functions spinning <stacks.json)" 'spinning_thread start_thread'
+		# Without aarch64's link register, a caller that was called through a pointer is lost.
+		[[ $stop == never ]] && inner=$(by_machine spinning_thread spin) || inner=spinning_thread
+		contains "$(functions spinning <stacks.json)" "$inner start_thread"
 		wait_until in_state T "$(tid_of spinning)"
 		wait_until in_state T
 	done

@@ -48,6 +48,16 @@ need_root() {
 	((EUID == 0)) || skip "needs root"
 }
 
+# by_machine X86 AARCH64: prints the one that is expected on this machine.
+by_machine() {
+	if [[ $HOSTTYPE == aarch64 ]]; then echo "$2"; else echo "$1"; fi
+}
+
+# not_on_aarch64 REASON: skips the test there.
+not_on_aarch64() {
+	[[ $HOSTTYPE != aarch64 ]] || skip "on aarch64 $1"
+}
+
 # fixture KEY COMMAND...: prints the folder that the command has filled, which is named by OUT while it
 # runs. It runs once for all tests and runs with that KEY, and a test that comes meanwhile waits.
 fixture() {

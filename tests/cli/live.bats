@@ -13,7 +13,8 @@ reaches_main() {
 	wait_until in_state D
 	for stop in auto all never; do
 		sonde --stop $stop --symbols basic --json "$PID" >stacks.json
-		reaches_main 'vfork in_vfork'
+		# Without aarch64's link register, a caller that was called through a pointer is lost.
+		reaches_main "$(by_machine 'vfork in_vfork' vfork)"
 		holds '.threads[0] | .state == "disk" and (.kernel_frames | length > 0)' <stacks.json
 	done
 	contains "$(sonde "$PID")" '(kernel)'
@@ -64,7 +65,7 @@ is_traced() {
 	start gdb -q -nx -batch -readnever -p "$target" -ex 'shell echo ready; exec sleep 1000'
 	sonde --json "$target" >stacks.json
 	reaches_main with_spinner
-	contains "$(functions spinning <stacks.json)" 'spinning_thread start_thread'
+	contains "$(functions spinning <stacks.json)" "$(by_machine spinning_thread spin) start_thread"
 	holds 'all(.threads[]; .state == "stopped")' <stacks.json
 }
 

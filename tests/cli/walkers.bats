@@ -3,6 +3,8 @@
 
 load helpers
 
+NO_TABLES=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
+
 # look MODE [ARG...]: the stacks of that mode of awkward.c, built with FLAGS, in stacks.json.
 look() {
 	start_asleep "$(compile awkward.c "${FLAGS[@]}")" "$@"
@@ -13,6 +15,10 @@ look() {
 # Since glibc 2.41 a blocking call has helpers of its own further in.
 from_the_call() {
 	jq '.threads[].frames |= map(select(.function // "" | contains("syscall_cancel") | not))'
+}
+
+need_unknown_frame_pointer() {
+	not_on_aarch64 "libc saves the frame pointer, so it is never unknown"
 }
 
 # walker_of FUNCTION: how its frame was found.
@@ -39,7 +45,7 @@ walker_of() {
 }
 
 @test ".debug_frame serves code without .eh_frame" {
-	FLAGS=(-fno-asynchronous-unwind-tables)
+	FLAGS=("${NO_TABLES[@]}")
 	look deep 3
 	contains "$(functions <stacks.json)" 'rest recurse recurse recurse deep main'
 	equal "$(walker_of main)" cfi
@@ -55,6 +61,7 @@ walker_of() {
 }
 
 @test "the prologue gives a frame's size when its frame pointer is unknown" {
+	need_unknown_frame_pointer
 	need clang
 	for compiler in gcc clang; do
 		for flag in -O0 -fno-omit-frame-pointer; do
@@ -68,12 +75,14 @@ walker_of() {
 }
 
 @test "a frame of no fixed size is settled by a stop, where that is harmless" {
+	need_unknown_frame_pointer
 	look over_stale_frames pause
 	contains "$(functions <stacks.json)" 'pause stretchy over_stale_frames main'
 	holds '.threads[0] | .paused_us > 0 and all(.frames[]; .guessed | not)' <stacks.json
 }
 
 @test "where a stop would harm, a scan passes over stale return addresses and says that it guessed" {
+	need_unknown_frame_pointer
 	for flag in -O2 -O0; do
 		FLAGS=("$flag")
 		look over_stale_frames epoll
@@ -85,7 +94,7 @@ walker_of() {
 }
 
 @test "frame pointers serve code with no unwind tables" {
-	FLAGS=(-g0 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer)
+	FLAGS=(-g0 "${NO_TABLES[@]}" -fno-omit-frame-pointer)
 	look deep 3
 	contains "$(functions <stacks.json)" 'rest recurse recurse recurse deep main'
 	equal "$(walker_of deep)" fp
@@ -93,13 +102,15 @@ walker_of() {
 }
 
 @test "a scan serves code with neither unwind tables nor frame pointers" {
-	FLAGS=(-g0 -fno-asynchronous-unwind-tables)
+	not_on_aarch64 "stacks are not scanned"
+	FLAGS=(-g0 "${NO_TABLES[@]}")
 	look deep 3
 	contains "$(functions <stacks.json)" 'rest recurse recurse recurse deep main'
 	equal "$(walker_of deep)" scan
 }
 
 @test "libunwind, as a second opinion, finds the same pcs" {
+	not_on_aarch64 "libunwind is not used"
 	for mode in in_thread on_alternate_stack; do
 		look $mode
 		sonde --unwinder libunwind --json "$PID" >second.json
@@ -118,7 +129,7 @@ walker_of() {
 
 @test "100,000 frames of recursion: the limit says so, and 0 lifts it" {
 	look deep 100000
-	holds '.threads[0] | .end == "frame-limit" and (.frames | length == 4096)' <stacks.json
+	holds '.threads[0] | .end == "frame-limit" and (.frames | length == 4096)' <whole.json
 	equal "$(sonde --max-frames 0 --each --symbols basic "$PID" | grep -c ' recurse ')" 100000
 	run -0 sonde --max-frames 0 "$PID"
 	contains "$output" ' main '

@@ -125,7 +125,8 @@ $ingest merge_index deadlock.c:$(line_of deadlock.c 'compact waits')"
 @test "each cycle is a finding, and a lock inside an array is named by its offset" {
 	scene rings
 	always '[.findings[] | [.kind, (.threads | length)]] | sort == [["deadlock", 2], ["deadlock", 3]]'
-	shows live.json 'any(.threads[]; .wait.object == "accounts+0x38")'
+	# An account is a long and a mutex, which has 40 bytes on x86-64 and 48 on aarch64.
+	shows live.json 'any(.threads[]; .wait.object == $second)' --arg second "accounts+$(by_machine 0x38 0x40)"
 }
 
 @test "a cycle that a timeout will break is blocked, not a deadlock" {
@@ -194,7 +195,7 @@ is reading socket 127.0.0.1:$(printed port)"
 
 @test "a thread that spins while it holds a lock is the end of the chain" {
 	scene spin-holding
-	wait_until grep -q '^202 ' "/proc/$PID/task/$(wait_until tid_of left)/syscall"
+	wait_until grep -q "^$(by_machine 202 98) " "/proc/$PID/task/$(wait_until tid_of left)/syscall"
 	judge "$PID"
 	shows why.json '[.findings[].kind] == ["blocked", "busy"] and
 		(.findings[0] | .owner_tid == tid("spinner") and .threads == [tid("left")])'
