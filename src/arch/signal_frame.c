@@ -10,16 +10,21 @@
 /* An x86 sets it in the flags that it saves for a fault, so that the instruction can be retried. */
 #define RESUME_FLAG 0x10000
 
+/* On aarch64 a record with this tag and size, after the vector registers, gives a fault's class. */
+#define SYNDROME_HEADER UINT64_C(0x1045535201)
+#define CLASS_INSTRUCTION_ABORT 0x20
+#define CLASS_DATA_ABORT 0x24
+
 /* info and context are offsets in the frame; the rest count words of the context. */
 static const struct layout {
 	const struct arch *arch;
 	int info, context;
-	int pc, sp, fault_address, flags, trap;
+	int pc, sp, fault_address, flags, trap, syndrome;
 } layouts[] = {
-	{ &arch_x86_64, 304, 40, 16, 15, 22, 17, 20 },
-	{ &arch_i386, 12, 160, 14, 7, 21, 16, 12 },
-	{ &arch_i386, ABSENT, 4, 14, 7, 21, 16, 12 },
-	{ &arch_aarch64, 0, 304, 33, 32, 0, ABSENT, ABSENT },
+	{ &arch_x86_64, 304, 40, 16, 15, 22, 17, 20, ABSENT },
+	{ &arch_i386, 12, 160, 14, 7, 21, 16, 12, ABSENT },
+	{ &arch_i386, ABSENT, 4, 14, 7, 21, 16, 12, ABSENT },
+	{ &arch_aarch64, 0, 304, 33, 32, 0, ABSENT, ABSENT, 102 },
 };
 
 static const struct trap {
@@ -60,6 +65,15 @@ static bool read_info(const struct layout *layout, struct cursor bytes, struct f
 	return true;
 }
 
+/* An address of 0 is also what a thread has that never faulted. */
+static bool records_bad_access(const struct layout *layout, struct cursor bytes)
+{
+	uint64_t class = context_word(layout, bytes, layout->syndrome + 1) >> 26 & 0x3f;
+
+	return context_word(layout, bytes, layout->syndrome) == SYNDROME_HEADER &&
+	       (class == CLASS_INSTRUCTION_ABORT || class == CLASS_DATA_ABORT);
+}
+
 static struct fault read_fault(const struct layout *layout, struct cursor bytes)
 {
 	uint64_t address = context_word(layout, bytes, layout->fault_address);
@@ -69,8 +83,10 @@ static struct fault read_fault(const struct layout *layout, struct cursor bytes)
 		return fault;
 	if (read_info(layout, bytes, &fault))
 		return fault;
+	if (layout->syndrome != ABSENT && (address || records_bad_access(layout, bytes)))
+		return (struct fault){ SIGSEGV, SEGV_MAPERR, address };
 	if (layout->trap == ABSENT)
-		return address ? (struct fault){ SIGSEGV, SEGV_MAPERR, address } : fault;
+		return fault;
 	for (const struct trap *trap = x86_traps; trap < x86_traps + ARRAY_SIZE(x86_traps); trap++)
 		if (trap->number == context_word(layout, bytes, layout->trap))
 			return (struct fault){ trap->signal, trap->code,

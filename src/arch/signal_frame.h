@@ -4,7 +4,7 @@
 #include "arch/arch.h"
 
 /* No machine's frame keeps anything of interest further than this from its start. */
-#define SIGNAL_FRAME_SIZE 640
+#define SIGNAL_FRAME_SIZE 1136
 
 struct fault {
 	int signal, code; /* as in siginfo_t; signal is 0 if no fault raised the signal */
