@@ -9,8 +9,8 @@ struct accessor_memory {
 };
 
 /*
- * The result of calling the function at address on object. False unless the machine is x86-64 and
- * the function only moves pointers about and calls others like it.
+ * The result of calling the function at address on object. False unless the machine is x86-64 or
+ * aarch64, and the function only moves pointers about and calls others like it.
  */
 bool accessor_evaluate(const struct arch *arch, const struct accessor_memory *memory,
 		       uint64_t address, uint64_t object, uint64_t *result);
