@@ -65,11 +65,17 @@ static enum step fp_step(UNUSED void *state, struct walk *walk, struct caller *c
 				    return_address & ~walk->target->pointer_tag_bits)) {
 		return STEP_NOT_MINE;
 	}
+
+	uint64_t sp = slot + arch->word_size;
+
+	if (!arch_pushes_return_address(arch)) {
+		if (frame->module && !frame->named_by_runtime)
+			sp = MAX(sp, sp_from_record(walk, return_address, saved_fp, sp));
+		caller->guessed = true;
+	}
 	registers_set(&caller->registers, arch->pc, return_address);
-	registers_set(&caller->registers, arch->sp, slot + arch->word_size);
+	registers_set(&caller->registers, arch->sp, sp);
 	registers_set(&caller->registers, arch->fp, saved_fp);
-	/* Where a frame record may lie anywhere in its frame, the caller's sp is only a bound. */
-	caller->guessed |= !arch_pushes_return_address(arch);
 	return STEP_STEPPED;
 }
 

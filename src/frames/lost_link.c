@@ -67,11 +67,8 @@ static bool step_over_caller(struct walk *walk, uint64_t slot, uint64_t outer,
 	    !walk_read_word(walk, slot - arch->word_size, &fp) || fp <= slot)
 		return false;
 
-	uint64_t sp = slot + arch->word_size;
+	uint64_t sp = sp_from_record(walk, outer, fp, slot + arch->word_size);
 
-	for (const struct recipe *saved = rule->saved; saved < rule->saved + rule->count; saved++)
-		if (saved->number == arch->fp && rule->cfa.number == arch->sp)
-			sp = fp - (uint64_t)saved->offset - (uint64_t)rule->cfa.offset;
 	caller->registers.known = 0;
 	registers_set(&caller->registers, arch->pc, outer);
 	registers_set(&caller->registers, arch->sp, sp);

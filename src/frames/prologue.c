@@ -56,6 +56,22 @@ static enum step step_out_of_wild_call(const struct trial *trial, struct caller 
 										: STEP_NOT_MINE;
 }
 
+/*
+ * On aarch64 the vdso and the PLT have no rules. Code that returns with sp as it is has saved
+ * nothing, so the link register still holds its return address.
+ */
+static bool step_out_of_leaf(const struct trial *trial, struct caller *caller)
+{
+	struct walk *walk = trial->walk;
+	const struct frame *frame = walk_frame(walk);
+	int64_t depth;
+
+	return !arch_pushes_return_address(walk->arch) && frame->module && !frame->is_caller &&
+	       code_depth_to_return(walk->code, frame->pc, &depth) && depth == 0 &&
+	       trial_step_at_depth(trial, 0, caller) &&
+	       call_fits(trial_check_return(trial, caller->registers.values[walk->arch->pc]), 0);
+}
+
 static enum step prologue_step(UNUSED void *state, struct walk *walk, struct caller *caller)
 {
 	struct trial trial = trial_of(walk);
@@ -64,6 +80,8 @@ static enum step prologue_step(UNUSED void *state, struct walk *walk, struct cal
 	if (rule && (rule->unchanged & REGISTER_BIT(rule->return_column)) &&
 	    !registers_has(&walk->registers, rule->return_column))
 		return trial_step_without_link(&trial, caller);
+	if (!rule && step_out_of_leaf(&trial, caller))
+		return STEP_STEPPED;
 	return walk->site->is_code ? trial_step_by_prologue(&trial, caller)
 				   : step_out_of_wild_call(&trial, caller);
 }

@@ -57,6 +57,21 @@ bool trial_step_at_depth(const struct trial *trial, int64_t depth, struct caller
 	return true;
 }
 
+uint64_t sp_from_record(struct walk *walk, uint64_t return_address, uint64_t fp, uint64_t bound)
+{
+	const struct arch *arch = walk->arch;
+	const struct rule *rule =
+		sites_lookup(walk->sites, return_address & ~walk->target->pointer_tag_bits, true)
+			->rule;
+
+	if (!rule || rule->cfa.kind != RECIPE_OFFSET || rule->cfa.number != arch->sp)
+		return bound;
+	for (const struct recipe *saved = rule->saved; saved < rule->saved + rule->count; saved++)
+		if (saved->number == arch->fp)
+			return fp - (uint64_t)saved->offset - (uint64_t)rule->cfa.offset;
+	return bound;
+}
+
 enum step trial_step_by_rule(const struct trial *trial, struct caller *caller)
 {
 	enum step step = rule_apply(trial->site->rule, trial->site->bias, trial->walk,

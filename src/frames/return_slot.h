@@ -24,6 +24,12 @@ struct call_check trial_check_return(const struct trial *trial, uint64_t address
 /* Fills in the caller, supposing that sp is depth bytes below its value at the function's entry. */
 bool trial_step_at_depth(const struct trial *trial, int64_t depth, struct caller *caller);
 
+/*
+ * The sp of the frame at return_address, whose frame pointer is fp. Where a frame record may lie
+ * anywhere in its frame, only that frame's rule tells; without one it is the bound that is given.
+ */
+uint64_t sp_from_record(struct walk *walk, uint64_t return_address, uint64_t fp, uint64_t bound);
+
 /* The prologue walker's step, for any frame. */
 enum step trial_step_by_prologue(const struct trial *trial, struct caller *caller);
 
