@@ -19,22 +19,22 @@ synced_count() {
 }
 
 @test "sleepers are read without waking them, with the callers that the kernel's core has" {
-	for program in calm calm-O0 calm-static; do
-		start_asleep /programs/$program
+	for flag in -O2 -O0 -static; do
+		start_asleep "$(compile calm.c $flag)"
 		before=$(grep ctxt_switches /proc/"$PID"/task/*/status)
 		sonde --stop never --json "$PID" >live.json
 		equal "$(grep ctxt_switches /proc/"$PID"/task/*/status)" "$before"
 		holds '.threads | length == 13 and all(.end == "outermost")' <live.json
 		contains "$(functions epoll_wait <live.json)" 'in_epoll_wait watch'
-		kernel_core core.$program
-		sonde stacks --json core.$program >core.json
+		kernel_core core$flag
+		sonde stacks --json core$flag >core.json
 		callers <live.json | holds '[to_entries[] | select(.value != [])]
 			| length >= 10 and all(.value == $core[.key])' --argjson core "$(callers <core.json)"
 	done
 }
 
 @test "a caller that only the link register holds is worked out, or marked as a guess" {
-	start_asleep /programs/links
+	start_asleep "$(compile links.c)"
 	sonde --json "$PID" >stacks.json
 	contains "$(functions plain <stacks.json)" 'syscall one_call plain thread_main'
 	contains "$(functions grown <stacks.json)" 'syscall grown_frame grown thread_main'
@@ -47,7 +47,7 @@ synced_count() {
 }
 
 @test "no command makes a blocking call return" {
-	start_asleep /programs/calm
+	start_asleep "$(compile calm.c)"
 	for option in --stop=auto --stop=all --unwinder=libunwind; do
 		sonde $option --json "$PID" >stacks.json
 		holds '.threads | length == 13
@@ -65,7 +65,7 @@ synced_count() {
 }
 
 @test "a stopped sleeper still reads as asleep in its call" {
-	start_asleep /programs/deadlock 1
+	start_asleep "$(compile deadlock.c)" 1
 	sonde --json "$PID" >peeked.json
 	sonde --stop all --json "$PID" >stopped.json
 	holds 'all(.threads[]; .paused_us > 0)' <stopped.json
@@ -75,7 +75,7 @@ synced_count() {
 }
 
 @test "a deadlock is one when live, when stopped, in a dump and in the kernel's core" {
-	start_asleep /programs/deadlock 3
+	start_asleep "$(compile deadlock.c)" 3
 	sonde dump "$PID" -o dump.core
 	for target in "$PID" "--stop=all $PID" dump.core; do
 		# shellcheck disable=SC2086 # perhaps with an option
@@ -90,7 +90,7 @@ synced_count() {
 }
 
 @test "a running thread is read by a perf event and by a stop, and sampled by both" {
-	start nice /programs/awkward with_spinner
+	start nice "$(compile awkward.c)" with_spinner
 	for stop in never all; do
 		sonde --stop $stop --json "$PID" >stacks.json
 		contains "$(functions spinning <stacks.json)" 'spin spinning_thread'
@@ -103,7 +103,7 @@ synced_count() {
 }
 
 @test "each epoll_wait that a stop makes fail is reported" {
-	start nice /programs/restless
+	start nice "$(compile restless.c)"
 	sonde sample --backend poll --duration 1s -o recording.jsonl "$PID"
 	for _ in {1..5}; do
 		sonde --stop all --thread looper --symbols none --json "$PID"
@@ -114,7 +114,7 @@ synced_count() {
 }
 
 @test "each short write that a stop causes is reported" {
-	start nice /programs/busy_writer
+	start nice "$(compile busy_writer.c)"
 	for _ in {1..5}; do
 		sonde --stop all --thread writer --symbols none --json "$PID"
 	done >looks.json 2>/dev/null

@@ -7,7 +7,7 @@ load ../../cli/helpers
 under_scope() {
 	grep -qs sonde.guest /proc/cmdline || skip "this changes the kernel's settings, so it runs only in the guest"
 	echo "$1" >/proc/sys/kernel/yama/ptrace_scope
-	unprivileged /programs/awkward
+	unprivileged "$(compile awkward.c)"
 	start "${AS_USER[@]}" nice ./awkward with_spinner
 }
 
