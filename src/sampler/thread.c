@@ -248,7 +248,8 @@ static bool watch_needs_look(struct sampled_thread *thread)
 /* Its stack is known, and stopping it again before it has had its turn would starve it. */
 static bool has_queued_since_stop(const struct sampled_thread *thread)
 {
-	return thread->switches_at_stop && thread->counters.switches == thread->switches_at_stop &&
+	return thread->process->sampling->has_counters && thread->switches_at_stop &&
+	       thread->counters.switches == thread->switches_at_stop &&
 	       thread->counters.cpu_ns == thread->recorded_counters.cpu_ns && !thread->watch &&
 	       !state_is_asleep(thread->ledger.seen);
 }

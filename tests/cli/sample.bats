@@ -308,7 +308,9 @@ has_stacks_of_all_wakers() {
 	need_root
 	unshare -m true || skip "no mount namespaces"
 	start "$(compile shares.c)"
-	run -0 --separate-stderr unshare -m sh -c 'mount --bind /dev/null /proc/$$/schedstat && exec "$@"' - \
+	run -0 --separate-stderr unshare -m sh -c 'for file in /proc/$$/schedstat /proc/$0/task/*/schedstat; do
+			mount --bind /dev/null "$file" || exit
+		done && exec "$@"' "$PID" \
 		"$SONDE" sample "$PID" --backend poll --duration 1s -o out
 	contains "$stderr" "no schedstat"
 	at_least "$(time_in out on '^server;.*;compute')" 50000
