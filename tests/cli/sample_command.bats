@@ -17,6 +17,7 @@ load sampling
 
 # bats test_tags=alone
 @test "short children on a crowded CPU are booked with the CPU time that they used" {
+	(($(nproc --all) > 1)) || skip "sonde needs a CPU beside the crowded one"
 	local backend program
 	program=$(compile sampled.c)
 	for backend in poll auto; do
