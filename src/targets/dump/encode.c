@@ -111,11 +111,24 @@ static void put_standard_thread(struct encoder *e, const struct logged_thread *t
 
 	if (thread->deduced_fp)
 		registers_set(&state.registers, e->arch->fp, thread->deduced_fp);
+	if (thread->deduced_link)
+		registers_set(&state.registers, e->arch->return_address, thread->deduced_link);
 	begin_note(e, "CORE", NT_PRSTATUS);
 	uint8_t *status = put_zeros(e, e->arch->notes.prstatus_size);
 
 	store_uint(status + e->arch->notes.prstatus_pid, (uint64_t)snapshot->tid, sizeof(int32_t));
 	arch_encode_registers(e->arch, &state, status + e->arch->notes.prstatus_registers);
+	end_note(e);
+}
+
+/* gdb looks for it in each thread. It holds the mask for data, and then the one for code. */
+static void put_signature_mask(struct encoder *e, uint64_t mask)
+{
+	if (!mask)
+		return;
+	begin_note(e, "LINUX", NT_ARM_PAC_MASK);
+	put_u64(e, mask);
+	put_u64(e, mask);
 	end_note(e);
 }
 
@@ -251,6 +264,7 @@ struct note_bytes dump_encode_notes(struct page_log *log)
 	put_process(&e, &log->target);
 	map_each(struct logged_thread, thread, &log->threads) {
 		put_standard_thread(&e, thread);
+		put_signature_mask(&e, log->target.pointer_tag_bits);
 		put_own_thread(&e, thread);
 	}
 	put_mappings(&e, log->target.space);

@@ -23,8 +23,9 @@ struct logged_id {
 
 struct logged_thread {
 	struct thread_snapshot snapshot; /* without its stack */
-	bool has_run;        /* it left its sleep, or never slept, while memory was read */
-	uint64_t deduced_fp; /* for other debuggers, where the register is unknown; else 0 */
+	bool has_run; /* it left its sleep, or never slept, while memory was read */
+	/* For other debuggers, where the register is unknown; else 0. */
+	uint64_t deduced_fp, deduced_link;
 };
 
 struct logged_file {
