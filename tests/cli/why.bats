@@ -197,7 +197,8 @@ is reading socket 127.0.0.1:$(printed port)"
 	scene spin-holding
 	wait_until grep -q "^$(by_machine 202 98) " "/proc/$PID/task/$(wait_until tid_of left)/syscall"
 	judge "$PID"
-	shows why.json '[.findings[].kind] == ["blocked", "busy"] and
+	# On a crowded machine the spinner is starved.
+	shows why.json '([.findings[].kind] | IN(["blocked", "busy"], ["blocked", "starved"])) and
 		(.findings[0] | .owner_tid == tid("spinner") and .threads == [tid("left")])'
 }
 
