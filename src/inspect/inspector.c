@@ -1,4 +1,5 @@
 /* One look at a target. */
+#include "arch/saved_state.h"
 #include "base/duration.h"
 #include "inspect/capture.h"
 #include "inspect/swaps.h"
@@ -75,6 +76,10 @@ static void walk_thread(struct inspector *inspector, const struct look_options *
 		wants = unwinder_walk(inspector->runtimes->unwinder, snapshot, &options->unwind,
 				      trace);
 	}
+
+	/* On aarch64 /proc does not tell which call a stopped thread is in. */
+	wants.registers |=
+		arch_stop_forgets_call(t->info.arch) && snapshot->state == THREAD_STOPPED;
 
 	bool may_stop = options->stop == STOP_AUTO;
 	bool was_swapped = swaps_doubt_frames(t, &again->swaps, snapshot, trace);
