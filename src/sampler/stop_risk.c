@@ -55,6 +55,9 @@ static bool judge(struct stop_risk *risk, int tasks, pid_t tid)
 	risk->user_ticks = proc_stat_number(&stat, STAT_USER_TIME);
 	risk->system_ticks = proc_stat_number(&stat, STAT_SYSTEM_TIME);
 
+	/* Writes count once they end, and on a crowded machine one can outlast a judgement. */
+	if (risk->writes == before.writes && risk->user_ticks == before.user_ticks)
+		return before.busy_writing;
 	return risk->system_ticks - before.system_ticks >= risk->user_ticks - before.user_ticks &&
 	       risk->bytes_written - before.bytes_written >
 		       PIPE_BUF * (risk->writes - before.writes);
