@@ -178,6 +178,7 @@ is reading socket 127.0.0.1:$(printed port)"
 	done
 }
 
+# bats test_tags=alone
 @test "a spinning thread is busy, in the deepest frame that stays put" {
 	scene spin
 	judge "$PID"
