@@ -223,16 +223,21 @@ static void keep_outlooks(struct page_log *log, struct look_options options)
 	struct target_context context = { .modules = log->live->modules,
 					  .warnings = log->live->warnings,
 					  .deadline = options.deadline };
-	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(log->live);
+	/* The log shares its mappings with log->live, where another look would replace them. */
+	SCOPED(target_drop) struct target *t = NULL;
+	SCOPED(error_drop) struct error *err = process_open(log->live->info.pid, &context, &t);
+
+	if (err)
+		return;
+
+	SCOPED(inspector_drop) struct inspector *inspector = inspector_new(t);
 	SCOPED(look_drop) struct look *look = NULL;
 	SCOPED(scene_release) struct scene scene = { 0 };
 
 	options.stop = STOP_NEVER;
 	options.ages = AGES_NONE;
 	options.leave_tasks = true;
-
-	SCOPED(error_drop) struct error *err = inspector_look(inspector, &options, &look);
-
+	err = inspector_look(inspector, &options, &look);
 	if (err)
 		return;
 
