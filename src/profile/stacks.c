@@ -165,9 +165,9 @@ static bool is_nameless_in(struct profile *profile, const struct frame *frame,
 static size_t find_stand_in(struct profile *profile, const struct stack_frames *frames,
 			    struct frame *out)
 {
-	const struct frame *user = frames->frames + frames->kernel_count;
 	size_t count = frames->count - frames->kernel_count, nameless = 0;
-	struct module *library = count ? user->module : NULL;
+	const struct frame *user = count ? &frames->frames[frames->kernel_count] : NULL;
+	struct module *library = user ? user->module : NULL;
 
 	if (!library || module_is_main(library) || profile->options.symbols == SYMBOLS_NONE)
 		return 0;
