@@ -262,7 +262,9 @@ bool sampled_process_tick(struct sampled_process *process)
 
 	sampling->backend->find_changed(process);
 
-	bool may_have_grown = process->active.count || map_count(&process->threads) == 0;
+	/* A thread may have started another after the last count, and slept before its look. */
+	bool may_have_grown =
+		process->active.count || process->was_active || map_count(&process->threads) == 0;
 	pid_t ran = sift_active(process);
 
 	if (process->has_execed || (ran && has_execed(process, ran))) {
@@ -278,6 +280,7 @@ bool sampled_process_tick(struct sampled_process *process)
 	wait_decoder_begin(process->decoder);
 	if (may_have_grown)
 		add_new_threads(process);
+	process->was_active = process->active.count > 0;
 	look_at_threads(process);
 	owners_follow(process, ran);
 	if (record_threads(process)) {

@@ -80,6 +80,7 @@ struct sampled_process {
 	bool is_chosen;                /* it was opened, and is not just a descendant */
 	bool was_announced;            /* perf told of its birth */
 	bool ran_unwatched;            /* since the refresh, so perf would not tell of new code */
+	bool was_active;               /* some thread was looked at in the last tick */
 	bool refused;                  /* it belongs to someone else now */
 	bool has_execed, has_new_code; /* as perf tells */
 };
