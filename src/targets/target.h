@@ -72,6 +72,7 @@ struct target_ops {
 	bool (*has_run)(struct target *t, const struct thread_snapshot *thread);
 	bool (*descriptor)(struct target *t, int fd, struct descriptor *out);
 	pid_t (*own_id)(struct target *t, pid_t inner_id);
+	bool reads_in_any_thread; /* several may call read at once */
 };
 
 /* First in each back end's own struct. */

@@ -1,13 +1,11 @@
 /* Listing goroutines, with no stop: each is read between two readings of its g that must agree. */
 #include "base/duration.h"
 #include "frames/unwinder.h"
+#include "runtimes/go/batches.h"
 #include "runtimes/go/owners.h"
 #include "runtimes/go/waits.h"
 
-#define BATCH_SIZE 256
 #define ATTEMPTS 4
-/* The rest of a deeper stack is read page by page. */
-#define STACK_COPY_BYTES (64 << 10)
 /* Locks may be held in frames that are too deep to be shown. */
 #define FRAMES_READ_MIN 4096
 /* The list also holds the g of each goroutine that has ended, for reuse. */
@@ -24,7 +22,7 @@ struct shape {
 
 /* What one reading of a goroutine gave, to be kept if it turns out to have stood still. */
 struct reading {
-	struct goroutine goroutine;
+	const struct goroutine *goroutine;
 	struct task task;
 	bool is_on_thread; /* its frames are its thread's, which were copied at one instant */
 	size_t first_claim, end_claim;
@@ -39,7 +37,6 @@ struct listing {
 	struct go_stack stack;
 	struct wait_objects objects;
 	struct owners owners;
-	struct piece_buffer records, stacks;
 	struct unwinder *unwinder; /* for frames of C; made on first use */
 	struct reading readings[BATCH_SIZE];
 	size_t unreadable;
@@ -176,11 +173,6 @@ static enum task_state state_of(const struct goroutine *goroutine, const struct 
 	return goroutine->status == STATUS_WAITING && !goroutine->m ? TASK_WAITING : TASK_RUNNING;
 }
 
-static bool has_saved_frames(const struct goroutine *goroutine)
-{
-	return goroutine->status != STATUS_RUNNING && goroutine->status != STATUS_COPYING;
-}
-
 static const struct trace *no_frames(struct listing *listing, const struct goroutine *goroutine,
 				     enum trace_end end)
 {
@@ -191,7 +183,7 @@ static void read_goroutine(struct listing *listing, struct reading *reading,
 			   const struct piece *bytes)
 {
 	struct go *go = listing->go;
-	const struct goroutine *goroutine = &reading->goroutine;
+	const struct goroutine *goroutine = reading->goroutine;
 	struct go_stack *stack = &listing->stack;
 	struct task *task = &reading->task;
 	pid_t carrier = go_thread_id(go, goroutine->m);
@@ -206,8 +198,9 @@ static void read_goroutine(struct listing *listing, struct reading *reading,
 	if (!reading->is_on_thread) {
 		if (!bytes->bytes) {
 			task->trace = no_frames(listing, goroutine,
-						has_saved_frames(goroutine) ? END_UNREADABLE_MEMORY
-									    : END_MOVED);
+						goroutine_has_saved_frames(goroutine)
+							? END_UNREADABLE_MEMORY
+							: END_MOVED);
 			return;
 		}
 		stack->copy = (struct stack_copy){ bytes->address, bytes->size, bytes->bytes };
@@ -233,38 +226,23 @@ static void read_goroutine(struct listing *listing, struct reading *reading,
 		owners_note(&listing->owners, stack, goroutine, &task->wait);
 }
 
-static bool is_sound(const struct goroutine *goroutine)
-{
-	return goroutine->status <= STATUS_DEAD_EXTRA && goroutine->id &&
-	       goroutine->low < goroutine->high;
-}
-
-static struct piece stack_piece(const struct goroutine *goroutine)
-{
-	if (!has_saved_frames(goroutine) || goroutine->sp < goroutine->low ||
-	    goroutine->sp >= goroutine->high)
-		return (struct piece){ 0 };
-	return (struct piece){ goroutine->sp,
-			       MIN(goroutine->high - goroutine->sp, STACK_COPY_BYTES), NULL };
-}
-
 static bool has_stood_still(const struct listing *listing, const struct reading *reading,
 			    const struct piece *record)
 {
 	if (reading->is_on_thread || !target_is_live(listing->go->target))
 		return true;
-	if (!record->bytes || !has_saved_frames(&reading->goroutine))
+	if (!record->bytes || !goroutine_has_saved_frames(reading->goroutine))
 		return false;
 
 	struct goroutine now = goroutine_decode(listing->go, record->address, record->bytes);
 
-	return now.fingerprint == reading->goroutine.fingerprint &&
-	       now.low == reading->goroutine.low;
+	return now.fingerprint == reading->goroutine->fingerprint &&
+	       now.low == reading->goroutine->low;
 }
 
 static void keep(struct listing *listing, const struct reading *reading)
 {
-	const struct goroutine *goroutine = &reading->goroutine;
+	const struct goroutine *goroutine = reading->goroutine;
 
 	listing->latest_wait = MAX(listing->latest_wait, reading->task.wait.age_ns);
 	if (task_list_add(listing->tasks, &reading->task))
@@ -273,36 +251,24 @@ static void keep(struct listing *listing, const struct reading *reading)
 					      goroutine->fingerprint, listing->tasks->count - 1 });
 }
 
-/* Reads the goroutines that the records hold. Leaves those that moved, and gives their number. */
-static size_t read_batch(struct listing *listing, struct piece *records, size_t count, bool is_last)
+/* Lists the batch's goroutines, and leaves in it only the records of those that moved. */
+static void read_batch(struct listing *listing, struct batch *batch, bool is_last)
 {
 	struct go *go = listing->go;
-	struct piece stacks[BATCH_SIZE];
-	size_t living = 0, moved = 0;
+	struct piece *records = batch->records;
+	size_t moved = 0;
 
 	remote_forget(&go->memory);
-	go_read_pieces(go->target, records, count, &listing->records);
-	for (const struct piece *record = records; record < records + count; record++) {
-		struct goroutine *goroutine = &listing->readings[living].goroutine;
-
-		if (record->bytes)
-			*goroutine = goroutine_decode(go, record->address, record->bytes);
-		if (!record->bytes || (goroutine_is_alive(goroutine) && !is_sound(goroutine))) {
-			listing->unreadable++;
-		} else if (goroutine_is_alive(goroutine)) {
-			stacks[living] = stack_piece(goroutine);
-			records[living++] = *record;
-		}
-	}
-	go_read_pieces(go->target, stacks, living, &listing->stacks);
-	for (size_t i = 0; i < living; i++) {
+	listing->unreadable += batch->unreadable;
+	for (size_t i = 0; i < batch->count; i++) {
+		listing->readings[i].goroutine = &batch->goroutines[i];
 		listing->readings[i].first_claim = listing->owners.claims.count;
-		read_goroutine(listing, &listing->readings[i], &stacks[i]);
+		read_goroutine(listing, &listing->readings[i], &batch->stacks[i]);
 		listing->readings[i].end_claim = listing->owners.claims.count;
 	}
 	if (target_is_live(go->target))
-		go_read_pieces(go->target, records, living, &listing->records);
-	for (size_t i = 0; i < living; i++) {
+		batch_reread_records(go, batch);
+	for (size_t i = 0; i < batch->count; i++) {
 		struct reading *reading = &listing->readings[i];
 
 		if (!has_stood_still(listing, reading, &records[i])) {
@@ -312,13 +278,13 @@ static size_t read_batch(struct listing *listing, struct piece *records, size_t 
 				records[moved++] = records[i];
 				continue;
 			}
-			reading->task.trace = no_frames(listing, &reading->goroutine, END_MOVED);
+			reading->task.trace = no_frames(listing, reading->goroutine, END_MOVED);
 			reading->task.state = TASK_RUNNING;
 			reading->task.wait = (struct wait){ .kind = WAIT_NONE };
 		}
 		keep(listing, reading);
 	}
-	return moved;
+	batch->count = moved;
 }
 
 static void read_list(struct listing *listing)
@@ -326,7 +292,6 @@ static void read_list(struct listing *listing)
 	struct go *go = listing->go;
 	/* A longer array is in place before the length says so. */
 	uint64_t slice[2] = { 0 };
-	struct piece records[BATCH_SIZE];
 
 	target_read(go->target, go->all_goroutines + 8, &slice[1], 8);
 	target_read(go->target, go->all_goroutines, &slice[0], 8);
@@ -338,16 +303,18 @@ static void read_list(struct listing *listing)
 
 	listing->unreadable = length - known;
 	vector_reserve(listing->tasks, MIN(known, TASKS_MAX));
-	for (size_t done = 0; done < known && !listing->tasks->is_cut; done += BATCH_SIZE) {
-		size_t count = MIN(known - done, BATCH_SIZE);
 
-		if (task_list_is_late(listing->tasks, done))
+	SCOPED(batch_feed_drop) struct batch_feed *feed = batch_feed_new(go, list, known);
+	struct batch *batch;
+
+	for (size_t done = 0; (batch = batch_feed_next(feed)); done += BATCH_SIZE) {
+		if (listing->tasks->is_cut || task_list_is_late(listing->tasks, done))
 			return;
-		for (size_t i = 0; i < count; i++)
-			records[i] = (struct piece){ le64toh(list[done + i]),
-						     go->layout.g_goid.whole, NULL };
-		for (int attempt = 1; count; attempt++)
-			count = read_batch(listing, records, count, attempt == ATTEMPTS);
+		read_batch(listing, batch, false);
+		for (int attempt = 2; batch->count; attempt++) {
+			batch_copy(go, batch);
+			read_batch(listing, batch, attempt == ATTEMPTS);
+		}
 	}
 }
 
@@ -372,8 +339,6 @@ static void listing_free(struct listing *listing)
 	vector_free(&listing->stack.frames);
 	wait_objects_release(&listing->objects);
 	owners_release(&listing->owners);
-	vector_free(&listing->records);
-	vector_free(&listing->stacks);
 	unwinder_free(listing->unwinder);
 	free(listing);
 }

@@ -1,11 +1,9 @@
-/* Reading goroutines and their stacks in bulk, and walking one that is on no thread. */
+/* Decoding a g, and walking the stack of a goroutine that is on no thread. */
 #include "runtimes/go/stack.h"
 
 #include "base/addresses.h"
 
 #define STATUS_SCANNED 0x1000
-/* To read over a gap this wide costs less than another system call. */
-#define GAP_MAX 2048
 
 static inline uint64_t field_at(const uint8_t *bytes, struct go_field whole, size_t offset,
 				size_t size)
@@ -120,49 +118,5 @@ void go_stack_walk(struct go_stack *stack, const struct goroutine *goroutine, si
 		}
 		sp = end;
 		site = go_site_at(go, pc - !is_injected);
-	}
-}
-
-/* Pieces that follow each other in the list and lie close together, in either order. */
-static size_t find_run(const struct piece *pieces, size_t count, uint64_t *start, uint64_t *end)
-{
-	size_t length = 0;
-
-	*start = *end = pieces->address;
-	for (; length < count; length++) {
-		uint64_t from = pieces[length].address, to = from + pieces[length].size;
-
-		if (to < from || from > *end + GAP_MAX || to + GAP_MAX < *start)
-			break;
-		*start = MIN(*start, from);
-		*end = MAX(*end, to);
-	}
-	return MAX(length, 1);
-}
-
-void go_read_pieces(struct target *t, struct piece *pieces, size_t count,
-		    struct piece_buffer *buffer)
-{
-	size_t room = 0;
-
-	for (size_t i = 0; i < count; i++)
-		room += pieces[i].size + GAP_MAX;
-	vector_reserve(buffer, room);
-
-	uint8_t *bytes = buffer->items;
-
-	for (struct piece *piece = pieces; piece < pieces + count;) {
-		uint64_t start, end;
-		struct piece *last =
-			piece + find_run(piece, (size_t)(pieces + count - piece), &start, &end);
-		bool is_whole = end > start && target_read(t, start, bytes, end - start);
-
-		for (; piece < last; piece++) {
-			piece->bytes = bytes + (piece->address - start);
-			if (!is_whole && (end == start || !target_read(t, piece->address,
-								       piece->bytes, piece->size)))
-				piece->bytes = NULL;
-		}
-		bytes += end - start;
 	}
 }

@@ -38,6 +38,11 @@ static inline bool goroutine_is_alive(const struct goroutine *goroutine)
 	       goroutine->status != STATUS_DEAD_EXTRA;
 }
 
+static inline bool goroutine_has_saved_frames(const struct goroutine *goroutine)
+{
+	return goroutine->status != STATUS_RUNNING && goroutine->status != STATUS_COPYING;
+}
+
 struct go_frame {
 	const struct go_site *site;
 	uint64_t sp;
@@ -59,19 +64,3 @@ void go_stack_walk(struct go_stack *stack, const struct goroutine *goroutine, si
 
 /* A function that still needs its first argument has put it where its caller made room for it. */
 uint64_t go_stack_argument(const struct go_stack *stack, size_t frame, size_t position);
-
-/* Part of the target's memory, for go_read_pieces. */
-struct piece {
-	uint64_t address;
-	size_t size;
-	uint8_t *bytes; /* NULL if it could not be read */
-};
-
-struct piece_buffer {
-	uint8_t *items;
-	size_t count, capacity;
-};
-
-/* Reads neighbours together, into a buffer that is used again by the next call. */
-void go_read_pieces(struct target *t, struct piece *pieces, size_t count,
-		    struct piece_buffer *buffer);

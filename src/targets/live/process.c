@@ -343,6 +343,7 @@ static const struct target_ops process_ops = {
 	.has_run = process_has_run,
 	.descriptor = process_descriptor,
 	.own_id = process_own_id,
+	.reads_in_any_thread = true,
 };
 
 static struct error *find_process(pid_t id, pid_t *pid, long *threads)
