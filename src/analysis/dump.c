@@ -79,14 +79,17 @@ static void keep_headers(struct page_log *log)
 {
 	struct target *t = &log->target;
 	const struct image *executable = target_main_image(t);
+	struct image_head head;
 	struct loaded_headers headers;
 	size_t position = 0;
 
 	for (const struct image *image;
-	     (image = address_space_next_image(t->space, "", &position));)
-		if (loaded_headers_read(target_read_callback, t, image->first.start, &headers) &&
-		    image == executable && headers.dynamic)
+	     (image = address_space_next_image(t->space, "", &position));) {
+		image_head_read(&head, target_read_callback, t, image->first.start);
+		if (loaded_headers_decode(&head, &headers) && image == executable &&
+		    headers.dynamic)
 			keep_loader_list(t, headers.dynamic);
+	}
 }
 
 /* An image that no file will stand for later: the vdso, a deleted library, a memfd. */

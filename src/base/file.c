@@ -88,7 +88,7 @@ char *file_read_rest(int fd, size_t limit, size_t *size)
 			errno = EFBIG;
 			return NULL;
 		}
-		vector_reserve(&text, READ_CHUNK);
+		vector_reserve(&text, text.count ? READ_CHUNK / 4 : READ_CHUNK);
 		got = TEMP_FAILURE_RETRY(
 			read(fd, text.items + text.count, text.capacity - text.count - 1));
 		if (got < 0)

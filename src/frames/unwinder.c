@@ -41,7 +41,7 @@ struct unwinder *unwinder_new(struct target *t, list_walkers_fn *list_walkers, v
 	return unwinder;
 }
 
-static void close_walkers(struct unwinder *unwinder)
+void unwinder_rest(struct unwinder *unwinder)
 {
 	vector_each(open, &unwinder->order)
 		if (open->walker->close)
@@ -55,7 +55,7 @@ void unwinder_free(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return;
-	close_walkers(unwinder);
+	unwinder_rest(unwinder);
 	remote_forget(&unwinder->memory);
 	vector_free(&unwinder->scratch);
 	free(unwinder);
@@ -68,7 +68,7 @@ static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 
 	if (unwinder->sites && unwinder->generation == generation && unwinder->method == method)
 		return;
-	close_walkers(unwinder);
+	unwinder_rest(unwinder);
 	unwinder->generation = generation;
 	unwinder->method = method;
 	unwinder->sites = sites_new(t);

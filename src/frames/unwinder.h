@@ -42,6 +42,9 @@ struct unwinder;
 struct unwinder *unwinder_new(struct target *t, list_walkers_fn *list_walkers, void *context);
 void unwinder_free(struct unwinder *unwinder);
 
+/* Closes the walkers and frees their caches, until the next walk. */
+void unwinder_rest(struct unwinder *unwinder);
+
 /* Replaces the contents of trace, which is zeroed or was used before. */
 struct unwind_wants unwinder_walk(struct unwinder *unwinder, const struct thread_snapshot *thread,
 				  const struct unwind_options *options, struct trace *trace);

@@ -35,6 +35,12 @@ void inspector_free(struct inspector *inspector)
 	free(inspector);
 }
 
+void inspector_rest(struct inspector *inspector)
+{
+	unwinder_rest(inspector->runtimes->unwinder);
+	runtimes_begin(inspector->runtimes);
+}
+
 /* A set of snapshots is also the set of their look_threads. */
 static struct look_thread *thread_of(struct thread_snapshot *snapshot)
 {

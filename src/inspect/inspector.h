@@ -62,6 +62,9 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 void inspector_look_again(struct inspector *inspector, const struct look_options *options,
 			  struct look_thread *const *threads, size_t count);
 
+/* Frees the caches that a look has filled. Those of many processes would add up. */
+void inspector_rest(struct inspector *inspector);
+
 /* For a process that is gone before it has been seen whole. */
 struct error *inspector_exit_error(const struct target *t);
 

@@ -151,6 +151,7 @@ static void warm_up(struct sampled_process *process)
 	};
 
 	error_free(inspector_look(process->inspector, &options, &look));
+	runtimes_begin(process->inspector->runtimes);
 }
 
 void sampler_start(struct sampler *sampler, struct span_sink *sink)

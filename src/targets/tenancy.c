@@ -4,45 +4,21 @@
 #include <elf.h>
 #include <libdeflate.h>
 
-#define MARKED_BYTES 1024
-
 /* No bytes have this mark, so an image with it is loaded afresh when it is next seen. */
 #define MARK_DOUBTED 1
 
-/* An image's first bytes, as they were at one instant. */
-struct head {
-	struct target *target;
-	uint64_t start;
-	size_t size;
-	uint8_t bytes[MARKED_BYTES];
-};
-
-/* Gives its mark, which is never 0. */
-static uint64_t head_fill(struct head *head, struct target *t, uint64_t start)
+/* Never 0. */
+static uint64_t mark_of(const struct image_head *head)
 {
-	head->target = t;
-	head->start = start;
-	head->size = target_read_some(t, start, head->bytes, sizeof(head->bytes));
 	return (uint64_t)(head->size + 1) << 32 | libdeflate_crc32(0, head->bytes, head->size);
-}
-
-static size_t head_read(void *context, uint64_t address, void *buffer, size_t size)
-{
-	const struct head *head = context;
-	struct cursor rest = cursor_at(cursor_over(head->bytes, head->size), address - head->start);
-	const void *bytes = cursor_take(&rest, size);
-
-	if (!bytes)
-		return target_read_some(head->target, address, buffer, size);
-	memcpy(buffer, bytes, size);
-	return size;
 }
 
 static uint64_t mark_at(struct target *t, uint64_t start)
 {
-	struct head head;
+	struct image_head head;
 
-	return head_fill(&head, t, start);
+	image_head_read(&head, target_read_callback, t, start);
+	return mark_of(&head);
 }
 
 static void update(struct target *t, struct image *image)
@@ -122,10 +98,11 @@ void tenancy_check(struct target *t, struct image *image)
 
 bool tenancy_read_headers(struct target *t, struct image *image, struct loaded_headers *out)
 {
-	struct head head;
+	struct image_head head;
 
-	compare(t, image, head_fill(&head, t, image->first.start));
-	return loaded_headers_read(head_read, &head, head.start, out);
+	image_head_read(&head, target_read_callback, t, image->first.start);
+	compare(t, image, mark_of(&head));
+	return loaded_headers_decode(&head, out);
 }
 
 void tenancy_note_mapping(struct target *t, uint64_t address, const char *path)

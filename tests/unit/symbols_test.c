@@ -57,9 +57,11 @@ static struct module *obtain(struct fixture *f, const char *path, const void *st
 	struct module_origin origin = {
 		.path = path, .read = read_own_memory, .context = f, .start = (uintptr_t)start
 	};
+	struct image_head head;
 	struct loaded_headers headers;
 
-	assert_true(loaded_headers_read(read_own_memory, f, origin.start, &headers));
+	image_head_read(&head, read_own_memory, f, origin.start);
+	assert_true(loaded_headers_decode(&head, &headers));
 	origin.build_id = headers.build_id;
 	return module_obtain(f->store, &origin);
 }

@@ -5,8 +5,8 @@
 #include "cli/watchdog.h"
 #include "inspect/scene/own_waits.h"
 
-/* Its mappings, its caches and a look at a thread or two. */
-#define PROCESS_BYTES_TYPICAL (40 << 10)
+/* Its mappings and a look at a thread or two. */
+#define PROCESS_BYTES_TYPICAL (16 << 10)
 
 struct failure {
 	const struct roster_entry *entry;
@@ -47,6 +47,7 @@ static struct error *look_at(struct session *session, const struct look_options 
 		return err;
 	if (member->look->cut_short)
 		session_note_cut_short(session);
+	inspector_rest(inspector);
 	member->inspector = TAKE(inspector);
 	t = NULL;
 	return NULL;

@@ -29,6 +29,19 @@ struct loaded_headers {
 	uint64_t dynamic; /* the address of its dynamic section in memory, or 0 */
 };
 
-/* False if no ELF header can be read at start. */
-bool loaded_headers_read(read_memory_fn *read, void *context, uint64_t start,
-			 struct loaded_headers *out);
+/* As a rule, this much holds an image's headers and its build id. */
+#define IMAGE_HEAD_BYTES 1024
+
+/* The start of an image, read at one instant and with one system call. */
+struct image_head {
+	read_memory_fn *read;
+	void *context;
+	uint64_t start;
+	size_t size;
+	uint8_t bytes[IMAGE_HEAD_BYTES];
+};
+
+void image_head_read(struct image_head *head, read_memory_fn *read, void *context, uint64_t start);
+
+/* False if it starts with no ELF header. */
+bool loaded_headers_decode(const struct image_head *head, struct loaded_headers *out);

@@ -3,8 +3,6 @@
 
 #define SEGMENTS_MAX 1024
 #define PAGE_LEAST 4096
-/* As a rule, this much holds an image's headers and its build id. */
-#define HEAD_BYTES 1024
 
 GElf_Phdr headers_decode_segment(struct cursor *c, size_t word)
 {
@@ -48,16 +46,7 @@ bool headers_decode_file(struct cursor bytes, GElf_Ehdr *out)
 	return !bytes.failed;
 }
 
-/* The start of an image, read at once: each read of a live process is a system call. */
-struct head {
-	read_memory_fn *read;
-	void *context;
-	uint64_t start;
-	size_t size;
-	uint8_t bytes[HEAD_BYTES];
-};
-
-static void head_fill(struct head *head, read_memory_fn *read, void *context, uint64_t start)
+void image_head_read(struct image_head *head, read_memory_fn *read, void *context, uint64_t start)
 {
 	head->read = read;
 	head->context = context;
@@ -65,7 +54,8 @@ static void head_fill(struct head *head, read_memory_fn *read, void *context, ui
 	head->size = read(context, start, head->bytes, sizeof(head->bytes));
 }
 
-static size_t head_read(const struct head *head, uint64_t address, void *buffer, size_t size)
+static size_t read_through(const struct image_head *head, uint64_t address, void *buffer,
+			   size_t size)
 {
 	uint64_t offset = address - head->start;
 
@@ -75,7 +65,7 @@ static size_t head_read(const struct head *head, uint64_t address, void *buffer,
 	return size;
 }
 
-static bool decode_headers(const struct head *head, struct headers *out)
+static bool decode_headers(const struct image_head *head, struct headers *out)
 {
 	const uint8_t *raw = head->bytes;
 	struct cursor c = cursor_over(raw, head->size);
@@ -100,7 +90,7 @@ static bool decode_headers(const struct head *head, struct headers *out)
 	size_t size = (size_t)file.e_phnum * file.e_phentsize;
 	SCOPED(memory_drop) void *table = xmalloc(size);
 
-	if (head_read(head, head->start + file.e_phoff, table, size) != size)
+	if (read_through(head, head->start + file.e_phoff, table, size) != size)
 		return false;
 	for (c = cursor_over(table, size); c.left;)
 		vector_push(&headers.segments, headers_decode_segment(&c, word));
@@ -110,9 +100,9 @@ static bool decode_headers(const struct head *head, struct headers *out)
 
 bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct headers *out)
 {
-	struct head head;
+	struct image_head head;
 
-	head_fill(&head, read, context, start);
+	image_head_read(&head, read, context, start);
 	return decode_headers(&head, out);
 }
 
@@ -170,15 +160,13 @@ bool headers_agree(const struct headers *a, const struct headers *b)
 	return true;
 }
 
-bool loaded_headers_read(read_memory_fn *read, void *context, uint64_t start,
-			 struct loaded_headers *out)
+bool loaded_headers_decode(const struct image_head *head, struct loaded_headers *out)
 {
 	SCOPED(headers_drop) struct headers headers = { 0 };
 	uint8_t notes[NOTES_MAX];
-	struct head head;
+	uint64_t start = head->start;
 
-	head_fill(&head, read, context, start);
-	if (!decode_headers(&head, &headers))
+	if (!decode_headers(head, &headers))
 		return false;
 	*out = (struct loaded_headers){ .bias = headers_bias(&headers, start), .end = start };
 	vector_each(segment, &headers.segments) {
@@ -189,8 +177,8 @@ bool loaded_headers_read(read_memory_fn *read, void *context, uint64_t start,
 		} else if (segment->p_type == PT_DYNAMIC) {
 			out->dynamic = address;
 		} else if (segment->p_type == PT_NOTE && !out->build_id.size) {
-			size_t size = head_read(&head, address, notes,
-						MIN(segment->p_filesz, sizeof(notes)));
+			size_t size = read_through(head, address, notes,
+						   MIN(segment->p_filesz, sizeof(notes)));
 
 			build_id_from_notes(cursor_over(notes, size), segment->p_align,
 					    &out->build_id);

@@ -17,8 +17,9 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-/* A refresh or a listing this soon after opening would only repeat its work. */
-#define JUST_OPENED_NS (10 * NS_PER_MS)
+/* A refresh or a listing this soon after opening would only repeat its work. One of many processes
+ * is opened while a dozen before it are looked at. */
+#define JUST_OPENED_NS (50 * NS_PER_MS)
 
 /* Listing so many takes as long as reading their mappings, so the two are done at once. */
 #define MANY_THREADS 200
@@ -346,7 +347,8 @@ static const struct target_ops process_ops = {
 	.reads_in_any_thread = true,
 };
 
-static struct error *find_process(pid_t id, pid_t *pid, long *threads)
+/* The process that has a thread of that id. */
+static struct error *find_process(pid_t id, pid_t *pid)
 {
 	SCOPED(memory_drop) char *path = xasprintf("/proc/%d/status", id);
 	SCOPED(memory_drop) char *status = proc_read(AT_FDCWD, path);
@@ -362,9 +364,6 @@ static struct error *find_process(pid_t id, pid_t *pid, long *threads)
 			"no such process: %d; check the pid with ps, or write ./%d for a file", id,
 			id);
 	*pid = (pid_t)strtol(proc_status_field(status, "Tgid"), NULL, 10);
-	*threads = strtol(proc_status_field(status, "Threads"), NULL, 10);
-	if (*pid == getpid())
-		return error_new(ERROR_UNSUPPORTED, "process %d is this sonde; give another", id);
 	return NULL;
 }
 
@@ -376,22 +375,21 @@ static void *list_first_threads(void *context)
 	return NULL;
 }
 
-/* Older kernels have no line for it in status. */
-static bool is_kernel_thread(const struct process *process)
-{
-	struct proc_stat stat;
-
-	return proc_stat_read(process->tasks, process->target.info.pid, &stat) &&
-	       proc_stat_is_kernel_thread(&stat);
-}
-
 struct error *process_open(pid_t pid, const struct target_context *context, struct target **out)
 {
-	long threads = 0;
-	struct error *err = find_process(pid, &pid, &threads);
+	struct proc_stat stat;
+	bool has_stat = proc_stat_read(AT_FDCWD, pid, &stat);
+	uint64_t threads = has_stat ? proc_stat_number(&stat, STAT_THREADS) : 0;
+	struct error *err = threads == 1 ? NULL : find_process(pid, &pid);
 
 	if (err)
 		return err;
+	if (pid == getpid())
+		return error_new(ERROR_UNSUPPORTED, "process %d is this sonde; give another", pid);
+	if (has_stat && proc_stat_is_kernel_thread(&stat))
+		return error_new(ERROR_UNSUPPORTED,
+				 "%d is a kernel thread, with no user stack; read /proc/%d/stack",
+				 pid, pid);
 
 	SCOPED(memory_drop) char *path = xasprintf("/proc/%d/task", pid);
 	struct process *process = xcalloc(1, sizeof(*process));
@@ -408,10 +406,6 @@ struct error *process_open(pid_t pid, const struct target_context *context, stru
 	process->tasks = file_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
 	if (process->tasks < 0)
 		return errno == ENOENT ? has_exited(pid) : process_explain_refusal(pid);
-	if (is_kernel_thread(process))
-		return error_new(ERROR_UNSUPPORTED,
-				 "%d is a kernel thread, with no user stack; read /proc/%d/stack",
-				 pid, pid);
 
 	pthread_t lister;
 	bool has_lister =
