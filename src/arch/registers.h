@@ -22,3 +22,11 @@ static inline void registers_set(struct registers *registers, unsigned number, u
 	registers->values[number] = value;
 	registers->known |= REGISTER_BIT(number);
 }
+
+/* Much quicker than an assignment, as a caller's frame knows few of them. */
+static inline void registers_copy_known(struct registers *to, const struct registers *from)
+{
+	to->known = from->known & (REGISTER_BIT(REGISTER_MAX) - 1);
+	for (uint64_t left = to->known; left; left &= left - 1)
+		to->values[__builtin_ctzll(left)] = from->values[__builtin_ctzll(left)];
+}

@@ -33,13 +33,13 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 {
 	size_t typed_length = strlen(suggestion->typed), length = strlen(candidate);
+	size_t longer = MAX(typed_length, length), allowed = longer / 3;
 
-	if (typed_length > NAME_LENGTH_MAX || length > NAME_LENGTH_MAX)
+	if (longer > NAME_LENGTH_MAX || longer - MIN(typed_length, length) > allowed)
 		return;
 	size_t distance = edit_distance(suggestion->typed, typed_length, candidate, length);
 
-	if (distance > MAX(typed_length, length) / 3 ||
-	    (suggestion->best && distance >= suggestion->distance))
+	if (distance > allowed || (suggestion->best && distance >= suggestion->distance))
 		return;
 	suggestion->best = candidate;
 	suggestion->distance = distance;

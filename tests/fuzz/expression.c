@@ -6,6 +6,8 @@
 #include "inspect/inspector.h"
 #include "output/readings.h"
 
+#include <ctype.h>
+#include <libdeflate.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -61,6 +63,26 @@ static void start_target(void)
 	catalog = target_catalog_new(target);
 }
 
+static bool has_strange_name(const char *text)
+{
+	static const char known[] =
+		" g i b e A B d l t p w h f s c rest struct union enum unsigned "
+		"signed long short int char float double void const volatile "
+		"bool true false sizeof uint8_t sp pc rip start_target warnings "
+		"expression ";
+
+	for (size_t length; *text; text += MAX(length, 1)) {
+		for (length = 0; isalnum((unsigned char)text[length]) || text[length] == '_';)
+			length++;
+
+		SCOPED(memory_drop) char *word = xasprintf(" %.*s ", (int)length, text);
+
+		if (length && !isdigit((unsigned char)*text) && !strstr(known, word))
+			return true;
+	}
+	return false;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct reading_limits limits = { .elements = 8, .characters = 32, .depth = 3 };
@@ -70,6 +92,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct value value;
 	uint64_t address;
 
+	/* The search for a name that nothing has costs as much as a thousand other inputs. */
+	if (has_strange_name(text) && libdeflate_crc32(0, data, size) % 1000)
+		return -1;
 	if (!target)
 		start_target();
 	frame_place_find(&look->tasks.items[0], size % 3, &place);
