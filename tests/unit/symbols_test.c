@@ -271,6 +271,34 @@ static void test_ranges_find_exactly_those_that_hold_an_address(void **state UNU
 	}
 }
 
+static void test_ranges_sort_by_any_bytes_and_keep_the_order_of_equals(void **state UNUSED)
+{
+	unsigned seed = 1;
+
+	for (int round = 0; round < 200; round++) {
+		SCOPED(ranges_free) struct ranges ranges = { 0 };
+		unsigned count = rand_r(&seed) % 300, shifts[] = { round % 62, rand_r(&seed) % 62 };
+		uint64_t sum = 0;
+
+		for (unsigned i = 0; i < count; i++) {
+			uint64_t start = (uint64_t)(rand_r(&seed) % 4) << shifts[0] |
+					 (uint64_t)(rand_r(&seed) % 4) << shifts[1];
+
+			ranges_add(&ranges, start, start + 1, i);
+			sum += start * i;
+		}
+		ranges_sort(&ranges);
+		assert_int_equal(ranges.list.count, count);
+		vector_each(range, &ranges.list) {
+			sum -= range->start * range->value;
+			assert_true(range == ranges.list.items || range[-1].start < range->start ||
+				    (range[-1].start == range->start &&
+				     range[-1].value < range->value));
+		}
+		assert_int_equal(sum, 0);
+	}
+}
+
 static void test_source_lines_lose_their_ends_and_byte_order_mark(void **state)
 {
 	struct fixture *f = *state;
@@ -311,6 +339,7 @@ int main(void)
 		cmocka_unit_test(test_paths_are_joined_tidily),
 		cmocka_unit_test(test_build_ids_parse_only_from_hex_pairs),
 		cmocka_unit_test(test_ranges_find_exactly_those_that_hold_an_address),
+		cmocka_unit_test(test_ranges_sort_by_any_bytes_and_keep_the_order_of_equals),
 		WITH_FIXTURE(test_source_lines_lose_their_ends_and_byte_order_mark),
 		WITH_FIXTURE(test_source_is_not_read_from_devices_proc_or_huge_files),
 	};

@@ -3,21 +3,43 @@
 
 void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint64_t value)
 {
-	/* Until the table is sorted, reach holds the order of arrival. */
 	if (start < end)
-		vector_push(&ranges->list, (struct range){ start, end, ranges->list.count, value });
+		vector_push(&ranges->list, (struct range){ start, end, end, value });
 }
 
-static int compare_ranges(const void *left, const void *right)
+/* Those with the same byte at that shift keep their order. */
+static void sort_by_byte(const struct range *from, struct range *to, size_t count, unsigned shift)
 {
-	const struct range *a = left, *b = right;
+	size_t places[UINT8_MAX + 2] = { 0 };
 
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->reach, b->reach);
+	for (size_t i = 0; i < count; i++)
+		places[(uint8_t)(from[i].start >> shift) + 1]++;
+	for (size_t byte = 1; byte <= UINT8_MAX; byte++)
+		places[byte] += places[byte - 1];
+	for (size_t i = 0; i < count; i++)
+		to[places[(uint8_t)(from[i].start >> shift)]++] = from[i];
 }
 
+/* With qsort, the symbols of libc alone take a fifth of a small run. */
 void ranges_sort(struct ranges *ranges)
 {
-	vector_sort(&ranges->list, compare_ranges);
+	size_t count = ranges->list.count;
+	SCOPED(memory_drop) struct range *spare = xmalloc(count * sizeof(*spare));
+	uint64_t varying = 0;
+
+	vector_each(range, &ranges->list)
+		varying |= range->start ^ ranges->list.items->start;
+	for (unsigned shift = 0; shift < 64; shift += 8) {
+		if (!(uint8_t)(varying >> shift))
+			continue;
+
+		struct range *sorted = spare;
+
+		spare = ranges->list.items;
+		sort_by_byte(spare, sorted, count, shift);
+		ranges->list.items = sorted;
+		ranges->list.capacity = count;
+	}
 	ranges_update_reach(ranges);
 }
 
