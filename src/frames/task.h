@@ -52,10 +52,11 @@ struct task_set {
 struct task_list {
 	struct task *items;
 	size_t count, capacity;
-	struct map traces; /* those that the list owns, by their frames */
-	size_t max_frames; /* of each of those; 0 for all */
-	uint64_t deadline; /* when to stop reading */
-	bool is_cut;       /* a task was turned away */
+	struct map traces;     /* those that the list owns, by their frames */
+	size_t max_frames;     /* of each of those; 0 for all */
+	uint64_t deadline;     /* when to stop reading */
+	bool is_cut;           /* a task was turned away */
+	struct warning damage; /* why some are missing from a runtime's own list; else zeroed */
 };
 
 /*

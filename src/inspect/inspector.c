@@ -347,6 +347,16 @@ static void age_held_up(struct look *look)
 	}
 }
 
+/* Unlike a runtime that can't be read, a list that is not whole may be so at the next look. */
+static struct warning find_blind_spot(struct target *t, const struct task_list *tasks)
+{
+	if (tasks->is_cut)
+		return target_warn(t, WARNING_TASK_LIMIT,
+				   "process %d has over %d tasks, and the rest are left out",
+				   t->info.pid, TASKS_MAX);
+	return t->blind_spot.code ? t->blind_spot : tasks->damage;
+}
+
 static void list_tasks(struct inspector *inspector, const struct look_options *options,
 		       struct look *look)
 {
@@ -359,13 +369,9 @@ static void list_tasks(struct inspector *inspector, const struct look_options *o
 		runtimes_list_tasks(inspector->runtimes, &look->tasks);
 	look->cut_short = deadline_passed(options->deadline);
 	task_list_name(&look->tasks, options->symbols);
-	if (look->tasks.is_cut)
-		warnings_add(inspector->target->warnings, WARNING_TASK_LIMIT,
-			     "process %d has over %d tasks, and the rest are left out",
-			     look->info.pid, TASKS_MAX);
 	look->unseen_tasks = runtimes_unseen_tasks(inspector->runtimes, &look->tasks);
 	decode_waits(inspector, look);
-	look->blind_spot = inspector->target->blind_spot;
+	look->blind_spot = find_blind_spot(inspector->target, &look->tasks);
 	if (wants_ages(inspector->target, options, look) && options->ages != AGES_UNSHOWN)
 		age_held_up(look);
 	for (size_t i = 0; i < look->tasks.count && !options->leave_peers; i++)

@@ -28,7 +28,7 @@ struct look {
 	struct task_list tasks; /* the threads first, in their order */
 	const char *
 		unseen_tasks; /* the kind that the program may have and sonde can't list, or NULL */
-	struct warning blind_spot;          /* a runtime that could not be read; else zeroed */
+	struct warning blind_spot;          /* a runtime or tasks that were not read; else zeroed */
 	VECTOR(struct look_module) modules; /* empty unless asked for */
 	const struct module *main_module;   /* NULL if unknown */
 	bool cut_short;                     /* by the deadline or the user */

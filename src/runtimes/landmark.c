@@ -1,22 +1,10 @@
 /* Finding landmarks by name or by address. */
-#include "base/addresses.h"
 #include "base/names.h"
 #include "runtimes/runtime.h"
 
-#include <elf.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <pthread.h>
-
-struct landmark_range {
-	uint64_t start, end;
-	const struct landmark *landmark;
-};
-
-struct landmark_ranges {
-	struct landmark_range *items;
-	size_t count, capacity;
-};
 
 /* A parameter list, a version or a clone's suffix may follow. Most names fail before any star. */
 static bool matches(const char *pattern, const char *name)
@@ -100,41 +88,21 @@ const struct landmark *landmark_named(const struct language *language, const cha
 	return landmark_of_location(&(struct location){ .function = name, .language = language });
 }
 
-static bool add_range(void *context, const struct symbol *symbol)
+static const void *classify(const char *function)
 {
-	struct landmark_ranges *ranges = context;
-	const struct landmark *landmark =
-		symbol->type == STT_FUNC ? landmark_named(NULL, symbol->name) : NULL;
-
-	if (landmark)
-		vector_push(ranges,
-			    (struct landmark_range){ symbol->address,
-						     symbol->address + symbol->size, landmark });
-	return true;
+	return landmark_named(NULL, function);
 }
 
-static const struct landmark *landmark_by_address(struct landmarks *landmarks,
-						  const struct frame *frame)
+static const struct landmark *landmark_by_address(const struct frame *frame)
 {
-	bool added;
-	struct landmark_ranges *ranges = map_obtain_u64(
-		&landmarks->modules, (uintptr_t)frame->module, sizeof(*ranges), &added);
-
-	if (added) {
-		module_each_anchor(frame->module, add_range, ranges);
-		vector_sort(ranges, addresses_compare);
-	}
-	uint64_t offset = frame_lookup_offset(frame);
-	const struct landmark_range *range = vector_floor(ranges, start, offset);
-
-	return range && offset < range->end ? range->landmark : NULL;
+	return module_anchor_class(frame->module, frame_lookup_offset(frame), classify);
 }
 
 const struct landmark *landmark_of_call(struct landmarks *landmarks, const struct frame *frame,
 					const struct location *location)
 {
 	if (!location || !location->function)
-		return landmarks && frame->module ? landmark_by_address(landmarks, frame) : NULL;
+		return landmarks && frame->module ? landmark_by_address(frame) : NULL;
 	if (!landmarks)
 		return landmark_of_location(location);
 	bool added;
@@ -159,9 +127,6 @@ const struct landmark *landmark_at(struct landmarks *landmarks, const struct fra
 
 void landmarks_release(struct landmarks *landmarks)
 {
-	map_each(struct landmark_ranges, ranges, &landmarks->modules)
-		vector_free(ranges);
-	map_free(&landmarks->modules);
 	map_free(&landmarks->frames);
 }
 

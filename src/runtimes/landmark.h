@@ -76,9 +76,9 @@ const struct landmark *landmark_named(const struct language *language, const cha
 
 enum libc_flavour { LIBC_NONE, LIBC_GLIBC, LIBC_MUSL };
 
-/* Where the landmarks lie in each module. A zeroed struct knows none yet. */
+/* The landmarks of the locations met so far. A zeroed struct knows none yet. */
 struct landmarks {
-	struct map modules, frames;
+	struct map frames;
 };
 
 void landmarks_release(struct landmarks *landmarks);

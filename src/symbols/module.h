@@ -124,9 +124,14 @@ bool module_symbol_at(struct module *module, uint64_t address, struct symbol *ou
 /* A defined symbol of .dynsym or .symtab, by its name in the table. Builds no index. */
 bool module_anchor(struct module *module, const char *name, struct symbol *out);
 
-/* Visits every symbol that module_anchor can find, in each version, until visit is false. */
-void module_each_anchor(struct module *module,
-			bool (*visit)(void *context, const struct symbol *symbol), void *context);
+typedef const void *anchor_classifier(const char *function);
+
+/*
+ * What classify makes of the function at address, among those that module_anchor can find; or NULL.
+ * Its answers are kept for all processes that have the module, so it must always be the same one.
+ */
+const void *module_anchor_class(struct module *module, uint64_t address,
+				anchor_classifier *classify);
 
 /* Visits the defined symbols of the fullest table, names as in the table, until visit is false. */
 void module_each_symbol(struct module *module,

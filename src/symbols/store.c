@@ -41,6 +41,7 @@ static void module_release(struct module *module)
 	for (size_t level = 0; level < ARRAY_SIZE(module->located); level++)
 		map_free(&module->located[level]);
 	free(module->go_table);
+	ranges_free(&module->classes);
 	units_free(module->units);
 	symbol_index_free(module->symbols);
 	dwarf_file_free(module->dwarf);

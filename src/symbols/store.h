@@ -3,6 +3,7 @@
 
 #include "symbols/files/image.h"
 #include "symbols/module.h"
+#include "symbols/names/ranges.h"
 
 struct module_store {
 	struct module_search search; /* both lists are there, if only empty */
@@ -31,9 +32,10 @@ struct module {
 	struct symbol_index *symbols;
 	struct units *units;
 	struct go_table *go_table;
+	struct ranges classes;                /* module_anchor_class's */
 	struct map located[SYMBOLS_FULL + 1]; /* const struct location *, by address */
 	bool is_go;                           /* known once there is a symbol index */
-	bool tried_debug, tried_eh_frame, tried_dwarf;
+	bool tried_debug, tried_eh_frame, tried_dwarf, is_classified;
 };
 
 /* Passes the module's problems on to the store's warnings. */

@@ -158,7 +158,7 @@ void target_listeners(const struct target *t, struct networks *networks, struct 
 		*out = t->saved.listeners;
 }
 
-void target_note_blind_spot(struct target *t, enum warning_code code, const char *fmt, ...)
+struct warning target_warn(struct target *t, enum warning_code code, const char *fmt, ...)
 {
 	va_list args;
 
@@ -166,7 +166,7 @@ void target_note_blind_spot(struct target *t, enum warning_code code, const char
 	SCOPED(memory_drop) char *message = xvasprintf(fmt, args);
 	va_end(args);
 	warnings_add(t->warnings, code, "%s", message);
-	t->blind_spot = (struct warning){
+	return (struct warning){
 		warning_code_name(code),
 		map_intern(&module_store_locations(t->modules)->strings, message),
 	};

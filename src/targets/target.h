@@ -177,9 +177,12 @@ enum handlers target_handlers(const struct target *t);
 /* A live process's backlogs are those of this instant, and a dump's those that had stalled. */
 void target_listeners(const struct target *t, struct networks *networks, struct listeners *out);
 
-/* Warns that a runtime can't be read, and keeps `why` from calling its process idle. */
-void target_note_blind_spot(struct target *t, enum warning_code code, const char *fmt, ...)
+/* Adds a warning, and gives a copy that lasts as the module store does. */
+struct warning target_warn(struct target *t, enum warning_code code, const char *fmt, ...)
 	PRINTF(3, 4);
+
+/* Warns that a runtime can't be read, and keeps `why` from calling its process idle. */
+#define target_note_blind_spot(t, ...) ((void)((t)->blind_spot = target_warn(t, __VA_ARGS__)))
 
 #define AUXV_BYTES_MAX 4096
 

@@ -31,6 +31,19 @@ load runtimes
 		and (one_in("net/http.Serve").wait | .kind == "accept" and .idle and (.object | contains("127.0.0.1:")))'
 }
 
+@test "each of 10,000 goroutines has its own frames, on one CPU or on several" {
+	use_go 1.26
+	start_settled crowd
+	taskset -c "$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" "$SONDE" stacks --json "$PID" >alone.json
+	prlimit --pid "$PID" --core=0
+	kill -QUIT "$PID"
+	wait_until has_ended "$PID"
+	frames_by_go "$LOG" >expected
+	equal "$(grep -c main.worker expected)" 10000
+	frames_by_sonde <live.json | diff expected -
+	frames_by_sonde <alone.json | diff expected -
+}
+
 @test "a goroutine that spins in C has its callers in Go" {
 	use_go 1.26
 	start "$(go_program goroutines)" spin
@@ -75,7 +88,7 @@ load runtimes
 	done
 }
 
-@test "a damaged entry of the list costs one goroutine, and a damaged list makes the verdict unknown" {
+@test "a damaged entry of the list costs one goroutine, a damaged list costs all, and either makes the verdict unknown" {
 	use_go 1.26
 	start_settled rest
 	sonde dump -o bad.core "$PID"
@@ -85,6 +98,7 @@ load runtimes
 	printf garbage! | dd of=bad.core bs=1 seek=$((array + 16)) conv=notrunc status=none
 	sonde stacks --json bad.core | holds '(.tasks | length) == $count - 1 and any(.warnings[]; .code == "damaged-task-list")' \
 		--argjson count "$count"
+	sonde why --json bad.core | holds '.verdict == "unknown" and .blind_spots[0].code == "damaged-task-list"'
 	printf garbage! | dd of=bad.core bs=1 seek="$slice" conv=notrunc status=none
 	sonde why --json bad.core | holds '.verdict == "unknown" and .tasks == [] and .blind_spots[0].code == "runtime-unreadable"'
 }

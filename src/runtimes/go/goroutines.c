@@ -370,9 +370,10 @@ void go_list_goroutines(void *state, struct task_list *tasks)
 	turn_stamps_into_ages(listing, tasks->items + first, tasks->count - first);
 	owners_assign(&listing->owners, go, tasks->items + first, tasks->count - first);
 	if (listing->unreadable)
-		warnings_add(t->warnings, WARNING_DAMAGED_TASK_LIST,
-			     "%zu of the entries in process %d's list of goroutines can't be read",
-			     listing->unreadable, t->info.pid);
+		tasks->damage = target_warn(
+			t, WARNING_DAMAGED_TASK_LIST,
+			"%zu of the entries in process %d's list of goroutines can't be read",
+			listing->unreadable, t->info.pid);
 	listing_free(listing);
 }
 

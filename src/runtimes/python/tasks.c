@@ -39,8 +39,7 @@ const struct python_task *python_task_read(struct python *python, const struct t
 }
 
 /* In the order of their addresses, so that each page is read once. */
-static void find_all(struct python *python, const struct task_kind *kind,
-		     const struct task_list *tasks)
+static void find_all(struct python *python, const struct task_kind *kind, struct task_list *tasks)
 {
 	SCOPED(vector_drop) struct addresses found = { 0 };
 	bool is_whole = false;
@@ -54,10 +53,11 @@ static void find_all(struct python *python, const struct task_kind *kind,
 		is_whole = (kind == &asyncio_kind ? asyncio_find : greenlets_find)(python, &found);
 	}
 	if (!is_whole)
-		warnings_add(python->target->warnings, WARNING_DAMAGED_TASK_LIST,
-			     "the list of %s was changing, or is damaged or too long, so some may "
-			     "be missing",
-			     kind->plural);
+		tasks->damage = target_warn(
+			python->target, WARNING_DAMAGED_TASK_LIST,
+			"the list of %s was changing, or is damaged or too long, so some may "
+			"be missing",
+			kind->plural);
 	vector_sort(&found, addresses_compare);
 	for (size_t i = 0; i < found.count && !task_list_is_late(tasks, i); i++) {
 		const struct python_task *task = python_task_read(python, kind, found.items[i]);

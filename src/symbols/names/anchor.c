@@ -14,20 +14,32 @@ bool module_anchor(struct module *module, const char *name, struct symbol *out)
 	return symbol_table_find(&full, name, out);
 }
 
-void module_each_anchor(struct module *module,
-			bool (*visit)(void *context, const struct symbol *symbol), void *context)
+static void classify_functions(struct module *module, anchor_classifier *classify)
 {
-	struct symbol_entry entry;
-
-	if (!module->image)
-		return;
-
 	const struct symbol_table tables[] = { symbol_table_dynamic(module->image),
 					       symbol_table_full(module->image) };
+	struct symbol_entry entry;
+	const struct symbol *symbol = &entry.symbol;
+	const void *found;
 
 	for (size_t t = 0; t < ARRAY_SIZE(tables); t++)
 		for (uint64_t i = 1; i < symbol_table_count(&tables[t]); i++)
-			if (symbol_table_read(&tables[t], i, &entry) &&
-			    !visit(context, &entry.symbol))
-				return;
+			if (symbol_table_read(&tables[t], i, &entry) && symbol->type == STT_FUNC &&
+			    (found = classify(symbol->name)))
+				ranges_add(&module->classes, symbol->address,
+					   symbol->address + symbol->size, (uintptr_t)found);
+	ranges_sort(&module->classes);
+}
+
+const void *module_anchor_class(struct module *module, uint64_t address,
+				anchor_classifier *classify)
+{
+	if (module->image && !module->is_classified)
+		classify_functions(module, classify);
+	module->is_classified = true;
+
+	const struct range *range = ranges_find(&module->classes, address, NULL);
+
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it was a pointer */
+	return range ? (const void *)(uintptr_t)range->value : NULL;
 }

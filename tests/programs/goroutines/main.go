@@ -247,6 +247,23 @@ func churn() {
 }
 
 //go:noinline
+func worker(jobs chan int, depth int) {
+	if depth > 0 {
+		worker(jobs, depth-1)
+		return
+	}
+	<-jobs
+}
+
+// Neighbours differ in depth, so a stack given to the wrong goroutine shows.
+func crowd(count, depths int) {
+	jobs := make(chan int)
+	for i := 0; i < count; i++ {
+		go worker(jobs, i%depths)
+	}
+}
+
+//go:noinline
 func lookup() int { return int(C.read_field()) }
 
 func spinInC() { C.c_spin() }
@@ -275,6 +292,10 @@ func main() {
 		go borrower(lent)
 	case "leaks":
 		leaks()
+	case "crowd":
+		crowd(10000, 7)
+	case "million":
+		crowd(1000100, 1)
 	case "churn":
 		churn()
 	case "spin":

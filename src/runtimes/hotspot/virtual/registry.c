@@ -180,8 +180,8 @@ const struct addresses *registry_threads(struct jvm *jvm)
 		find_threads(&search, &registry->threads);
 	registry->has_threads = true;
 	if (search.is_damaged)
-		warnings_add(
-			jvm->target->warnings, WARNING_DAMAGED_TASK_LIST,
+		registry->damage = target_warn(
+			jvm->target, WARNING_DAMAGED_TASK_LIST,
 			"process %d's list of virtual threads is damaged, or a collection moved "
 			"it while it was read, so some may be missing",
 			jvm->target->info.pid);

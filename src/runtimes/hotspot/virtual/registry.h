@@ -16,6 +16,7 @@ struct virtual_entry {
 struct registry {
 	bool has_threads, has_joined, has_holders, has_polled;
 	struct addresses threads;
+	struct warning damage; /* why some of those are missing; else zeroed */
 	VECTOR(struct virtual_entry) by_id;
 	struct map joined, holders, polled;
 	bool is_listed;     /* the tasks' waits are of this look */

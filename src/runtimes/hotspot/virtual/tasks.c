@@ -269,6 +269,8 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 	size_t first = tasks->count, kept = first;
 	struct task task;
 
+	if (jvm->registry.damage.code)
+		tasks->damage = jvm->registry.damage;
 	if (!threads->count)
 		return;
 	vector_reserve(tasks, MIN(threads->count, TASKS_MAX));
