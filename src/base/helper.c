@@ -21,8 +21,9 @@ bool helper_start(pthread_t *out, void *(*run)(void *), void *context)
 		return false;
 	/* Left to the scheduler, it often shares its caller's CPU for as long as the work lasts. */
 	CPU_CLR(sched_getcpu(), &cpus);
-	/* Signals are for the thread that waits on the target. */
+	/* Signals are for the thread that waits on the target. A blocked fault would be fatal. */
 	sigfillset(&all);
+	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 
 	bool started = CPU_COUNT(&cpus) > 0 &&

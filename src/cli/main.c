@@ -1,6 +1,7 @@
 /* The program: signals, choosing the command, and the exit status. */
 #include "config.h"
 
+#include "base/mapped_files.h"
 #include "base/spelling.h"
 #include "cli/interrupt.h"
 #include "cli/session.h"
@@ -33,6 +34,7 @@ static void set_up_process(void)
 	sigaction(SIGABRT,
 		  &(struct sigaction){ .sa_handler = explain_abort, .sa_flags = SA_RESETHAND },
 		  NULL);
+	mapped_files_guard(interrupt_do_last_act);
 	/* These turn into write errors, which are reported. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);

@@ -3,6 +3,7 @@
 
 #include "analysis/values/focus.h"
 #include "base/duration.h"
+#include "base/mapped_files.h"
 #include "cli/watchdog.h"
 
 #include <errno.h>
@@ -290,6 +291,7 @@ void session_print_warning(struct session *session, const char *message)
 
 void session_show_warnings(struct session *session)
 {
+	mapped_files_report(&session->warnings);
 	while (session->warnings_shown < session->warnings.list.count)
 		session_print_warning(
 			session, session->warnings.list.items[session->warnings_shown++].message);

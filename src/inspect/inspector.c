@@ -1,6 +1,7 @@
 /* One look at a target. */
 #include "arch/saved_state.h"
 #include "base/duration.h"
+#include "base/mapped_files.h"
 #include "inspect/capture.h"
 #include "inspect/swaps.h"
 #include "inspect/waits/peers.h"
@@ -448,6 +449,7 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 		list_modules(t, look);
 	if (options->running != RUNNING_LEAVE)
 		warn_of_effects(t, look);
+	mapped_files_report(t->warnings);
 	*out = TAKE(look);
 	return NULL;
 }

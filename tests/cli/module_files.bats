@@ -175,3 +175,19 @@ is_fully_named() {
 	"${AS_USER[@]}" ./sonde stacks --json --debug-dir kept "$PID" >out.json
 	is_fully_named
 }
+
+@test "a program that is truncated while sonde has it open costs its names, with a warning" {
+	cp "$(compile names.c)" program
+	start_asleep ./program
+	sonde dump -o saved.core "$PID"
+	kill -KILL "$PID"
+	wait_until has_ended "$PID"
+	# shellcheck disable=SC2094 # the second command waits for the first one's output
+	{
+		echo 'stacks --symbols none'
+		wait_until grep -qs 'program+0x' first
+		truncate -s 0 program
+		echo 'stacks --json'
+	} | sonde shell saved.core >first
+	tail -n 1 first | holds 'any(.warnings[]; .code == "file-shrank") and any(.threads[].frames[]; .function != null)'
+}

@@ -162,7 +162,7 @@ asyncio.run(main())'
 	open_top "$SONDE" top "$PID"
 	tm send-keys C-c
 	ends_with 0
-	for ending in TERM:0 HUP:129 QUIT:131; do
+	for ending in TERM:0 HUP:129 QUIT:131 BUS:135; do
 		open_top "$SONDE" top "$PID"
 		kill "-${ending%:*}" "$(pgrep -P "$(tm display -p '#{pane_pid}')")"
 		ends_with "${ending#*:}"

@@ -33,7 +33,7 @@ static struct {
 } curses;
 
 /* SIGINT and SIGTERM end the work in good order, and ncurses itself sees to SIGTSTP. */
-static const int fatal_signals[] = { SIGHUP,  SIGQUIT, SIGILL,  SIGABRT, SIGBUS, SIGFPE,
+static const int fatal_signals[] = { SIGHUP,  SIGQUIT, SIGILL,  SIGABRT, SIGFPE,
 				     SIGUSR1, SIGSEGV, SIGUSR2, SIGALRM, SIGXCPU };
 
 /* Static, since a signal's handler needs it. */

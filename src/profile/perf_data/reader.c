@@ -1,5 +1,6 @@
 /* Reading a perf.data: each record, in the order of time, goes to the part that it concerns. */
 #include "base/duration.h"
+#include "base/mapped_files.h"
 #include "profile/perf_data/call_chain.h"
 #include "profile/perf_data/container.h"
 #include "profile/perf_data/queue.h"
@@ -288,6 +289,7 @@ static struct error *conclude(struct reader *reader)
 			     "perf lost %" PRIu64 " records: record with a larger -m or a lower -F",
 			     facts->lost_records);
 	call_chains_warn(&reader->chains);
+	mapped_files_report(warnings);
 	if (reader->damaged)
 		warnings_add(warnings, WARNING_DAMAGED_PERF_DATA,
 			     "%" PRIu64 " damaged records are left out", reader->damaged);
