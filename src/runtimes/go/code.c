@@ -175,6 +175,6 @@ void go_code_calls(const struct go *go, const struct go_function *function, stru
 		    (destination < function->start || destination >= function->end) &&
 		    go_function_at(go->table, destination, &callee) && callee.start == destination)
 			vector_push(out, (struct go_call){ function->start + at + go->bias,
-							   callee.name });
+							   destination + go->bias, callee.name });
 	}
 }

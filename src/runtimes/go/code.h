@@ -12,7 +12,7 @@ void go_code_variables(const struct go *go, const struct go_function *function,
 		       struct addresses *out);
 
 struct go_call {
-	uint64_t address; /* of the instruction, in the target */
+	uint64_t address, destination; /* of the instruction and the callee, in the target */
 	const char *callee;
 };
 

@@ -113,6 +113,10 @@ pid_t go_thread_id(struct go *go, uint64_t m);
 
 extern const struct walker go_walker;
 
+/* Where a sleeping thread's function with no frame will return, or 0 if that is not certain. */
+uint64_t go_find_lost_link(struct go *go, const struct thread_snapshot *thread,
+			   const struct go_site *site, uint64_t callers_link);
+
 void go_list_goroutines(void *state, struct task_list *tasks);
 uint64_t go_progress(void *state, const struct task *task);
 void go_find_leaks(void *state, struct task_list *tasks, struct thread_snapshot *const *threads,

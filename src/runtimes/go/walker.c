@@ -57,19 +57,31 @@ static void find_slots(const struct go *go, const struct go_site *site, uint64_t
 	*fp_slot = *pc_slot - word;
 }
 
+/* The return address of a function with no frame. */
+static bool find_link(struct go *go, struct walk *walk, const struct go_site *site, uint64_t sp,
+		      uint64_t *out)
+{
+	uint64_t callers_link;
+
+	if (registers_has(&walk->registers, go->arch->return_address)) {
+		*out = walk->registers.values[go->arch->return_address];
+		return true;
+	}
+	return walk->current == 0 && read_stack(go, walk, sp, &callers_link) &&
+	       (*out = go_find_lost_link(go, walk->thread, site, callers_link));
+}
+
 static enum step leave_frame(struct go *go, struct walk *walk, const struct go_site *site,
 			     uint64_t sp, struct caller *caller)
 {
 	const struct arch *arch = go->arch;
 	const struct registers *own = &walk->registers;
-	uint64_t end = go_frame_end(go, site, sp), pc, fp, pc_slot, fp_slot;
+	uint64_t end = go_frame_end(go, site, sp), pc = 0, fp, pc_slot, fp_slot;
 
 	find_slots(go, site, sp, &pc_slot, &fp_slot);
-	if (end == sp && !registers_has(own, arch->return_address))
+	if (end == sp && !find_link(go, walk, site, sp, &pc))
 		return STEP_NEEDS_REGISTERS;
-	if (end == sp)
-		pc = own->values[arch->return_address];
-	else if (!read_stack(go, walk, pc_slot, &pc))
+	if (end != sp && !read_stack(go, walk, pc_slot, &pc))
 		return step_failed(caller, END_UNREADABLE_MEMORY);
 	if (!site->frame_size && registers_has(own, arch->fp))
 		registers_set(&caller->registers, arch->fp, own->values[arch->fp]);
