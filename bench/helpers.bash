@@ -125,3 +125,11 @@ goal() {
 	jq -en "$2 $3 $4" >/dev/null || verdict=MISSED missed=1
 	printf '%-58s %8s  (goal %s %s) %-6s %s\n' "$1" "$2" "$3" "$4" "$verdict" "${5-}"
 }
+
+# aim LABEL VALUE OPERATOR GOAL BOUND [NOTE]: for a goal that is known to be out of reach. It is shown
+# as such, and only a figure beyond the bound, which is about what sonde reaches today, is a failure.
+aim() {
+	local short=''
+	jq -en "$2 $3 $4" >/dev/null || short="short of the aim of $4; "
+	goal "$1" "$2" "$3" "$5" "$short${6-}"
+}
