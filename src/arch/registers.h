@@ -6,6 +6,7 @@
 
 #define REGISTER_MAX 33
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
+#define REGISTERS_ALL (REGISTER_BIT(REGISTER_MAX) - 1)
 
 struct registers {
 	uint64_t known;
@@ -23,10 +24,10 @@ static inline void registers_set(struct registers *registers, unsigned number, u
 	registers->known |= REGISTER_BIT(number);
 }
 
-/* Much quicker than an assignment, as a caller's frame knows few of them. */
-static inline void registers_copy_known(struct registers *to, const struct registers *from)
+/* Copies those in the mask that are known. With few known, an assignment is much slower. */
+static inline void registers_copy(struct registers *to, const struct registers *from, uint64_t mask)
 {
-	to->known = from->known & (REGISTER_BIT(REGISTER_MAX) - 1);
+	to->known = from->known & mask & REGISTERS_ALL;
 	for (uint64_t left = to->known; left; left &= left - 1)
 		to->values[__builtin_ctzll(left)] = from->values[__builtin_ctzll(left)];
 }

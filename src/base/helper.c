@@ -21,7 +21,7 @@ bool helper_start(pthread_t *out, void *(*run)(void *), void *context)
 		return false;
 	/* Left to the scheduler, it often shares its caller's CPU for as long as the work lasts. */
 	CPU_CLR(sched_getcpu(), &cpus);
-	/* Signals are for the thread that waits on the target. A blocked fault would be fatal. */
+	/* Signals are for the thread that waits on the target, but see mapped_files.h. */
 	sigfillset(&all);
 	sigdelset(&all, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &all, &before);

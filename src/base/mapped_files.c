@@ -39,7 +39,7 @@ void mapped_files_guard(void (*before_dying)(void))
 void mapped_files_report(struct warnings *warnings)
 {
 	if (atomic_exchange(&was_cut, false))
-		warnings_add(warnings, WARNING_FILE_SHRANK,
+		warnings_add(warnings, WARNING_FILE_CHANGED,
 			     "a file was truncated or became unreadable while sonde read it, so "
 			     "frames, names or samples may be missing; run sonde again");
 }

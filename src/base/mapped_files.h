@@ -1,4 +1,4 @@
-/* Outliving a file that is truncated while it is mapped, as by a `cp` over it. */
+/* Outliving a file that is truncated while it is mapped. */
 #pragma once
 
 #include "base/warnings.h"

@@ -18,8 +18,8 @@
 	ROW(WARNING_DEBUGINFOD, "debuginfod", true) \
 	ROW(WARNING_DISTANT_NAME, "distant-name", false) \
 	ROW(WARNING_DISTURBED, "disturbed", false) \
+	ROW(WARNING_FILE_CHANGED, "file-changed", true) \
 	ROW(WARNING_FILE_MISMATCH, "file-mismatch", true) \
-	ROW(WARNING_FILE_SHRANK, "file-shrank", true) \
 	ROW(WARNING_FRAME_LIMIT, "frame-limit", false) \
 	ROW(WARNING_HIDDEN_CALLS, "hidden-calls", false) \
 	ROW(WARNING_JIT_FILE, "jit-file", false) \

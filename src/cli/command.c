@@ -189,6 +189,8 @@ struct error *command_run(struct session *session, const struct command *command
 	if (!err && session->in_shell) {
 		watchdog_forbid_fresh_start();
 		err = take_open_target(session, command, &args, &roster);
+		if (session->target && needs_target(command))
+			session_check_files(session);
 	}
 	if (command->defaults_to_all && !roster.entries.count && !roster_is_searched(&args))
 		roster_choose_all(&args);

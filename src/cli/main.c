@@ -129,8 +129,7 @@ int main(int argc, char **argv)
 	if ((fflush(stdout) != 0 || ferror(stdout)) && !session_reader_left())
 		session_report(&session, error_from_errno(errno ?: EIO, "writing the output"));
 #ifndef __SANITIZE_ADDRESS__
-	/* The exit frees them sooner. Only a search for leaks needs each piece freed. */
-	session_close(&session);
+	/* The exit frees the modules sooner. Only a search for leaks needs each piece freed. */
 	session.modules = NULL;
 #endif
 	return (int)session.status;

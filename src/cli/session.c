@@ -282,6 +282,13 @@ void session_raise_status(struct session *session, enum exit_status status)
 	session->status = MAX(session->status, status);
 }
 
+void session_check_files(struct session *session)
+{
+	watchdog_set(look_deadline(session, target_is_live(session->target)));
+	module_store_check_files(session->modules);
+	watchdog_set(DEADLINE_NEVER);
+}
+
 void session_print_warning(struct session *session, const char *message)
 {
 	fflush(session->out.file);

@@ -49,6 +49,9 @@ struct session {
 void session_init(struct session *session);
 void session_release(struct session *session);
 
+/* With a target open, warns of the programs that have been overwritten since they were opened. */
+void session_check_files(struct session *session);
+
 /*
  * Takes up a command's shared flags: starts its --timeout, and makes session->modules. Flags that
  * say where files are stay in force for later commands; new ones reopen the target.

@@ -86,9 +86,7 @@ enum step rule_apply(const struct rule *rule, uint64_t bias, struct walk *walk,
 
 	if (status != EXPRESSION_OK)
 		return step_for(status, caller);
-	out->known = registers->known & rule->unchanged;
-	for (uint64_t rest = out->known; rest; rest &= rest - 1)
-		out->values[__builtin_ctzll(rest)] = registers->values[__builtin_ctzll(rest)];
+	registers_copy(out, registers, rule->unchanged);
 	registers_set(out, walk->arch->sp, a.cfa);
 	for (const struct recipe *recipe = rule->saved; recipe < rule->saved + rule->count;
 	     recipe++) {

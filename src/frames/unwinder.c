@@ -177,7 +177,7 @@ static bool enter_frame(struct walk *walk, const struct caller *caller, enum wal
 	walk->guessing |=
 		caller->guessed || (walk->read_past_copy && walk->thread->source != SOURCE_ASLEEP);
 	walk->site = site;
-	registers_copy_known(&walk->registers, &caller->registers);
+	registers_copy(&walk->registers, &caller->registers, REGISTERS_ALL);
 	walk->registers.values[arch->pc] = pc;
 	walk->current = trace->frames.count;
 	*vector_append(&trace->frames) = (struct frame){

@@ -348,7 +348,7 @@ static void age_held_up(struct look *look)
 	}
 }
 
-/* Unlike a runtime that can't be read, a list that is not whole may be so at the next look. */
+/* Missing tasks count only for this look, since the next may read the whole list. */
 static struct warning find_blind_spot(struct target *t, const struct task_list *tasks)
 {
 	if (tasks->is_cut)

@@ -35,6 +35,9 @@ struct module_store *module_store_new(const struct module_search *search,
 void module_store_free(struct module_store *store);
 struct location_pool *module_store_locations(struct module_store *store);
 
+/* Warns of each file that has been overwritten since it was opened. */
+void module_store_check_files(struct module_store *store);
+
 /* Bounds the waits for a debuginfod server from now on. */
 void module_store_set_deadline(struct module_store *store, uint64_t deadline);
 
@@ -128,7 +131,8 @@ typedef const void *anchor_classifier(const char *function);
 
 /*
  * What classify makes of the function at address, among those that module_anchor can find; or NULL.
- * Its answers are kept for all processes that have the module, so it must always be the same one.
+ * Its answers are kept for all processes that have the module, so pass the same classify every
+ * time.
  */
 const void *module_anchor_class(struct module *module, uint64_t address,
 				anchor_classifier *classify);

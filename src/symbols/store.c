@@ -78,6 +78,18 @@ void module_store_set_deadline(struct module_store *store, uint64_t deadline)
 	store->deadline = deadline;
 }
 
+void module_store_check_files(struct module_store *store)
+{
+	map_each(struct module, module, &store->modules)
+		if ((module->image && image_was_overwritten(module->image)) ||
+		    (module->debug && image_was_overwritten(module->debug)))
+			warnings_add(store->warnings, WARNING_FILE_CHANGED,
+				     "%s or its debug file was overwritten after sonde opened it, "
+				     "so its "
+				     "frames and names may be wrong; run sonde again",
+				     module->path);
+}
+
 static bool stat_mapped_file(const struct module_origin *origin, struct stat *status)
 {
 	for (const char *const *path = origin->mapped_paths; path && *path; path++)

@@ -37,6 +37,7 @@ is_in_two_groups() {
 	start_java -Djdk.trackAllThreads=false VirtualCrowd 10
 	sonde stacks --json "$PID" |
 		holds '(.tasks | length) == 10 and any(.warnings[]; .message | contains("trackAllThreads"))'
+	sonde why --json "$PID" | holds 'any(.blind_spots[]; .message | contains("trackAllThreads"))'
 }
 
 @test "a pinned thread that keeps the only carrier from its lock's holder is blocked" {

@@ -176,7 +176,8 @@ is_fully_named() {
 	is_fully_named
 }
 
-@test "a program that is truncated while sonde has it open costs its names, with a warning" {
+# look_after COMMAND...: the stacks of a dump of ./program, from a shell that was open while that ran.
+look_after() {
 	cp "$(compile names.c)" program
 	start_asleep ./program
 	sonde dump -o saved.core "$PID"
@@ -185,9 +186,25 @@ is_fully_named() {
 	# shellcheck disable=SC2094 # the second command waits for the first one's output
 	{
 		echo 'stacks --symbols none'
-		wait_until grep -qs 'program+0x' first
-		truncate -s 0 program
+		wait_until grep -qs 'program+0x' shown
+		"$@"
 		echo 'stacks --json'
-	} | sonde shell saved.core >first
-	tail -n 1 first | holds 'any(.warnings[]; .code == "file-shrank") and any(.threads[].frames[]; .function != null)'
+	} | sonde shell saved.core >shown
+	tail -n 1 shown >after.json
+}
+
+@test "a program that is truncated while sonde has it open costs its names, with a warning" {
+	look_after truncate -s 0 program
+	holds 'any(.warnings[]; .code == "file-changed" and (.message | contains("truncated")))
+		and any(.threads[].frames[]; .function != null)' <after.json
+}
+
+@test "a program that is overwritten while the shell has it open gets a warning" {
+	look_after cp "$(compile names.c -O0)" program
+	holds 'any(.warnings[]; .code == "file-changed" and (.message | contains("overwritten")))' <after.json
+}
+
+@test "a program that is deleted while the shell has it open keeps its names" {
+	look_after rm program
+	holds '.warnings == [] and any(.threads[].frames[]; .function == "main")' <after.json
 }

@@ -27,18 +27,23 @@ static bool add_probe(void *context, const struct symbol *symbol)
 	return probes->addresses.count < ADDRESSES_MAX;
 }
 
+static const void *classify(const char *function)
+{
+	return strchr(function, 'a');
+}
+
 static void question(struct module *module)
 {
 	struct probes probes = { 0 };
 	struct symbol symbol;
 
 	module_anchor(module, "main", &symbol);
-	module_each_anchor(module, add_probe, &probes);
 	module_each_symbol(module, add_probe, &probes);
 	module_eh_frame(module);
 	module_debug_frame(module);
 	vector_each(address, &probes.addresses) {
 		module_bytes(module, *address);
+		module_anchor_class(module, *address, classify);
 		module_locate(module, *address, SYMBOLS_FULL);
 	}
 	vector_free(&probes.addresses);

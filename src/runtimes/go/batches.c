@@ -18,7 +18,7 @@ struct batch_feed {
 	const struct go *go;
 	const uint64_t *list;
 	size_t length, batch_count;
-	struct batch batches[BATCHES_HELD]; /* each at its number's remainder */
+	struct batch batches[BATCHES_HELD];
 	pthread_t helper;
 	bool has_helper;
 
@@ -116,9 +116,15 @@ void batch_copy(const struct go *go, struct batch *batch)
 	read_pieces(go->target, batch->stacks, living, &batch->stack_bytes);
 }
 
+/* One thread alone needs only one batch's buffers. */
+static size_t place_of(const struct batch_feed *feed, size_t number)
+{
+	return feed->has_helper ? number % BATCHES_HELD : 0;
+}
+
 static void copy_numbered(struct batch_feed *feed, size_t number)
 {
-	struct batch *batch = &feed->batches[number % BATCHES_HELD];
+	struct batch *batch = &feed->batches[place_of(feed, number)];
 	size_t first = number * BATCH_SIZE;
 
 	batch->count = MIN(feed->length - first, BATCH_SIZE);
@@ -141,7 +147,7 @@ static void copy_or_wait(struct batch_feed *feed)
 	pthread_mutex_unlock(&feed->lock);
 	copy_numbered(feed, number);
 	pthread_mutex_lock(&feed->lock);
-	feed->is_copied[number % BATCHES_HELD] = true;
+	feed->is_copied[place_of(feed, number)] = true;
 	pthread_cond_signal(&feed->has_changed);
 }
 
@@ -168,15 +174,17 @@ struct batch_feed *batch_feed_new(const struct go *go, const uint64_t *list, siz
 	feed->batch_count = howmany(length, BATCH_SIZE);
 	pthread_mutex_init(&feed->lock, NULL);
 	pthread_cond_init(&feed->has_changed, NULL);
+	pthread_mutex_lock(&feed->lock);
 	feed->has_helper = feed->batch_count >= BATCHES_WORTH_A_THREAD &&
 			   go->target->ops->reads_in_any_thread &&
 			   helper_start(&feed->helper, copy_ahead, feed);
+	pthread_mutex_unlock(&feed->lock);
 	return feed;
 }
 
 struct batch *batch_feed_next(struct batch_feed *feed)
 {
-	size_t place = feed->given % BATCHES_HELD;
+	size_t place = place_of(feed, feed->given);
 
 	if (feed->given == feed->batch_count)
 		return NULL;

@@ -26,15 +26,13 @@ struct batch {
 	struct piece_buffer record_bytes, stack_bytes;
 };
 
-/* Copies the goroutines at the records' addresses, with their stacks, and drops those that ended.
- */
+/* Copies the goroutines at the records' addresses and their stacks. Drops those that ended. */
 void batch_copy(const struct go *go, struct batch *batch);
 
 /* Reads the records again, and leaves the goroutines as they were. */
 void batch_reread_records(const struct go *go, struct batch *batch);
 
-/* Gives the batches of a list in order. A second thread helps to copy those of a long one.
- */
+/* Gives a list's batches in order. A second thread helps to copy a long list. */
 struct batch_feed;
 
 /* The list holds little-endian addresses, and is borrowed. */

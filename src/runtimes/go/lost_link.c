@@ -15,14 +15,14 @@ static uint32_t line_of_call(const struct go *go, uint64_t return_address)
 	return names ? names->line : 0;
 }
 
-/* Its source has the call without a timeout first. */
+/* futexsleep calls futex twice. The call on the earlier line has no timeout. */
 static uint64_t choose_in_futexsleep(const struct go *go, const struct thread_snapshot *thread,
 				     const uint64_t returns[2])
 {
 	uint32_t lines[] = { line_of_call(go, returns[0]), line_of_call(go, returns[1]) };
 	size_t untimed = lines[1] < lines[0];
 
-	if (!thread->call.active || lines[0] == lines[1])
+	if (lines[0] == lines[1])
 		return 0;
 	return returns[thread->call.arguments[FUTEX_TIMEOUT_ARGUMENT] ? !untimed : untimed];
 }

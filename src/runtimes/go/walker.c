@@ -67,7 +67,9 @@ static bool find_link(struct go *go, struct walk *walk, const struct go_site *si
 		*out = walk->registers.values[go->arch->return_address];
 		return true;
 	}
-	return walk->current == 0 && read_stack(go, walk, sp, &callers_link) &&
+	/* Only the stubs of system calls are sure never to be called through a pointer. */
+	return walk->current == 0 && walk->thread->call.active &&
+	       read_stack(go, walk, sp, &callers_link) &&
 	       (*out = go_find_lost_link(go, walk->thread, site, callers_link));
 }
 

@@ -146,6 +146,17 @@ int image_reopen(const struct elf_image *image)
 	return fd;
 }
 
+bool image_was_overwritten(const struct elf_image *image)
+{
+	SCOPED(fd_drop) int fd = image_reopen(image);
+	const struct stat *then = &image->stat;
+	struct stat now;
+
+	return fd >= 0 && fstat(fd, &now) == 0 &&
+	       (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+		now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+}
+
 struct elf_image *image_read(read_memory_fn *read, void *context, size_t size)
 {
 	uint8_t *bytes = image_map_zeros(size);

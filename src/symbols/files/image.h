@@ -29,6 +29,9 @@ bool image_lacked_memory(void);
 /* A descriptor of the very file that was mapped, or -1. */
 int image_reopen(const struct elf_image *image);
 
+/* Whether the file has been written to since, which changes the mapped bytes too. */
+bool image_was_overwritten(const struct elf_image *image);
+
 /* Copies a whole file, which read gives by offset. NULL if any of it is missing. */
 struct elf_image *image_read(read_memory_fn *read, void *context, size_t size);
 

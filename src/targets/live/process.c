@@ -17,8 +17,10 @@
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-/* A refresh or a listing this soon after opening would only repeat its work. One of many processes
- * is opened while a dozen before it are looked at. */
+/*
+ * A refresh or a listing this soon after opening would only repeat its work. The time covers the
+ * lead with which cli/many/opener.c opens processes.
+ */
 #define JUST_OPENED_NS (50 * NS_PER_MS)
 
 /* Listing so many takes as long as reading their mappings, so the two are done at once. */

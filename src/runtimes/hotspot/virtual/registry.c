@@ -156,8 +156,8 @@ static void find_threads(struct search *search, struct addresses *threads)
 	SCOPED(vector_drop) struct addresses references = { 0 };
 
 	if (object_is(jvm, root, CONTAINERS "$RootContainer$CountingRootContainer"))
-		warnings_add(
-			jvm->target->warnings, WARNING_UNSUPPORTED_JVM,
+		jvm->registry.damage = target_warn(
+			jvm->target, WARNING_UNSUPPORTED_JVM,
 			"under -Djdk.trackAllThreads=false the JVM keeps no list of the virtual "
 			"threads that no executor started, so those are left out");
 	add_members(search, unpooled, threads);

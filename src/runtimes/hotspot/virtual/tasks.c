@@ -258,6 +258,12 @@ static int compare_ids(const void *a, const void *b)
 	return COMPARE(((const struct task *)a)->id.number, ((const struct task *)b)->id.number);
 }
 
+static void note_damage(const struct jvm *jvm, struct task_list *tasks)
+{
+	if (jvm->registry.damage.code)
+		tasks->damage = jvm->registry.damage;
+}
+
 void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 {
 	struct listing listing = { .jvm = jvm, .tasks = tasks, .thread_count = tasks->count };
@@ -269,8 +275,7 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 	size_t first = tasks->count, kept = first;
 	struct task task;
 
-	if (jvm->registry.damage.code)
-		tasks->damage = jvm->registry.damage;
+	note_damage(jvm, tasks);
 	if (!threads->count)
 		return;
 	vector_reserve(tasks, MIN(threads->count, TASKS_MAX));
@@ -289,6 +294,7 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 			if (confirm(&listing, &tasks->items[i]))
 				tasks->items[kept++] = tasks->items[i];
 		tasks->count = kept;
+		note_damage(jvm, tasks);
 	}
 	qsort(tasks->items + first, tasks->count - first, sizeof(task), compare_ids);
 	jvm->registry.is_listed = true;
