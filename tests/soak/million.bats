@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # More tasks than sonde lists. The program takes 3 GiB.
+# shellcheck disable=SC2154 # run sets stderr
 
 load ../cli/helpers
 load ../cli/why
