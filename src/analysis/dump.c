@@ -55,13 +55,13 @@ static uint64_t deduce_frame_pointer(const struct arch *arch, const struct trace
 }
 
 /* Nor can gdb leave an aarch64 leaf without the link register, which is its caller's pc. */
-static uint64_t deduce_link_register(const struct arch *arch, const struct trace *trace)
+static uint64_t deduce_link_register(const struct arch *arch, const struct look_thread *thread)
 {
-	if (trace->registers.count < 2 ||
-	    registers_has(trace->registers.items, arch->return_address))
+	if (thread->trace.frames.count < 2 ||
+	    registers_has(&thread->snapshot.registers, arch->return_address))
 		return 0;
 
-	const struct frame *caller = &trace->frames.items[1];
+	const struct frame *caller = &thread->trace.frames.items[1];
 
 	return caller->walker == WALKER_PROLOGUE && !caller->guessed ? caller->pc : 0;
 }
@@ -189,7 +189,7 @@ static void freeze(struct page_log *log, const struct look *look)
 		struct logged_thread *logged = page_log_add_thread(log, &thread->snapshot);
 
 		logged->deduced_fp = deduce_frame_pointer(look->info.arch, &thread->trace);
-		logged->deduced_link = deduce_link_register(look->info.arch, &thread->trace);
+		logged->deduced_link = deduce_link_register(look->info.arch, thread);
 		logged->snapshot.owner_pid = look->tasks.items[i].wait.owner_pid;
 		logged->snapshot.owner_tid = look->tasks.items[i].wait.owner_tid;
 		if (look->tasks.items[i].wait.wakers && look->tasks.items[i].wait.idle)
