@@ -75,10 +75,9 @@ static Dl_info libc_function(void)
 	return info;
 }
 
-static bool count_match(void *context, const struct symbol *symbol)
+static const void *pick_version(const char *function)
 {
-	*(int *)context += strcmp(symbol->name, "gnu_get_libc_version") == 0;
-	return true;
+	return strcmp(function, "gnu_get_libc_version") == 0 ? "picked" : NULL;
 }
 
 static void assert_knows_libc(struct module *module)
@@ -87,13 +86,12 @@ static void assert_knows_libc(struct module *module)
 	uint64_t offset = (uintptr_t)info.dli_saddr - (uintptr_t)info.dli_fbase;
 	SCOPED(memory_drop) Dwarf_Frame *rule = NULL;
 	struct symbol symbol;
-	int matches = 0;
 
 	assert_true(module_anchor(module, "gnu_get_libc_version", &symbol));
 	assert_int_equal(symbol.address, offset);
 	assert_false(module_anchor(module, "gnu_get_libc_versio", &symbol));
-	module_each_anchor(module, count_match, &matches);
-	assert_true(matches > 0);
+	assert_string_equal(module_anchor_class(module, offset + 1, pick_version), "picked");
+	assert_null(module_anchor_class(module, offset - 1, pick_version));
 	assert_string_equal(module_locate(module, offset + 1, SYMBOLS_BASIC)->function,
 			    "gnu_get_libc_version");
 	assert_null(module_locate(module, offset + 1, SYMBOLS_NONE));
