@@ -104,11 +104,17 @@ has_file_holders() {
 
 @test "waiting for the GIL is blocked time, on a lock with holders" {
 	need /usr/bin/python3
-	start /usr/bin/python3 -c 'import threading
+	# They wait at a gate, or the main thread too would queue for the GIL, on its way to join them.
+	mkfifo gate
+	start_asleep /usr/bin/python3 -c 'import os, threading
+gate = os.open("gate", os.O_RDWR)
 def crunch():
+    os.write(1, os.read(gate, 1))
     while True: sum(i * i for i in range(1000))
 for _ in range(3): threading.Thread(target=crunch).start()
 print("ready", flush=True)'
+	printf +++ >gate
+	wait_until grep -qF +++ "$LOG"
 	sonde sample "$PID" --duration 1s --json | holds '([.threads[] | select(.tid != .pid)] | length == 3
 			and all(.blocked_us > 0) and (map(.idle_us - .unclassified_us) | add) < 50000)
 		and (.locks[0] | .waiter_count == 3 and (.holders[0].frames | index("crunch")))
