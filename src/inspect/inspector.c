@@ -39,7 +39,7 @@ void inspector_free(struct inspector *inspector)
 void inspector_rest(struct inspector *inspector)
 {
 	unwinder_rest(inspector->runtimes->unwinder);
-	runtimes_begin(inspector->runtimes);
+	runtimes_rest(inspector->runtimes);
 }
 
 /* A set of snapshots is also the set of their look_threads. */

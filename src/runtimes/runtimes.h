@@ -24,6 +24,12 @@ void runtimes_free(struct runtimes *runtimes);
 /* Call before each look or tick. */
 void runtimes_begin(struct runtimes *runtimes);
 
+/* Frees what the runtimes have read, which would add up over many processes. */
+static inline void runtimes_rest(struct runtimes *runtimes)
+{
+	runtimes_begin(runtimes);
+}
+
 /* Each asks those that have the member of that name; see runtime.h. */
 const char *runtimes_thread_name(struct runtimes *runtimes, const struct thread_snapshot *thread);
 void runtimes_list_tasks(struct runtimes *runtimes, struct task_list *tasks);

@@ -284,9 +284,8 @@ bool sampled_process_tick(struct sampled_process *process)
 	look_at_threads(process);
 	owners_follow(process, ran);
 	if (record_threads(process)) {
-		/* What was read is of no use to the next tick, and many processes' would add up. */
 		if (process->was_active)
-			runtimes_begin(process->inspector->runtimes);
+			runtimes_rest(process->inspector->runtimes);
 		process->empty_ticks = 0;
 		process->ticks_seen++;
 		return true;

@@ -151,8 +151,7 @@ static void warm_up(struct sampled_process *process)
 	};
 
 	error_free(inspector_look(process->inspector, &options, &look));
-	/* This frees what the look read, which would add up over many processes. */
-	runtimes_begin(process->inspector->runtimes);
+	runtimes_rest(process->inspector->runtimes);
 }
 
 void sampler_start(struct sampler *sampler, struct span_sink *sink)
