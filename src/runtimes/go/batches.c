@@ -1,5 +1,4 @@
-/* Copying goroutines in batches. The kernel's part in that is most of the time that a listing
- * takes. */
+/* Copying goroutines in batches, as the kernel's copying is most of a listing's time. */
 #include "runtimes/go/batches.h"
 
 #include "base/helper.h"
@@ -24,7 +23,7 @@ struct batch_feed {
 
 	pthread_mutex_t lock; /* of all below */
 	pthread_cond_t has_changed;
-	size_t begun, given, done_with; /* counts of batches */
+	size_t begun, given; /* counts of batches; the caller still has the last given */
 	bool is_copied[BATCHES_HELD];
 };
 
@@ -139,7 +138,7 @@ static void copy_or_wait(struct batch_feed *feed)
 {
 	size_t number = feed->begun;
 
-	if (number >= MIN(feed->batch_count, feed->done_with + BATCHES_HELD)) {
+	if (number >= MIN(feed->batch_count, MAX(feed->given, 1) - 1 + BATCHES_HELD)) {
 		pthread_cond_wait(&feed->has_changed, &feed->lock);
 		return;
 	}
@@ -189,7 +188,7 @@ struct batch *batch_feed_next(struct batch_feed *feed)
 	if (feed->given == feed->batch_count)
 		return NULL;
 	pthread_mutex_lock(&feed->lock);
-	feed->done_with = feed->given++;
+	feed->given++;
 	pthread_cond_signal(&feed->has_changed);
 	while (!feed->is_copied[place])
 		copy_or_wait(feed);
