@@ -35,6 +35,14 @@ void memory_reserve_stack(void)
 	touch_stack();
 }
 
+void memory_expect_use(void *room, size_t bytes)
+{
+	size_t unaligned = -(uintptr_t)room % HUGE_PAGE;
+
+	if (bytes >= unaligned + HUGE_PAGE)
+		madvise((char *)room + unaligned, bytes - unaligned, MADV_HUGEPAGE);
+}
+
 void memory_expect(size_t bytes)
 {
 	if (bytes < HUGE_PAGE)
@@ -45,9 +53,8 @@ void memory_expect(size_t bytes)
 	mallopt(M_TRIM_THRESHOLD, 2 * EXPECTED_MAX);
 
 	SCOPED(memory_drop) char *room = xmalloc(bytes);
-	size_t unaligned = -(uintptr_t)room % HUGE_PAGE;
 
-	madvise(room + unaligned, bytes - unaligned, MADV_HUGEPAGE);
+	memory_expect_use(room, bytes);
 }
 
 char *xvasprintf(const char *fmt, va_list args)

@@ -37,5 +37,8 @@ static inline void memory_drop(void *pointer_to_pointer)
  */
 void memory_reserve_stack(void);
 
+/* A hint that all of an allocation will be used, which saves page faults in a large one. */
+void memory_expect_use(void *room, size_t bytes);
+
 /* A hint that this thread will allocate about so much in small pieces, which saves page faults. */
 void memory_expect(size_t bytes);

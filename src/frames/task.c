@@ -39,6 +39,12 @@ const struct trace *task_list_share(struct task_list *list, const struct trace *
 	return shared;
 }
 
+void task_list_expect(struct task_list *list, size_t count)
+{
+	vector_reserve(list, MIN(count, TASKS_MAX));
+	memory_expect_use(list->items, list->capacity * sizeof(*list->items));
+}
+
 bool task_list_add(struct task_list *list, const struct task *task)
 {
 	list->is_cut |= list->count >= TASKS_MAX;

@@ -65,6 +65,9 @@ struct task_list {
  */
 const struct trace *task_list_share(struct task_list *list, const struct trace *trace);
 
+/* Makes room for about that many more. */
+void task_list_expect(struct task_list *list, size_t count);
+
 /* False, and nothing is added, if the list is full. */
 bool task_list_add(struct task_list *list, const struct task *task);
 

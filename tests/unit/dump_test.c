@@ -1,34 +1,14 @@
 /* Writing a dump with more segments than an ELF file header can count, and reading it back. */
 #include "base/duration.h"
 #include "base/file.h"
+#include "idle_child.h"
 #include "targets/dump/write.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
-
-#include <cmocka.h>
 
 #define ISLANDS (PN_XNUM + 100)
 #define ISLAND_WORDS \
 	(2 * PAGE_BYTES / sizeof(uint64_t)) /* a page that is kept, and one that isn't */
-
-/* A copy of this process, which lives until *lifeline is closed. */
-static pid_t fork_idle(int *lifeline)
-{
-	int ends[2];
-	char byte;
-
-	assert_int_equal(pipe(ends), 0);
-	pid_t child = fork();
-
-	close(ends[child == 0]);
-	if (child == 0)
-		_exit((int)read(ends[0], &byte, 1));
-	*lifeline = ends[1];
-	return child;
-}
 
 static void dump_islands(const struct target_context *context, const uint64_t *words,
 			 struct sparse_file *file)

@@ -302,7 +302,7 @@ static void read_list(struct listing *listing)
 	size_t known = target_read_some(go->target, le64toh(slice[0]), list, length * 8) / 8;
 
 	listing->unreadable = length - known;
-	vector_reserve(listing->tasks, MIN(known, TASKS_MAX));
+	task_list_expect(listing->tasks, known);
 
 	SCOPED(batch_feed_drop) struct batch_feed *feed = batch_feed_new(go, list, known);
 	struct batch *batch;

@@ -49,19 +49,31 @@ static const struct location *locate_call(struct jvm *jvm, const struct blob *bl
 	return site.exact ? site.location : NULL;
 }
 
-static const struct location *step_sized(struct jvm *jvm, const struct blob *blob, uint64_t pc,
-					 struct chunk_place *place)
+static const struct location *locate_sized(struct jvm *jvm, const struct blob *blob, uint64_t pc)
 {
-	uint64_t sp = place->own_sp, offset;
+	uint64_t offset;
 
-	place->sp = place->own_sp = sp + blob->frame_size;
 	if (blob->kind == BLOB_NATIVE_WRAPPER)
 		return nmethod_itself(jvm, blob);
 	if (blob->kind != BLOB_COMPILED)
 		return frame_locate_stub(jvm, blob->name);
-	if (nmethod_is_deoptimised(jvm, blob, pc, &offset))
-		pc = jvm_word(jvm, sp + offset);
-	return jvm_remembered(jvm, pc, blob->address, __func__, locate_call(jvm, blob, pc));
+	return nmethod_is_deoptimised(jvm, blob, pc, &offset) ? NULL : locate_call(jvm, blob, pc);
+}
+
+static const struct location *step_sized(struct jvm *jvm, const struct blob *blob, uint64_t pc,
+					 struct chunk_place *place)
+{
+	uint64_t sp = place->own_sp, offset;
+	const struct location *location =
+		jvm_remembered(jvm, pc, blob->address, __func__, locate_sized(jvm, blob, pc));
+
+	place->sp = place->own_sp = sp + blob->frame_size;
+	if (location || blob->kind != BLOB_COMPILED ||
+	    !nmethod_is_deoptimised(jvm, blob, pc, &offset))
+		return location;
+	/* The frame keeps the pc that it had before. */
+	pc = jvm_word(jvm, sp + offset);
+	return jvm_remembered(jvm, pc, blob->address, "original", locate_call(jvm, blob, pc));
 }
 
 static uint64_t chunk_field(struct jvm *jvm, uint64_t chunk, const char *name)

@@ -176,8 +176,11 @@ const struct addresses *registry_threads(struct jvm *jvm)
 	struct registry *registry = &jvm->registry;
 	struct search search = { .jvm = jvm };
 
-	if (!registry->has_threads && has_virtual_threads(jvm))
+	if (!registry->has_threads && has_virtual_threads(jvm)) {
+		jvm->remote.is_sweeping = true;
 		find_threads(&search, &registry->threads);
+		jvm->remote.is_sweeping = false;
+	}
 	registry->has_threads = true;
 	if (search.is_damaged)
 		registry->damage = target_warn(

@@ -9,8 +9,6 @@
 #include "runtimes/hotspot/waits.h"
 
 #define READINGS_MAX 5
-/* The heap is read once, in order, so a larger cache would only cost page faults. */
-#define PAGES_KEPT 1024
 /* The JVM's record of the mounted continuation lies this near below the carrier's frames. */
 #define ENTRY_WORDS_MAX 32
 /* In the ObjectWaiter of a thread that left its carrier at a monitor. It is not exported. */
@@ -82,9 +80,12 @@ static struct wait read_monitor_wait(struct jvm *jvm, uint64_t thread, unsigned 
 static void find_socket(struct jvm *jvm, uint64_t thread, const struct trace *trace,
 			struct wait *wait)
 {
-	if (!java_call_find(trace, "sun.nio.ch.Poller.poll*") ||
-	    !registry_find_descriptor(jvm, thread, wait))
+	struct wait polled = *wait;
+
+	if (!registry_find_descriptor(jvm, thread, &polled) ||
+	    !java_call_find(trace, "sun.nio.ch.Poller.poll*"))
 		return;
+	*wait = polled;
 	wait->kind = WAIT_SOCKET;
 	if (java_call_find(trace, "sun.nio.ch.*.connect"))
 		wait->access = ACCESS_CONNECT;
@@ -278,14 +279,13 @@ void virtual_list_tasks(struct jvm *jvm, struct task_list *tasks)
 	note_damage(jvm, tasks);
 	if (!threads->count)
 		return;
-	vector_reserve(tasks, MIN(threads->count, TASKS_MAX));
+	task_list_expect(tasks, threads->count);
+	jvm->remote.is_sweeping = true;
 	for (size_t i = 0; i < threads->count && !tasks->is_cut && !task_list_is_late(tasks, i);
-	     i++) {
-		if (map_count(&jvm->remote.pages) > PAGES_KEPT)
-			remote_forget(&jvm->remote);
+	     i++)
 		if (read_task(&listing, threads->items[i], &task))
 			task_list_add(tasks, &task);
-	}
+	jvm->remote.is_sweeping = false;
 	jvm_begin(jvm);
 	if (target_is_live(jvm->target) && may_have_moved(&listing, collections)) {
 		/* Past the deadline, the first few are still confirmed, to have some to show. */
