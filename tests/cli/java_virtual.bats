@@ -40,6 +40,13 @@ is_in_two_groups() {
 	sonde why --json "$PID" | holds 'any(.blind_spots[]; .message | contains("trackAllThreads"))'
 }
 
+@test "a list of virtual threads that loops gives each once, and makes the verdict unknown" {
+	use_jdk 25
+	start_java --add-opens=java.base/java.util.concurrent=ALL-UNNAMED LoopedRegistry
+	comes_to unknown
+	holds '(.tasks | length) == 1 and .blind_spots[0].code == "damaged-task-list"' <why.json
+}
+
 @test "a pinned thread that keeps the only carrier from its lock's holder is blocked" {
 	use_jdk 25
 	start_java -Djdk.virtualThreadScheduler.{parallelism,maxPoolSize}=1 Pinned

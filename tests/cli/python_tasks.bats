@@ -76,6 +76,22 @@ load why
 	holds '.cut_short and .tasks == [] and (.threads | length) == 1' <<<"$output"
 }
 
+@test "asyncio: a damaged list of tasks makes the verdict unknown" {
+	need "$SYSTEM_PYTHON"
+	# A set's sixth word points at its table.
+	start_asleep "$SYSTEM_PYTHON" -c 'if True:
+		import asyncio, ctypes, gc
+		async def main():
+			gc.disable()
+			tasks = getattr(asyncio.tasks, "_all_tasks", None) or asyncio.tasks._scheduled_tasks
+			ctypes.c_uint64.from_address(id(tasks.data) + 40).value = 8
+			print("ready", flush=True)
+			await asyncio.Event().wait()
+		asyncio.run(main())'
+	sonde why --json --symbols basic "$PID" |
+		holds '.verdict == "unknown" and .blind_spots[0].code == "damaged-task-list"'
+}
+
 @test "asyncio: locks that change hands are no deadlock, and do not last" {
 	need "$SYSTEM_PYTHON"
 	start "$SYSTEM_PYTHON" "$PROGRAMS/awaits.py" contended
