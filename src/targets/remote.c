@@ -10,8 +10,9 @@
 
 static void drop_pages(struct remote *remote)
 {
+	if (map_count(&remote->pages))
+		memset(remote->recent, 0, sizeof(remote->recent));
 	map_free(&remote->pages);
-	memset(remote->recent, 0, sizeof(remote->recent));
 	remote->pages_taken = 0;
 }
 
