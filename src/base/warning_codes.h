@@ -48,6 +48,7 @@
 	ROW(WARNING_TASK_LIMIT, "task-limit", false) \
 	ROW(WARNING_TIMEOUT, "timeout", false) \
 	ROW(WARNING_TOO_MANY_EVENTS, "too-many-events", false) \
+	ROW(WARNING_TOO_MANY_WARNINGS, "too-many-warnings", false) \
 	ROW(WARNING_TRUNCATED_CORE, "truncated-core", false) \
 	ROW(WARNING_TRUNCATED_PERF_DATA, "truncated-perf-data", false) \
 	ROW(WARNING_TRUNCATED_RECORDING, "truncated-recording", false) \

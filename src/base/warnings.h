@@ -28,5 +28,8 @@ bool warning_is(const struct warning *warning, enum warning_code code);
 /* Whether it says that a module's files are missing or unfit on the host that gave it. */
 bool warning_is_about_files(const struct warning *warning);
 
+/* Whether it says that sonde may have changed what a target does. */
+bool warning_is_about_harm(const struct warning *warning);
+
 /* Leaves the list empty and usable. */
 void warnings_clear(struct warnings *warnings);

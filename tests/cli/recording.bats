@@ -71,6 +71,17 @@ server;main;serve;parse 30000"
 	equal "$(folded later 2>&1)" "$(folded "$SAVED")"
 }
 
+@test "past 1,000 warnings one says that some are left out, and those about harm are still kept" {
+	{
+		head -n 1 "$SAVED"
+		jq -nc '(range(1200) | {code: "missing-file", message: "file \(.)"}), {code: "disturbed", message: "woken"}
+			| {type: "warning"} + .'
+		tail -n +2 "$SAVED"
+	} >noisy
+	sonde report --json noisy 2>/dev/null |
+		holds '[.warnings[].code] | length == 1002 and .[-2:] == ["too-many-warnings", "disturbed"]'
+}
+
 @test "a newer version, and what is no recording, are refused clearly" {
 	sed '1s|recording/1|recording/2|' "$SAVED" >newer
 	run -1 sonde report newer

@@ -25,8 +25,7 @@ static uint64_t own_cpu_ns(void)
 static void pass_on_harm(struct session *session, const struct warnings *warnings)
 {
 	vector_each(warning, &warnings->list)
-		if (warning_is(warning, WARNING_DISTURBED) ||
-		    warning_is(warning, WARNING_RESTARTED))
+		if (warning_is_about_harm(warning))
 			warnings_repeat(&session->warnings, *warning);
 }
 
