@@ -11,7 +11,8 @@ SONDE=${SONDE:-$SONDE_BUILD/sonde}
 RUNTIMES=${SONDE_RUNTIMES:-${XDG_CACHE_HOME:-$HOME/.cache}/sonde/runtimes}
 FIXTURES=$SONDE_BUILD/test-programs
 export GOCACHE=$FIXTURES/go
-unset DEBUGINFOD_URLS
+# Unbuffered, Python writes a line in pieces, and a test would read half of one.
+unset DEBUGINFOD_URLS PYTHONUNBUFFERED
 
 # shellcheck source=../sanitizers.bash
 source "$TESTS/sanitizers.bash"
@@ -131,6 +132,24 @@ start() {
 		cat "$LOG" >&2
 		return 1
 	}
+	let_threads_run
+}
+
+# A program says "ready" just before its threads are in place, and on a busy machine they may then
+# wait long for a CPU. This returns once each has slept or had a millisecond, unless it is starved.
+let_threads_run() {
+	local -A first_ns=()
+	local status ns is_due turns
+	for ((turns = 0; turns < 200; turns++)); do
+		is_due=
+		while read -r status; do
+			read -r ns _ 2>/dev/null <"${status%/*}/schedstat" || continue
+			((turns)) || first_ns[$status]=$ns
+			[[ -z ${first_ns[$status]-} ]] || ((ns - ${first_ns[$status]} >= 1000000)) || is_due=1
+		done < <(grep -lsE '^State:\s+R' /proc/"$PID"/task/*/status)
+		[[ $is_due ]] || return 0
+		sleep 0.01
+	done
 }
 
 ready_or_ended() {

@@ -4,6 +4,8 @@
  * Right: blocked or deadlock, never idle: main is exiting, and pthread_cond_destroy waits for the
  * worker to leave work_ready.
  */
+#include "../named_threads.h"
+
 #include <condition_variable>
 #include <cstdio>
 #include <mutex>
@@ -20,7 +22,7 @@ static void worker()
 int main()
 {
 	std::thread(worker).detach();
-	usleep(100000);
+	await_sleepers();
 	puts("ready");
 	fflush(stdout);
 }

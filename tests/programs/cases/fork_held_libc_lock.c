@@ -4,6 +4,8 @@
  * Right: deadlock: the child's only thread waits for a process-private lock (tzset_lock), so
  * nothing can release it.
  */
+#include "../named_threads.h"
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -34,7 +36,7 @@ int main(void)
 	snprintf(zone, sizeof zone, ":/proc/self/fd/%d", p[0]);
 	setenv("TZ", zone, 1);
 	pthread_create(&t, NULL, logger, NULL);
-	usleep(200000);
+	await_sleepers();
 	pid_t child = fork();
 	close(p[1]);
 	if (child == 0) {

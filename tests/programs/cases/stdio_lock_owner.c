@@ -4,6 +4,8 @@
  * Right: blocked: main waits for the stream's lock, held by the thread in fgets (glibc's FILE lock
  * records its owner's pthread_t).
  */
+#include "../named_threads.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -19,7 +21,7 @@ int main(void)
 	if (pipe(p))
 		return 1;
 	pthread_create(&t, NULL, console, fdopen(p[0], "r"));
-	usleep(100000);
+	await_sleepers();
 	puts("ready");
 	fflush(stdout);
 	fflush(NULL);
