@@ -88,15 +88,10 @@ static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 	}
 }
 
-bool walk_read(struct walk *walk, uint64_t address, void *buffer, size_t size)
+bool walk_read_uncopied(struct walk *walk, uint64_t address, void *buffer, size_t size)
 {
 	const struct stack_copy *copy = &walk->thread->stack;
-	uint64_t within = address - copy->start;
 
-	if (within < copy->size && size <= copy->size - within) {
-		memcpy(buffer, copy->bytes + within, size);
-		return true;
-	}
 	if (!target_is_live(walk->target))
 		return target_read(walk->target, address, buffer, size);
 
@@ -104,16 +99,6 @@ bool walk_read(struct walk *walk, uint64_t address, void *buffer, size_t size)
 
 	walk->read_past_copy |= stack && address >= copy->start && address < stack->end;
 	return remote_read(&walk->unwinder->memory, address, buffer, size);
-}
-
-bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *out)
-{
-	uint64_t word = 0;
-	bool read = walk->arch->word_size == 8 ? walk_read(walk, address, &word, 8)
-					       : walk_read(walk, address, &word, 4);
-
-	*out = le64toh(word);
-	return read;
 }
 
 void walk_name_frame(struct walk *walk, const struct location *location)

@@ -81,9 +81,30 @@ static inline bool address_is_code(const struct target *t, uint64_t address)
 	return mapping && (mapping->protection & PROT_EXEC);
 }
 
+/* walk_read's way where the copy falls short. */
+bool walk_read_uncopied(struct walk *walk, uint64_t address, void *buffer, size_t size);
+
 /* Reads from the copied stack where that covers the address, else from the target. */
-bool walk_read(struct walk *walk, uint64_t address, void *buffer, size_t size);
-bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *out);
+static inline bool walk_read(struct walk *walk, uint64_t address, void *buffer, size_t size)
+{
+	const struct stack_copy *copy = &walk->thread->stack;
+	uint64_t within = address - copy->start;
+
+	if (within >= copy->size || size > copy->size - within)
+		return walk_read_uncopied(walk, address, buffer, size);
+	memcpy(buffer, copy->bytes + within, size);
+	return true;
+}
+
+static inline bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *out)
+{
+	uint64_t word = 0;
+	bool read = walk->arch->word_size == 8 ? walk_read(walk, address, &word, 8)
+					       : walk_read(walk, address, &word, 4);
+
+	*out = le64toh(word);
+	return read;
+}
 
 /* Gives the current frame a runtime's names, and credits it to the walker. */
 void walk_name_frame(struct walk *walk, const struct location *location);

@@ -137,10 +137,11 @@ const struct profile_stack *call_chains_stack(struct call_chains *chains,
 	struct stack_frames stack = { .kernel_count = chains->frames.count };
 
 	stack.is_cut = walk_user_stack(chains, attr, sample) || !is_whole;
-	vector_each(frame, &chains->trace.frames)
-		vector_push(&chains->frames, *frame);
-	stack.frames = chains->frames.items;
-	stack.count = chains->frames.count;
+	/* With none of the kernel's to come first, the user's frames need no copy. */
+	for (size_t i = 0; stack.kernel_count && i < chains->trace.frames.count; i++)
+		vector_push(&chains->frames, chains->trace.frames.items[i]);
+	stack.frames = stack.kernel_count ? chains->frames.items : chains->trace.frames.items;
+	stack.count = stack.kernel_count + chains->trace.frames.count;
 	return profile_stack(chains->tasks->profile, &stack);
 }
 
