@@ -49,6 +49,24 @@ static void decode_register(const struct arch *arch, Dwarf_Frame *frame, unsigne
 	}
 }
 
+static void note_if_plain(const struct arch *arch, struct rule *rule)
+{
+	int64_t lowest = 0;
+
+	if (arch->word_size != sizeof(uint64_t) || rule->is_signal ||
+	    rule->cfa.kind != RECIPE_OFFSET)
+		return;
+	for (const struct recipe *saved = rule->saved; saved < rule->saved + rule->count; saved++) {
+		if (saved->kind != RECIPE_OFFSET || saved->number == arch->sp ||
+		    saved->offset > -arch->word_size || saved->offset < INT32_MIN)
+			return;
+		if (saved->number == rule->return_column)
+			rule->return_offset = (int32_t)saved->offset;
+		lowest = MIN(lowest, saved->offset);
+	}
+	rule->saved_bytes = rule->return_offset ? (uint32_t)-lowest : 0;
+}
+
 static Dwarf_Frame *frame_from(Dwarf_CFI *cfi, uint64_t address)
 {
 	Dwarf_Frame *frame;
@@ -81,6 +99,7 @@ struct rule *rule_decode(const struct arch *arch, struct module *module, uint64_
 		rule->cfa = expression_recipe(0, ops, count);
 	for (unsigned number = 0; number < arch->register_count; number++)
 		decode_register(arch, frame, number, rule);
+	note_if_plain(arch, rule);
 	return rule;
 }
 

@@ -19,6 +19,9 @@ struct recipe {
 struct rule {
 	struct recipe cfa;
 	uint64_t unchanged; /* the registers that the caller has as they are now */
+	/* Most rules only find registers within so many bytes below the CFA. Else this is 0. */
+	uint32_t saved_bytes;
+	int32_t return_offset; /* in such a rule, from the CFA */
 	uint8_t return_column;
 	bool is_outermost, is_signal;
 	uint8_t count;

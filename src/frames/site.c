@@ -7,7 +7,7 @@ struct sites {
 	struct target *target;
 	struct map known; /* of struct site, by pc and whether it is a return address */
 	/* In front of the map, since most frames of a look are at a few pcs. */
-	struct {
+	struct recent_site {
 		uint64_t key;
 		const struct site *site;
 	} recent[1 << RECENT_BITS];
@@ -68,35 +68,44 @@ static const struct site *describe_outside(struct sites *sites, uint64_t pc)
 	return site;
 }
 
-const struct site *sites_lookup(struct sites *sites, uint64_t pc, bool is_return_address)
+/* Out of line, so that a recent site costs its caller no more than a few loads. */
+__attribute__((noinline)) static const struct site *find_site(struct sites *sites, uint64_t key)
 {
-	uint64_t key = pc << 1 | is_return_address;
-	size_t slot = key * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS);
-
-	if (pc >> 63)
-		return describe_outside(sites, pc);
-	if (sites->recent[slot].key == key && sites->recent[slot].site)
-		return sites->recent[slot].site;
-
+	uint64_t pc = key >> 1;
+	bool is_return_address = key & 1;
 	struct site *site = map_find_u64(&sites->known, key);
 
-	if (!site) {
-		struct address_space *space = sites->target->space;
-		const struct mapping *mapping =
-			address_space_mapping_at(space, pc - is_return_address);
-		const struct image *image = mapping && (mapping->protection & PROT_EXEC)
-						    ? address_space_image_at(space, mapping->start)
-						    : NULL;
+	if (site)
+		return site;
 
-		if (!image)
-			return describe_outside(sites, pc);
-		site = map_obtain_u64(&sites->known, key, sizeof(*site), NULL);
-		*site = (struct site){ .module = image->module,
-				       .bias = image->bias,
-				       .is_code = true };
-		describe_in_module(sites, site, pc, is_return_address);
-	}
-	sites->recent[slot].key = key;
-	sites->recent[slot].site = site;
+	struct address_space *space = sites->target->space;
+	const struct mapping *mapping = address_space_mapping_at(space, pc - is_return_address);
+	const struct image *image = mapping && (mapping->protection & PROT_EXEC)
+					    ? address_space_image_at(space, mapping->start)
+					    : NULL;
+
+	if (!image)
+		return NULL;
+	site = map_obtain_u64(&sites->known, key, sizeof(*site), NULL);
+	*site = (struct site){ .module = image->module, .bias = image->bias, .is_code = true };
+	describe_in_module(sites, site, pc, is_return_address);
 	return site;
+}
+
+const struct site *sites_in_module(struct sites *sites, uint64_t pc, bool is_return_address)
+{
+	uint64_t key = pc << 1 | is_return_address;
+	struct recent_site *recent =
+		&sites->recent[key * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
+
+	if (pc >> 63)
+		return NULL;
+	if (recent->key != key || !recent->site)
+		*recent = (struct recent_site){ key, find_site(sites, key) };
+	return recent->site;
+}
+
+const struct site *sites_lookup(struct sites *sites, uint64_t pc, bool is_return_address)
+{
+	return sites_in_module(sites, pc, is_return_address) ?: describe_outside(sites, pc);
 }

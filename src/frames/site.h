@@ -20,6 +20,9 @@ void sites_free(struct sites *sites);
 /* The site is valid until the next lookup outside a module, and inside one until sites_free. */
 const struct site *sites_lookup(struct sites *sites, uint64_t pc, bool is_return_address);
 
+/* The same, but NULL outside a module's code. */
+const struct site *sites_in_module(struct sites *sites, uint64_t pc, bool is_return_address);
+
 struct code_range {
 	uint64_t start, end;
 };

@@ -27,6 +27,7 @@ struct unwinder {
 	void *context;
 	struct walker_list order;
 	enum unwind_method method;
+	bool asks_cfi_first;          /* about a frame inside a module */
 	VECTOR(struct frame) scratch; /* a walk grows this, and its trace gets an exact copy */
 };
 
@@ -61,6 +62,14 @@ void unwinder_free(struct unwinder *unwinder)
 	free(unwinder);
 }
 
+static bool is_cfi_first(const struct walker_list *order)
+{
+	vector_each(open, order)
+		if (open->walker->step && !open->walker->ignores_modules)
+			return open->walker == &cfi_walker;
+	return false;
+}
+
 static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 {
 	struct target *t = unwinder->target;
@@ -86,6 +95,7 @@ static void open_walkers(struct unwinder *unwinder, enum unwind_method method)
 				     "libunwind serves only live x86 processes of this machine and "
 				     "mount namespace, so sonde's own walkers were used");
 	}
+	unwinder->asks_cfi_first = is_cfi_first(&unwinder->order);
 }
 
 bool walk_read_uncopied(struct walk *walk, uint64_t address, void *buffer, size_t size)
@@ -138,6 +148,32 @@ bool walk_insert_frame(struct walk *walk, size_t index, struct frame frame)
 	return true;
 }
 
+/* Adds the frame that the walk's registers and site now describe. */
+__attribute__((always_inline)) static inline void add_frame(struct walk *walk,
+							    enum walker_id walker, bool interrupted)
+{
+	const struct arch *arch = walk->arch;
+	const struct site *site = walk->site;
+	struct trace *trace = walk->trace;
+	uint64_t pc = walk->registers.values[arch->pc];
+
+	walk->current = trace->frames.count;
+	vector_reserve(&trace->frames, 1);
+	trace->frames.items[trace->frames.count++] = (struct frame){
+		.pc = pc,
+		.sp = walk->registers.values[arch->sp],
+		.module = site->module,
+		.offset = site->module ? pc - site->bias : 0,
+		.walker = walker,
+		.guessed = walk->guessing,
+		.is_caller = !interrupted && !site->is_planted,
+		.is_signal = site->rule && site->rule->is_signal,
+		.knows_fp = registers_has(&walk->registers, arch->fp),
+	};
+	if (walk->keep_registers)
+		vector_push(&trace->registers, walk->registers);
+}
+
 /* Makes caller the current frame. False, with the trace's end set, if it can't be one. */
 static bool enter_frame(struct walk *walk, const struct caller *caller, enum walker_id walker)
 {
@@ -164,20 +200,54 @@ static bool enter_frame(struct walk *walk, const struct caller *caller, enum wal
 	walk->site = site;
 	registers_copy(&walk->registers, &caller->registers, REGISTERS_ALL);
 	walk->registers.values[arch->pc] = pc;
-	walk->current = trace->frames.count;
-	*vector_append(&trace->frames) = (struct frame){
-		.pc = pc,
-		.sp = caller->registers.values[arch->sp],
-		.module = site->module,
-		.offset = site->module ? pc - site->bias : 0,
-		.walker = walker,
-		.guessed = walk->guessing,
-		.is_caller = !caller->interrupted && !site->is_planted,
-		.is_signal = site->rule && site->rule->is_signal,
-		.knows_fp = registers_has(&walk->registers, arch->fp),
-	};
-	if (walk->keep_registers)
-		vector_push(&trace->registers, walk->registers);
+	add_frame(walk, walker, caller->interrupted);
+	return true;
+}
+
+static uint64_t word_at(const uint8_t *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return le64toh(word);
+}
+
+/*
+ * The cfi walker's step where nothing can go wrong: a plain rule, a frame inside the copy and a
+ * caller inside a module. The registers then change in place. False leaves the step to the walkers.
+ */
+static bool step_in_place(struct walk *walk)
+{
+	const struct arch *arch = walk->arch;
+	const struct rule *rule = walk->site->rule;
+	const struct stack_copy *copy = &walk->thread->stack;
+	struct registers *registers = &walk->registers;
+
+	if (!rule || !rule->saved_bytes || !registers_has(registers, rule->cfa.number) ||
+	    walk->trace->frames.count >= walk->max_frames)
+		return false;
+
+	uint64_t cfa = registers->values[rule->cfa.number] + (uint64_t)rule->cfa.offset;
+	uint64_t within = cfa - copy->start;
+
+	if (cfa <= MAX(registers->values[arch->sp], copy->start) || within > copy->size ||
+	    within < rule->saved_bytes)
+		return false;
+
+	const uint8_t *top = copy->bytes + within;
+	uint64_t pc = word_at(top + rule->return_offset) & ~walk->target->pointer_tag_bits;
+	const struct site *site = sites_in_module(walk->sites, pc, true);
+
+	if (!site)
+		return false;
+	registers->known &= rule->unchanged;
+	for (const struct recipe *saved = rule->saved; saved < rule->saved + rule->count; saved++)
+		registers_set(registers, saved->number, word_at(top + saved->offset));
+	registers->known &= ~REGISTER_BIT(rule->return_column);
+	registers_set(registers, arch->sp, cfa);
+	registers_set(registers, arch->pc, pc);
+	walk->site = site;
+	add_frame(walk, WALKER_CFI, false);
 	return true;
 }
 
@@ -228,6 +298,9 @@ static void walk_from(struct walk *walk, struct caller caller, enum walker_id by
 	unsigned switches = 0;
 
 	while (enter_frame(walk, &caller, by)) {
+		while (walk->unwinder->asks_cfi_first && step_in_place(walk))
+			continue;
+
 		enum step step = ask_walkers(walk, &caller, &by);
 
 		if (step == STEP_STEPPED && !makes_progress(walk, &caller, &switches))

@@ -59,6 +59,7 @@ struct walker {
 	void (*name)(void *state, struct walk *walk);
 	/* The walk has ended: merge in frames, or resume it across a gap. */
 	void (*finish)(void *state, struct walk *walk);
+	bool ignores_modules; /* step does nothing for a frame inside one */
 };
 
 extern const struct walker cfi_walker, prologue_walker, libunwind_walker, fp_walker, scan_walker;

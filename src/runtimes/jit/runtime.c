@@ -206,5 +206,8 @@ const struct runtime jit_runtime = {
 	.open = jit_open,
 	.close = jit_close,
 	.begin = jit_begin,
-	.walker = &(const struct walker){ .id = WALKER_FP, .step = jit_step, .name = jit_name },
+	.walker = &(const struct walker){ .id = WALKER_FP,
+					  .step = jit_step,
+					  .name = jit_name,
+					  .ignores_modules = true },
 };
