@@ -74,16 +74,16 @@ uint64_t arch_perf_register_mask(const struct arch *arch)
 void arch_decode_perf_registers(const struct arch *arch, uint64_t mask, struct cursor *values,
 				struct registers *out)
 {
-	struct cursor all = cursor_slice(values, (uint64_t)__builtin_popcountll(mask) * 8);
+	uint64_t by_bit[64];
 
+	for (uint64_t left = mask; left; left &= left - 1)
+		by_bit[__builtin_ctzll(left)] = cursor_u64(values);
 	out->known = 0;
-	for (unsigned i = 0; !all.failed && i < arch->register_count; i++) {
-		uint64_t bit = REGISTER_BIT(arch->registers[i].perf_bit);
-		struct cursor value =
-			cursor_at(all, (uint64_t)__builtin_popcountll(mask & (bit - 1)) * 8);
+	for (unsigned i = 0; !values->failed && i < arch->register_count; i++) {
+		unsigned bit = arch->registers[i].perf_bit;
 
-		if (mask & bit)
-			registers_set(out, i, arch_address(arch, cursor_u64(&value)));
+		if (mask & REGISTER_BIT(bit))
+			registers_set(out, i, arch_address(arch, by_bit[bit]));
 	}
 }
 

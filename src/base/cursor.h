@@ -108,3 +108,12 @@ static inline int64_t sign_extend(uint64_t value, size_t size)
 
 	return (int64_t)(value << spare) >> spare;
 }
+
+/* Starts fetching the next size bytes into the CPU's cache. */
+static inline void cursor_prefetch(struct cursor c, size_t size)
+{
+	enum { CACHE_LINE_BYTES = 64 };
+
+	for (size_t offset = 0; offset < size && offset < c.left; offset += CACHE_LINE_BYTES)
+		__builtin_prefetch(c.at + offset);
+}

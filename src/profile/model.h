@@ -27,6 +27,7 @@ struct profile_stack {
 
 struct stack_table {
 	struct map sites, stacks;
+	struct site_entry *first_unnamed; /* it and those after it await profile_name_sites */
 	struct stand_ins stand_ins;
 };
 
@@ -112,6 +113,9 @@ static inline uint64_t profile_duration(const struct profile *profile)
 {
 	return profile_end(profile) - profile->options.from;
 }
+
+/* Gives a location to each site that has none yet. A finished profile's all have one. */
+void profile_name_sites(struct profile *profile);
 
 /* Replaces the frames of trace with those of stack. */
 void profile_stack_trace(const struct profile_stack *stack, struct trace *trace);

@@ -296,6 +296,7 @@ struct error *profile_finish(struct profile *profile)
 	if (profile->options.from && profile->options.from >= facts->duration)
 		return error_new(ERROR_NOT_FOUND, "it lasts only %s: give an earlier --from",
 				 duration_format(facts->duration).text);
+	profile_name_sites(profile);
 	sleeps_settle(profile);
 	return select_threads(profile);
 }

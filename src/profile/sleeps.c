@@ -10,6 +10,7 @@ const struct wait *sleep_from_stack(struct profile *profile, const struct profil
 	if (added) {
 		SCOPED(trace_release) struct trace trace = { 0 };
 
+		profile_name_sites(profile);
 		profile_stack_trace(stack, &trace);
 		if (profile->options.symbols == SYMBOLS_NONE)
 			trace_name(&trace, SYMBOLS_BASIC);

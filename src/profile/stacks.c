@@ -26,6 +26,7 @@ struct stack_entry {
 struct site_entry {
 	struct profile_site site;
 	struct site_key key;
+	bool is_caller;
 };
 
 static char *label_nameless(const struct profile *profile, const struct profile_site *site,
@@ -61,10 +62,11 @@ static const struct location *fill_names(struct location_pool *pool, const struc
 	return filled;
 }
 
-static void name_site(struct profile *profile, struct profile_site *site, const struct frame *frame)
+static void name_site(struct profile *profile, struct site_entry *entry)
 {
+	struct profile_site *site = &entry->site;
 	enum symbol_level level = profile->options.symbols;
-	const struct location *chain = frame->location;
+	const struct location *chain = entry->key.given;
 	struct location plain;
 
 	if (site->module && !site->named_by_runtime) {
@@ -78,10 +80,18 @@ static void name_site(struct profile *profile, struct profile_site *site, const 
 			chain = &plain;
 		}
 	}
-	SCOPED(memory_drop) char *label = label_nameless(profile, site, frame->is_caller);
+	SCOPED(memory_drop) char *label = label_nameless(profile, site, entry->is_caller);
 
 	site->is_nameless = !chain || !location_outermost(chain)->function;
 	site->location = fill_names(module_store_locations(profile->modules), chain, label);
+}
+
+void profile_name_sites(struct profile *profile)
+{
+	struct stack_table *table = &profile->stacks;
+
+	for (; table->first_unnamed; table->first_unnamed = map_next(table->first_unnamed))
+		name_site(profile, table->first_unnamed);
 }
 
 static const struct profile_site *obtain_site(struct profile *profile, const struct site_key *key,
@@ -102,7 +112,11 @@ static const struct profile_site *obtain_site(struct profile *profile, const str
 			.named_by_runtime = key->named_by_runtime,
 			.stands_in = key->stands_in,
 		};
-		name_site(profile, &entry->site, frame);
+		entry->is_caller = frame->is_caller;
+		profile->stacks.first_unnamed = profile->stacks.first_unnamed ?: entry;
+		/* The names can wait, so their debug info is inflated beside the reading. */
+		if (key->module && !key->given && profile->options.symbols == SYMBOLS_FULL)
+			module_prefetch_dwarf(key->module);
 	}
 	return &entry->site;
 }
@@ -151,9 +165,10 @@ static bool is_nameless_in(struct profile *profile, const struct frame *frame,
 	if (frame->module != library || frame->named_by_runtime)
 		return false;
 
-	const struct location *chain = frame->location
-					       ?: module_locate(library, frame_lookup_offset(frame),
-								profile->options.symbols);
+	uint64_t address = frame_lookup_offset(frame);
+	/* A symbol settles it, with no wait for the debug info. */
+	const struct location *chain =
+		frame->location ?: module_locate(library, address, SYMBOLS_BASIC) ?: module_locate(library, address, profile->options.symbols);
 
 	return !chain || !location_outermost(chain)->function;
 }

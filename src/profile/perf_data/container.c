@@ -21,7 +21,10 @@
 /* Mapped pages count as memory in use, so those this far behind are given back. */
 #define MAPPED_BEHIND_BYTES (16U << 20)
 #define MAPPED_STEP_BYTES (2U << 20)
-#define RECORDS_FETCHED_AHEAD 2
+#define RECORDS_FETCHED_AHEAD 6
+/* The fields after a sample's copy of the stack, and those before it. */
+#define SAMPLE_TAIL_BYTES 16
+#define SAMPLE_HEAD_BYTES 320
 #define RECORD_HEADER_SIZE sizeof(struct perf_event_header)
 
 struct container {
@@ -310,8 +313,8 @@ static bool next_mapped(struct container *container, struct perf_record *out)
 	out->is_lasting = true;
 	container->position += size;
 	/* Each header leads to the next, a page or two on, and samples mostly have one size. */
-	if (rest.left > RECORDS_FETCHED_AHEAD * size)
-		__builtin_prefetch(rest.at + RECORDS_FETCHED_AHEAD * size - 1);
+	cursor_prefetch(cursor_at(rest, RECORDS_FETCHED_AHEAD * size - SAMPLE_TAIL_BYTES),
+			SAMPLE_TAIL_BYTES + SAMPLE_HEAD_BYTES);
 	if (offset > container->given_back + MAPPED_BEHIND_BYTES + MAPPED_STEP_BYTES) {
 		container->given_back = PAGE_DOWN(offset - MAPPED_BEHIND_BYTES);
 		madvise((void *)container->mapped.at, container->given_back, MADV_DONTNEED);

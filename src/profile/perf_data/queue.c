@@ -3,7 +3,6 @@
 
 #define QUEUED_BYTES_MAX (256U << 20)
 #define PREFETCH_BYTES 1024
-#define CACHE_LINE_BYTES 64
 
 struct queued_record {
 	uint64_t time, serial;
@@ -25,8 +24,7 @@ static size_t weight(const struct perf_record *record)
 /* A sample's fields and the innermost frames of its stack come first, and the stack's size last. */
 static void prefetch(struct cursor body)
 {
-	for (size_t offset = 0; offset < MIN(body.left, PREFETCH_BYTES); offset += CACHE_LINE_BYTES)
-		__builtin_prefetch(body.at + offset);
+	cursor_prefetch(body, PREFETCH_BYTES);
 	__builtin_prefetch(body.at + body.left);
 }
 
