@@ -154,6 +154,7 @@ const struct arch arch_aarch64 = {
 	.thread_pointer_slot = NO_SLOT,
 	.call_arguments = { 0, 1, 2, 3, 4, 5 },
 	.audit_arch = AUDIT_ARCH_AARCH64,
+	.glibc_thread_block = 3500,
 	.notes = { 392, 32, 112, 136, 24, 40 },
 	/* mov x8, #rt_sigreturn; svc #0 */
 	.trampolines = { { { 0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4 }, 8, 312 } },

@@ -50,6 +50,9 @@ struct arch {
 	uint8_t call_arguments[CALL_ARGUMENT_COUNT];
 	uint32_t audit_arch; /* names its system call table */
 
+	/* At least so much at the top of a glibc thread's stack is its descriptor and its TLS. */
+	uint16_t glibc_thread_block;
+
 	struct arch_notes notes;
 	struct arch_trampoline trampolines[3];
 	const struct instruction_set *instructions;

@@ -34,6 +34,7 @@ const struct arch arch_x86_64 = {
 	.thread_pointer_slot = 21,
 	.call_arguments = { RDI, RSI, RDX, R10, R8, R9 },
 	.audit_arch = AUDIT_ARCH_X86_64,
+	.glibc_thread_block = 4096,
 	.notes = { 336, 32, 112, 136, 24, 40 },
 	/* mov $rt_sigreturn, %rax; syscall */
 	.trampolines = { { { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05 }, 9, 40 } },

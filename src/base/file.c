@@ -1,6 +1,7 @@
 /* Opening and reading files. */
 #include "base/file.h"
 
+#include "base/digits.h"
 #include "base/vector.h"
 
 #include <errno.h>
@@ -107,6 +108,23 @@ ssize_t file_read_short(int dir, const char *path, char *buffer, size_t capacity
 
 	buffer[MAX(length, 0)] = '\0';
 	return length;
+}
+
+ssize_t file_reread_short(int fd, char *buffer, size_t capacity)
+{
+	ssize_t length = fd < 0 ? -1 : pread(fd, buffer, capacity - 1, 0);
+
+	buffer[MAX(length, 0)] = '\0';
+	return length;
+}
+
+int file_open_numbered(int dir, uint32_t number, const char *name)
+{
+	char path[DIGITS_MAX + 1 + NAME_MAX + 1];
+
+	path[DIGITS_MAX] = '/';
+	memcpy(path + DIGITS_MAX + 1, name, strlen(name) + 1);
+	return file_open(dir, digits_put_before(path + DIGITS_MAX, number), O_RDONLY);
 }
 
 char *file_read_link(int dir, const char *path)

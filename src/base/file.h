@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <stdint.h>
 #include <sys/types.h>
 #include <unistd.h>
 
@@ -35,6 +36,12 @@ char *file_read_rest(int fd, size_t limit, size_t *size);
 
 /* A short /proc file in one read, NUL-terminated. Gives its length, or -1 with errno. */
 ssize_t file_read_short(int dir, const char *path, char *buffer, size_t capacity);
+
+/* The same for a file that is open already, from its start. fd may be -1, which keeps errno. */
+ssize_t file_reread_short(int fd, char *buffer, size_t capacity);
+
+/* Opens "NUMBER/NAME" for reading, as in a process's task directory. name is a short constant. */
+int file_open_numbered(int dir, uint32_t number, const char *name);
 
 /* A symbolic link's text, which the caller frees, or NULL with errno. */
 char *file_read_link(int dir, const char *path);

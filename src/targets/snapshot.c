@@ -1,34 +1,26 @@
 /* A thread's snapshot. */
 #include "targets/snapshot.h"
 
+#include "base/digits.h"
 #include "base/file.h"
-
-#include <fcntl.h>
-#include <stdio.h>
-#include <unistd.h>
 
 const char *const thread_state_names[] = { "unknown", "running", "sleeping", "disk",
 					   "stopped", "zombie",  NULL };
 
 int run_token_open(int tasks, pid_t tid)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "%d/schedstat", tid);
-	return file_open(tasks, path, O_RDONLY);
+	return file_open_numbered(tasks, (uint32_t)tid, "schedstat");
 }
 
 bool run_token_read(int fd, struct run_token *token)
 {
 	char text[80], *at = text;
-	ssize_t length = fd < 0 ? 0 : pread(fd, text, sizeof(text) - 1, 0);
 
-	if (length <= 0)
+	if (file_reread_short(fd, text, sizeof(text)) <= 0)
 		return false;
-	text[length] = '\0';
-	token->cpu_ns = strtoull(at, &at, 10);
-	token->ready_ns = strtoull(at, &at, 10);
-	token->switches = strtoull(at, &at, 10);
+	token->cpu_ns = digits_take(&at, 10);
+	token->ready_ns = digits_take(&at, 10);
+	token->switches = digits_take(&at, 10);
 	return true;
 }
 

@@ -2,6 +2,7 @@
 #include "output/stacks/frames_text.h"
 
 #include "analysis/folding.h"
+#include "base/digits.h"
 
 #include <inttypes.h>
 
@@ -20,15 +21,11 @@ static const char *const end_reasons[] = {
 	[END_MOVED] = "it kept moving while it was read",
 };
 
-/* By hand, since printf would be most of the cost of a long listing. */
 static void print_number(struct sink *sink, size_t number)
 {
-	char text[32], *end = text + 24, *start = end;
+	char text[32], *end = (char *)memset(text, ' ', sizeof(text)) + 24;
+	char *start = digits_put_before(end, number);
 
-	memset(text, ' ', sizeof(text));
-	do
-		*--start = (char)('0' + number % 10);
-	while (number /= 10);
 	*--start = '#';
 	start -= 2;
 	sink->column = MAX((size_t)(end - start) + 1, NUMBER_WIDTH);

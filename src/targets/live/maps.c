@@ -1,24 +1,7 @@
 /* Parsing /proc/PID/maps. */
 #include "targets/live/process.h"
 
-/* strtoull would be a third of the parsing, for a process with thousands of stacks. */
-static uint64_t take_number(char **at, unsigned base)
-{
-	uint64_t value = 0;
-
-	for (;; ++*at) {
-		unsigned digit = (unsigned char)**at;
-
-		if (digit >= '0' && digit <= '9')
-			value = value * base + digit - '0';
-		else if (base == 16 && digit >= 'a' && digit <= 'f')
-			value = value * base + digit - 'a' + 10;
-		else
-			break;
-	}
-	*at += **at != '\0';
-	return value;
-}
+#include "base/digits.h"
 
 static void take_path(char *path, struct mapping *mapping)
 {
@@ -32,18 +15,18 @@ static void take_path(char *path, struct mapping *mapping)
 /* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */
 static bool parse_line(char *at, struct mapping *mapping)
 {
-	mapping->start = take_number(&at, 16);
-	mapping->end = take_number(&at, 16);
+	mapping->start = digits_take(&at, 16);
+	mapping->end = digits_take(&at, 16);
 	if (strnlen(at, 5) < 5)
 		return false;
 	mapping->protection = (at[0] == 'r' ? PROT_READ : 0) | (at[1] == 'w' ? PROT_WRITE : 0) |
 			      (at[2] == 'x' ? PROT_EXEC : 0);
 	mapping->shared = at[3] == 's';
 	at += 5;
-	mapping->offset = take_number(&at, 16);
-	take_number(&at, 16);
-	take_number(&at, 16);
-	mapping->inode = take_number(&at, 10);
+	mapping->offset = digits_take(&at, 16);
+	digits_take(&at, 16);
+	digits_take(&at, 16);
+	mapping->inode = digits_take(&at, 10);
 	if (*at)
 		take_path(at + strspn(at, " "), mapping);
 	return true;

@@ -1,6 +1,7 @@
 /* Capturing sleeping threads from /proc, without waking them. */
 #include "targets/live/process.h"
 
+#include "base/digits.h"
 #include "base/duration.h"
 #include "base/file.h"
 #include "base/helper.h"
@@ -14,12 +15,12 @@
 /* How often to start again with a thread that woke while it was being read. */
 #define ATTEMPTS 3
 
+/* The kernel is an eighth quicker when it takes each step for a few threads in a row. */
+#define BATCH 4
+
 #define THREADS_PER_WORKER 48
 #define WORKERS_MAX 8
 #define STACK_BYTES_TYPICAL 4096
-
-/* At least this much at the top of a 64-bit glibc thread's stack is its descriptor and its TLS. */
-#define GLIBC_THREAD_BLOCK 3500
 
 /* One thread's scheduler counters, kept open so that reading them again is cheap. */
 struct counters {
@@ -72,11 +73,39 @@ bool process_has_run(struct target *t, const struct thread_snapshot *thread)
 	return counters_moved(&counters, &thread->token);
 }
 
-static bool read_name_and_state(const struct process *process, struct thread_snapshot *thread)
+/* One thread while it is being read. */
+struct peek {
+	struct thread_snapshot *thread;
+	struct counters counters;
+	int stat, call;
+	int call_failure; /* the errno of opening it */
+	bool is_pending;  /* it seems asleep, but that is not proved yet */
+};
+
+static struct peek peek_open(const struct process *process, struct thread_snapshot *thread)
 {
+	struct peek peek = { .thread = thread, .is_pending = true };
+
+	peek.counters = counters_open(process, thread->tid);
+	peek.stat = file_open_numbered(process->tasks, (uint32_t)thread->tid, "stat");
+	peek.call = file_open_numbered(process->tasks, (uint32_t)thread->tid, "syscall");
+	peek.call_failure = peek.call < 0 ? errno : 0;
+	return peek;
+}
+
+static void peek_close(struct peek *peek)
+{
+	counters_drop(&peek->counters);
+	fd_drop(&peek->stat);
+	fd_drop(&peek->call);
+}
+
+static bool read_name_and_state(const struct peek *peek)
+{
+	struct thread_snapshot *thread = peek->thread;
 	struct proc_stat stat;
 
-	if (!proc_stat_read(process->tasks, thread->tid, &stat))
+	if (!proc_stat_reread(peek->stat, &stat))
 		return false;
 	memcpy(thread->name, stat.name, strlen(stat.name) + 1);
 	thread->state = stat.state;
@@ -91,14 +120,16 @@ enum thread_state process_thread_state(const struct process *process, pid_t tid)
 }
 
 /* "NUMBER ARG*6 SP PC" in a call, "-1 SP PC" outside one, or "running". */
-static bool read_call(const struct process *process, struct thread_snapshot *thread)
+static bool read_call(const struct process *process, const struct peek *peek)
 {
+	struct thread_snapshot *thread = peek->thread;
 	const struct arch *arch = process->target.info.arch;
 	char text[256], *at;
-	ssize_t size = process_read_task_file(process, thread->tid, "syscall", text, sizeof(text));
+	ssize_t size = file_reread_short(peek->call, text, sizeof(text));
+	int failure = size < 0 ? peek->call_failure ?: errno : 0;
 
 	/* The file is missing for a thread that has just ended, too. */
-	thread->is_call_hidden = size < 0 && (errno == EACCES || errno == ENOENT) &&
+	thread->is_call_hidden = (failure == EACCES || failure == ENOENT) &&
 				 process_thread_state(process, thread->tid) != THREAD_ZOMBIE;
 	if (size <= 0)
 		return false;
@@ -107,14 +138,15 @@ static bool read_call(const struct process *process, struct thread_snapshot *thr
 		thread->state = THREAD_RUNNING;
 		return false;
 	}
+	at += *at == ' ';
 	thread->call.active = thread->call.number >= 0;
 	for (unsigned i = 0; thread->call.active && i < CALL_ARGUMENT_COUNT; i++) {
-		thread->call.arguments[i] = arch_address(arch, strtoull(at, &at, 16));
+		thread->call.arguments[i] = arch_address(arch, digits_take(&at, 16));
 		registers_set(&thread->registers, arch->call_arguments[i],
 			      thread->call.arguments[i]);
 	}
-	registers_set(&thread->registers, arch->sp, strtoull(at, &at, 16));
-	registers_set(&thread->registers, arch->pc, strtoull(at, &at, 16));
+	registers_set(&thread->registers, arch->sp, digits_take(&at, 16));
+	registers_set(&thread->registers, arch->pc, digits_take(&at, 16));
 	/* The kernel's own workers in a process, such as io_uring's, have no user state. */
 	return thread->registers.values[arch->sp] != 0;
 }
@@ -167,32 +199,82 @@ static void forget_position(struct thread_snapshot *thread)
 	thread->call.active = false;
 }
 
+/* False if the thread is gone. */
+static bool note_counters(const struct peek *peek)
+{
+	struct thread_snapshot *thread = peek->thread;
+
+	forget_position(thread);
+	thread->is_call_hidden = false;
+	thread->gone = !counters_read(&peek->counters, &thread->token);
+	thread->cpu_known = thread->token.cpu_ns > 0;
+	return !thread->gone;
+}
+
+/* False unless the thread is asleep or stopped. */
+static bool note_state(const struct peek *peek)
+{
+	struct thread_snapshot *thread = peek->thread;
+
+	thread->gone = !read_name_and_state(peek);
+	return !thread->gone && thread->state != THREAD_RUNNING && thread->state != THREAD_ZOMBIE;
+}
+
+static void copy_stacks(struct process *process, struct thread_snapshot *thread,
+			struct stack_extent extent)
+{
+	process_copy_stack(process, thread, extent);
+	if (thread->state == THREAD_DISK)
+		thread->kernel_frames = read_kernel_frames(process, thread->tid);
+}
+
+/* False if the thread ran meanwhile, so that what was read of it may not fit together. */
+static bool confirm_asleep(const struct peek *peek)
+{
+	if (counters_moved(&peek->counters, &peek->thread->token))
+		return false;
+	peek->thread->source = SOURCE_ASLEEP;
+	return true;
+}
+
+static void attempt_pending(struct process *process, struct peek *peeks, size_t count,
+			    struct stack_extent extent)
+{
+	for (size_t i = 0; i < count; i++)
+		peeks[i].is_pending = peeks[i].is_pending && note_counters(&peeks[i]);
+	for (size_t i = 0; i < count; i++)
+		peeks[i].is_pending = peeks[i].is_pending && note_state(&peeks[i]);
+	for (size_t i = 0; i < count; i++)
+		peeks[i].is_pending = peeks[i].is_pending && read_call(process, &peeks[i]);
+	for (size_t i = 0; i < count; i++)
+		if (peeks[i].is_pending)
+			copy_stacks(process, peeks[i].thread, extent);
+	for (size_t i = 0; i < count; i++)
+		peeks[i].is_pending = peeks[i].is_pending && !confirm_asleep(&peeks[i]);
+}
+
+static void peek_batch(struct process *process, struct thread_snapshot *const *threads,
+		       size_t count, struct stack_extent extent)
+{
+	struct peek peeks[BATCH];
+
+	for (size_t i = 0; i < count; i++)
+		peeks[i] = peek_open(process, threads[i]);
+	for (int attempt = 0; attempt < ATTEMPTS; attempt++)
+		attempt_pending(process, peeks, count, extent);
+	for (size_t i = 0; i < count; i++) {
+		if (threads[i]->source != SOURCE_ASLEEP)
+			forget_position(threads[i]);
+		if (peeks[i].is_pending)
+			threads[i]->state = THREAD_RUNNING;
+		peek_close(&peeks[i]);
+	}
+}
+
 void process_peek_thread(struct process *process, struct thread_snapshot *thread,
 			 struct stack_extent extent)
 {
-	SCOPED(counters_drop) struct counters counters = counters_open(process, thread->tid);
-
-	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		forget_position(thread);
-		thread->is_call_hidden = false;
-		thread->gone = !counters_read(&counters, &thread->token) ||
-			       !read_name_and_state(process, thread);
-		thread->cpu_known = thread->token.cpu_ns > 0;
-		if (thread->gone || thread->state == THREAD_RUNNING ||
-		    thread->state == THREAD_ZOMBIE || !read_call(process, thread)) {
-			forget_position(thread);
-			return;
-		}
-		process_copy_stack(process, thread, extent);
-		if (thread->state == THREAD_DISK)
-			thread->kernel_frames = read_kernel_frames(process, thread->tid);
-		if (!counters_moved(&counters, &thread->token)) {
-			thread->source = SOURCE_ASLEEP;
-			return;
-		}
-	}
-	forget_position(thread);
-	thread->state = THREAD_RUNNING;
+	peek_batch(process, &thread, 1, extent);
 }
 
 struct shared_work {
@@ -204,27 +286,25 @@ struct shared_work {
 	atomic_size_t next;
 };
 
-/* For a shallow thread, that block would be most of the copy. A walk that needs it can read it. */
+/* For a shallow thread, glibc's block would be most of the copy. A walk that needs it can read it.
+ */
 static size_t bytes_to_spare(struct process *process, const struct capture_request *request,
 			     size_t count)
 {
-	bool is_worthwhile = request->frames_only && count >= THREADS_PER_WORKER &&
-			     process->target.info.arch->word_size == 8;
+	bool is_worthwhile = request->frames_only && count >= THREADS_PER_WORKER;
 
 	return is_worthwhile && address_space_find_image(process->target.space, "libc.so.6")
-		       ? GLIBC_THREAD_BLOCK
+		       ? process->target.info.arch->glibc_thread_block
 		       : 0;
 }
 
 static void peek_share(struct shared_work *work)
 {
-	enum { BATCH = 8 };
-
 	for (size_t first; (first = atomic_fetch_add(&work->next, BATCH)) < work->count;) {
 		if (first > 0 && deadline_passed(work->request->deadline))
 			return;
-		for (size_t i = first; i < MIN(first + BATCH, work->count); i++)
-			process_peek_thread(work->process, work->threads[i], work->extent);
+		peek_batch(work->process, work->threads + first, MIN(BATCH, work->count - first),
+			   work->extent);
 	}
 }
 

@@ -46,7 +46,6 @@ static enum thread_state state_for_letter(char letter)
 	}
 }
 
-/* "TID (NAME) STATE ...", where the name may hold anything. */
 bool proc_stat_read(int tasks, pid_t tid, struct proc_stat *out)
 {
 	char path[64];
@@ -54,9 +53,18 @@ bool proc_stat_read(int tasks, pid_t tid, struct proc_stat *out)
 	/* /proc/PID/stat would add up the times of every thread. */
 	if (tasks == AT_FDCWD)
 		snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", tid, tid);
-	else
-		snprintf(path, sizeof(path), "%d/stat", tid);
-	file_read_short(tasks, path, out->text, sizeof(out->text));
+
+	SCOPED(fd_drop)
+	int fd = tasks == AT_FDCWD ? file_open(tasks, path, O_RDONLY)
+				   : file_open_numbered(tasks, (uint32_t)tid, "stat");
+
+	return proc_stat_reread(fd, out);
+}
+
+/* "TID (NAME) STATE ...", where the name may hold anything. */
+bool proc_stat_reread(int fd, struct proc_stat *out)
+{
+	file_reread_short(fd, out->text, sizeof(out->text));
 
 	const char *open = strchr(out->text, '('), *close = strrchr(out->text, ')');
 

@@ -31,6 +31,9 @@ struct proc_stat {
 /* Reads a thread's stat, given its process's task directory or AT_FDCWD. False if it is gone. */
 bool proc_stat_read(int tasks, pid_t tid, struct proc_stat *out);
 
+/* The same from the open file, or -1. */
+bool proc_stat_reread(int fd, struct proc_stat *out);
+
 /* 0 if the kernel gives no such field. */
 uint64_t proc_stat_number(const struct proc_stat *stat, enum stat_field field);
 bool proc_stat_is_kernel_thread(const struct proc_stat *stat);
