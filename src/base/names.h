@@ -1,6 +1,7 @@
 /* Lists of names that end with NULL. Many spell an enum's values in order. */
 #pragma once
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdbool.h>
 #include <string.h>
@@ -23,10 +24,22 @@ static inline bool starts_with_any(const char *text, const char *const *prefixes
 	return false;
 }
 
+/* fnmatch is slow, and most texts fail for lack of a glob's first or last letter. */
+static inline bool glob_may_match(const char *glob, const char *text)
+{
+	size_t length = strlen(glob), text_length = strlen(text);
+
+	if (!length || !text_length)
+		return true;
+	return (!isalpha((unsigned char)glob[0]) || glob[0] == text[0]) &&
+	       (!isalpha((unsigned char)glob[length - 1]) ||
+		glob[length - 1] == text[text_length - 1]);
+}
+
 static inline bool matches_any(const char *text, const char *const *globs)
 {
 	for (; text && *globs; globs++)
-		if (fnmatch(*globs, text, 0) == 0)
+		if (glob_may_match(*globs, text) && fnmatch(*globs, text, 0) == 0)
 			return true;
 	return false;
 }

@@ -13,17 +13,6 @@ const char *const trace_end_names[] = { "outermost",
 					"moved",
 					NULL };
 
-struct frame_identity frame_identity(const struct frame *frame)
-{
-	return (struct frame_identity){
-		.pc = frame->pc,
-		.location = frame->location,
-		.module = frame->module,
-		.flags = frame->walker | frame->guessed << 8 | frame->is_caller << 9 |
-			 frame->is_signal << 10 | frame->named_by_runtime << 11,
-	};
-}
-
 void trace_release(struct trace *trace)
 {
 	vector_free(&trace->frames);

@@ -53,7 +53,16 @@ struct frame_identity {
 	uint64_t flags;
 };
 
-struct frame_identity frame_identity(const struct frame *frame);
+static inline struct frame_identity frame_identity(const struct frame *frame)
+{
+	return (struct frame_identity){
+		.pc = frame->pc,
+		.location = frame->location,
+		.module = frame->module,
+		.flags = frame->walker | frame->guessed << 8 | frame->is_caller << 9 |
+			 frame->is_signal << 10 | frame->named_by_runtime << 11,
+	};
+}
 
 struct trace {
 	VECTOR(struct frame) frames; /* innermost first */

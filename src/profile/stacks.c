@@ -34,7 +34,7 @@ static char *label_nameless(const struct profile *profile, const struct profile_
 {
 	if (!site->module)
 		return xstrdup(site->is_kernel ? "[kernel]" : "[unknown]");
-	const char *file = lbasename(module_path(site->module));
+	const char *file = module_file_name(site->module);
 
 	if (profile->options.symbols == SYMBOLS_NONE)
 		return xasprintf("%s+%#" PRIx64, file, site->address + is_caller);

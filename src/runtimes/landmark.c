@@ -130,11 +130,6 @@ void landmarks_release(struct landmarks *landmarks)
 	map_free(&landmarks->frames);
 }
 
-const char *module_file_name(const struct module *module)
-{
-	return module ? lbasename(module_path(module) ?: "") : "";
-}
-
 enum libc_flavour libc_flavour(const struct module *module)
 {
 	static const char *const glibc[] = { "libc.so.6", "libc-2.", "libpthread",

@@ -96,6 +96,3 @@ const struct landmark *landmark_of_call(struct landmarks *landmarks, const struc
 
 /* Which C library the module is. A static program is none, though it holds one. */
 enum libc_flavour libc_flavour(const struct module *module);
-
-/* The last part of the module's path; "" for NULL. */
-const char *module_file_name(const struct module *module);

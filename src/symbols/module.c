@@ -15,6 +15,11 @@ const char *module_path(const struct module *module)
 	return module->path;
 }
 
+const char *module_file_name(const struct module *module)
+{
+	return module ? module->file_name : "";
+}
+
 const struct build_id *module_build_id(const struct module *module)
 {
 	return &module->build_id;

@@ -69,6 +69,10 @@ struct module_origin {
 struct module *module_obtain(struct module_store *store, const struct module_origin *origin);
 
 const char *module_path(const struct module *module);
+
+/* The last part of the module's path; "" for NULL. */
+const char *module_file_name(const struct module *module);
+
 const struct build_id *module_build_id(const struct module *module);
 bool module_is_main(const struct module *module);
 enum module_status module_status(const struct module *module);

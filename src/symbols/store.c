@@ -125,6 +125,7 @@ struct module *module_obtain(struct module_store *store, const struct module_ori
 	if (added) {
 		module->store = store;
 		module->path = map_intern(&store->locations.strings, origin->path);
+		module->file_name = lbasename(module->path ?: "");
 		module->root = map_intern(&store->locations.strings, origin->root);
 		module->is_main = origin->is_main;
 		module->build_id = origin->build_id;

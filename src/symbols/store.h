@@ -19,7 +19,7 @@ struct module_store {
 /* Each part from `debug` on is made when first needed, and has a flag if it may stay NULL. */
 struct module {
 	struct module_store *store;
-	const char *path, *root;
+	const char *path, *file_name, *root;
 	bool is_main;
 	struct build_id build_id; /* of what ran, as far as that is known */
 	enum module_status status;

@@ -122,6 +122,7 @@ static struct image *image_starting_with(struct address_space *space, const stru
 	struct image *image = map_obtain(&space->images, &key, sizeof(key), sizeof(*image), NULL);
 
 	image->first = *first;
+	image->file_name = image->file_name ?: lbasename(first->path);
 	return image;
 }
 
@@ -271,13 +272,14 @@ const struct image *address_space_whole_of(struct address_space *space, const st
 const struct image *address_space_next_image(struct address_space *space, const char *prefix,
 					     size_t *position)
 {
+	size_t length = strlen(prefix);
+
 	while (*position < space->mappings.count) {
 		const struct mapping *mapping = &space->mappings.items[(*position)++];
 		struct image *image = mapping->image;
 
 		if (image && image->has_code && image->first.start == mapping->start &&
-		    strncmp(lbasename(image->first.path), prefix, strlen(prefix)) == 0 &&
-		    loaded(space, image))
+		    strncmp(image->file_name, prefix, length) == 0 && loaded(space, image))
 			return image;
 	}
 	return NULL;

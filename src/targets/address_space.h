@@ -28,8 +28,9 @@ bool path_cut_deleted(char *path);
 
 /* One load of a file. The fields from module on are filled when it is first asked for. */
 struct image {
-	struct mapping first; /* its lowest mapping */
-	struct mapping code;  /* its lowest executable one, if it has_code */
+	struct mapping first;  /* its lowest mapping */
+	struct mapping code;   /* its lowest executable one, if it has_code */
+	const char *file_name; /* the end of first.path */
 	bool has_code;
 	bool is_placed;        /* its header is known to lie at first.start */
 	struct module *module; /* NULL if the file is no ELF image */

@@ -22,6 +22,7 @@ struct clue {
 
 struct load {
 	const struct mapping *head; /* where its ELF header lies */
+	struct image_head bytes;
 	struct headers headers;
 	uint64_t bias;
 };
@@ -41,7 +42,8 @@ static bool read_load(struct target *t, const struct mapping *head, struct clue 
 		      struct load *out)
 {
 	headers_drop(&out->headers);
-	if (!headers_read(target_read_callback, t, head->start, &out->headers) ||
+	image_head_read(&out->bytes, target_read_callback, t, head->start);
+	if (!headers_decode(&out->bytes, &out->headers) ||
 	    out->headers.segments.count > SEGMENTS_MAX)
 		return false;
 	out->head = head;
@@ -124,24 +126,26 @@ static void place_load(struct target *t, const struct load *load)
 }
 
 /* Gives the address of the image's dynamic section, or 0. */
-static uint64_t place(struct target *t, struct clue clue)
+static uint64_t place(struct target *t, struct clue clue, struct map *marks)
 {
 	SCOPED(load_drop) struct load load = { 0 };
 
 	if (!find_load(t, clue, &load))
 		return 0;
 	place_load(t, &load);
+	tenancy_keep_mark(marks, &load.bytes);
 	return headers_dynamic_address(&load.headers, load.bias);
 }
 
 void target_place_images(struct target *t)
 {
-	uint64_t dynamic = place(t, (struct clue){ target_auxv(t, AT_ENTRY), ENTRY_POINT });
+	SCOPED(map_free) struct map marks = { 0 };
+	uint64_t dynamic = place(t, (struct clue){ target_auxv(t, AT_ENTRY), ENTRY_POINT }, &marks);
 	SCOPED(vector_drop) struct link_map_list list = link_map_read(t, dynamic);
 
 	vector_each(entry, &list)
-		place(t, (struct clue){ entry->dynamic, DYNAMIC_SECTION });
+		place(t, (struct clue){ entry->dynamic, DYNAMIC_SECTION }, &marks);
 	address_space_regroup(t->space);
 	if (target_is_live(t))
-		tenancies_update(t);
+		tenancies_update(t, &marks);
 }

@@ -21,9 +21,15 @@ static uint64_t mark_at(struct target *t, uint64_t start)
 	return mark_of(&head);
 }
 
-static void update(struct target *t, struct image *image)
+void tenancy_keep_mark(struct map *marks, const struct image_head *head)
 {
-	uint64_t mark = mark_at(t, image->first.start);
+	*(uint64_t *)map_obtain_u64(marks, head->start, sizeof(uint64_t), NULL) = mark_of(head);
+}
+
+static void update(struct target *t, struct image *image, const struct map *marks)
+{
+	const uint64_t *kept = map_find_u64(marks, image->first.start);
+	uint64_t mark = kept ? *kept : mark_at(t, image->first.start);
 	bool added;
 	struct tenancy *tenancy =
 		map_obtain_u64(&t->tenancies, image->first.start, sizeof(*tenancy), &added);
@@ -40,7 +46,7 @@ static void update(struct target *t, struct image *image)
 	tenancy->is_stale = false;
 }
 
-void tenancies_update(struct target *t)
+void tenancies_update(struct target *t, const struct map *marks)
 {
 	size_t count;
 	const struct mapping *mappings = address_space_mappings(t->space, &count);
@@ -53,7 +59,7 @@ void tenancies_update(struct target *t)
 		if (image && image->has_code && image->first.start == mapping->start &&
 		    image->first.offset == 0 && image->first.path[0] == '/' && !mapping->shared &&
 		    !(mapping->protection & PROT_WRITE) && !(entry && entry->image == image))
-			update(t, image);
+			update(t, image, marks);
 	}
 }
 

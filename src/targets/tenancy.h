@@ -16,8 +16,11 @@ struct tenancy {
 	bool has_changed; /* ever */
 };
 
+/* Notes the mark of a head that was read since the mappings were, which spares reading it again. */
+void tenancy_keep_mark(struct map *marks, const struct image_head *head);
+
 /* After each reading of the mappings. */
-void tenancies_update(struct target *t);
+void tenancies_update(struct target *t, const struct map *marks);
 
 /* NULL for the program itself, which stays, and in a target that isn't live. */
 const struct tenancy *tenancy_of(const struct target *t, const struct image *image);

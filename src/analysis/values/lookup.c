@@ -165,7 +165,7 @@ static bool search_image(struct search *search, const struct image *image, bool 
 		if (!is_near && (named->rank == RANK_STATIC || named->rank == RANK_CONSTANT))
 			warnings_add(focus->target->warnings, WARNING_DISTANT_NAME,
 				     "%s was found in %s, which is part of %s", search->name,
-				     file_of(named->die), lbasename(module_path(image->module)));
+				     file_of(named->die), module_file_name(image->module));
 		return true;
 	}
 	if (search->space == NAMES_TAGS || !find_symbol(image->module, search->name, &symbol))

@@ -5,9 +5,6 @@
 #include "cli/watchdog.h"
 #include "inspect/scene/own_waits.h"
 
-/* Its mappings and a look at a thread or two. */
-#define PROCESS_BYTES_TYPICAL (16 << 10)
-
 struct failure {
 	const struct roster_entry *entry;
 	struct error *err;

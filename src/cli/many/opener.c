@@ -76,6 +76,7 @@ static void *open_ahead(void *context)
 {
 	struct opener *opener = context;
 
+	memory_expect(opener->slots.count * PROCESS_BYTES_TYPICAL);
 	pthread_mutex_lock(&opener->lock);
 	while ((opener->next = MAX(opener->next, opener->taken + LEAD_MIN)) < opener->slots.count) {
 		if (opener->next > opener->taken + LEAD_MAX)

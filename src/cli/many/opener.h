@@ -3,6 +3,9 @@
 
 #include "targets/target.h"
 
+/* Its mappings and a look at a thread or two. */
+#define PROCESS_BYTES_TYPICAL (16 << 10)
+
 struct opener;
 
 /* pids is copied. A pid of 0 holds the place of a process that won't be asked for. */

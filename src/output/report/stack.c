@@ -171,7 +171,7 @@ static void print_frame(struct sink *sink, const struct frame_line *line, size_t
 	else if (at->file)
 		sink_print(sink, STYLE_SOURCE, "%s", lbasename(at->file));
 	else if (!line->site->is_nameless && line->site->module)
-		sink_print(sink, STYLE_DIM, "%s", lbasename(module_path(line->site->module)));
+		sink_print(sink, STYLE_DIM, "%s", module_file_name(line->site->module));
 	else if (!line->site->is_nameless && line->site->is_kernel)
 		sink_print(sink, STYLE_DIM, "kernel");
 	sink_end_line(sink);

@@ -164,7 +164,7 @@ static void print_function_name(struct sink *sink, const struct function *functi
 	if (site->is_kernel && !site->is_nameless)
 		sink_print(sink, STYLE_DIM, "  kernel");
 	else if (site->module && !site->is_nameless && !function->in_several_modules)
-		sink_print(sink, STYLE_DIM, "  %s", lbasename(module_path(site->module)));
+		sink_print(sink, STYLE_DIM, "  %s", module_file_name(site->module));
 	sink_end_line(sink);
 }
 

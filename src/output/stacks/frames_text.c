@@ -8,6 +8,7 @@
 
 /* "  #12   " */
 #define NUMBER_WIDTH 8
+#define NUMBER_ROOM (DIGITS_MAX + 2 * NUMBER_WIDTH)
 #define FUNCTION_WIDTH 34
 #define PACKAGED_WIDTH 52
 #define SOURCE_WIDTH 26
@@ -21,15 +22,15 @@ static const char *const end_reasons[] = {
 	[END_MOVED] = "it kept moving while it was read",
 };
 
-static void print_number(struct sink *sink, size_t number)
+/* Writes the start of a frame's line somewhere in room, and gives that place. */
+static const char *label_number(char room[NUMBER_ROOM], size_t number, size_t *width)
 {
-	char text[32], *end = (char *)memset(text, ' ', sizeof(text)) + 24;
-	char *start = digits_put_before(end, number);
+	char *end = (char *)memset(room, ' ', NUMBER_ROOM) + NUMBER_ROOM - NUMBER_WIDTH;
+	char *start = digits_put_before(end, number) - strlen("  #");
 
-	*--start = '#';
-	start -= 2;
-	sink->column = MAX((size_t)(end - start) + 1, NUMBER_WIDTH);
-	fwrite_unlocked(start, 1, sink->column, sink->file);
+	start[strlen("  ")] = '#';
+	*width = MAX((size_t)(end - start) + 1, NUMBER_WIDTH);
+	return start;
 }
 
 static char *describe_source(const struct location *location, bool in_full)
@@ -52,8 +53,8 @@ static char *describe_origin(const struct frame *frame, const struct location *l
 		return location && location->function ? xstrdup("")
 						      : xasprintf("0x%" PRIx64, frame->pc);
 	if (location && location->function && location->line)
-		return xstrdup(lbasename(module_path(frame->module)));
-	return xasprintf("%s+0x%" PRIx64, lbasename(module_path(frame->module)), frame->offset);
+		return xstrdup(module_file_name(frame->module));
+	return xasprintf("%s+0x%" PRIx64, module_file_name(frame->module), frame->offset);
 }
 
 /* Of a name that starts with its packages, the end says most. */
@@ -106,17 +107,21 @@ static void print_description(struct sink *sink, const struct frame *frame,
 void stacks_print_frame(struct sink *sink, size_t number, const struct frame *frame,
 			const struct location *location)
 {
-	print_number(sink, number);
+	char room[NUMBER_ROOM];
+	const char *label = label_number(room, number, &sink->column);
+
+	fwrite_unlocked(label, 1, sink->column, sink->file);
 	print_description(sink, frame, location, false);
 }
 
-struct line {
-	char *text;
+struct frame_line {
+	struct frame_identity identity;
+	char *text; /* with room for its number first */
 	size_t size;
 };
 
 static void render_line(const struct frame_printer *printer, const struct frame *frame,
-			const struct location *location, struct line *line)
+			const struct location *location, struct frame_line *line)
 {
 	struct module_store *sources = printer->view->sources;
 	const char *code = sources && location && location->file
@@ -125,7 +130,8 @@ static void render_line(const struct frame_printer *printer, const struct frame 
 	struct sink sink = *printer->sink;
 
 	sink.file = memory_stream_open(&line->text, &line->size);
-	sink.column = NUMBER_WIDTH;
+	sink.column = 0;
+	sink_pad(&sink, NUMBER_WIDTH);
 	print_description(&sink, frame, location, printer->view->each);
 	if (code) {
 		SCOPED(memory_drop) char *spaced = xstrdup(code + strspn(code, " \t"));
@@ -139,26 +145,41 @@ static void render_line(const struct frame_printer *printer, const struct frame 
 	fclose(sink.file);
 }
 
+static struct frame_line *obtain_line(struct frame_printer *printer, const struct frame *frame,
+				      const struct location *location)
+{
+	struct frame_identity identity = frame_identity(frame);
+	struct frame_line **recent = &printer->recent[frame->pc % ARRAY_SIZE(printer->recent)];
+
+	identity.location = location;
+	if (!*recent || memcmp(&(*recent)->identity, &identity, sizeof(identity)) != 0)
+		*recent = map_obtain(&printer->lines, &identity, sizeof(identity), sizeof(**recent),
+				     NULL);
+	if (!(*recent)->text) {
+		(*recent)->identity = identity;
+		render_line(printer, frame, location, *recent);
+	}
+	return *recent;
+}
+
 static void print_line(struct frame_printer *printer, size_t number, const struct frame *frame,
 		       const struct location *location)
 {
-	struct frame_identity identity = frame_identity(frame);
+	struct frame_line *line = obtain_line(printer, frame, location);
+	char room[NUMBER_ROOM];
+	size_t width;
+	const char *label = label_number(room, number, &width);
 
-	identity.location = location;
-
-	struct line *line =
-		map_obtain(&printer->lines, &identity, sizeof(identity), sizeof(*line), NULL);
-
-	if (!line->text)
-		render_line(printer, frame, location, line);
-	print_number(printer->sink, number);
+	if (width > NUMBER_WIDTH)
+		fwrite_unlocked(label, 1, width - NUMBER_WIDTH, printer->sink->file);
+	memcpy(line->text, label + width - NUMBER_WIDTH, NUMBER_WIDTH);
 	fwrite_unlocked(line->text, 1, line->size, printer->sink->file);
 	printer->sink->column = 0;
 }
 
 void frame_printer_release(struct frame_printer *printer)
 {
-	map_each(struct line, line, &printer->lines)
+	map_each(struct frame_line, line, &printer->lines)
 		free(line->text);
 	map_free(&printer->lines);
 }

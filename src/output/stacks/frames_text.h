@@ -9,6 +9,7 @@ struct frame_printer {
 	struct sink *sink;
 	const struct stacks_view *view;
 	struct map lines;
+	struct frame_line *recent[256]; /* by pc, in front of the map */
 };
 
 void frame_printer_release(struct frame_printer *printer);

@@ -161,7 +161,7 @@ void stacks_print_group(struct frame_printer *printer, const struct stack_group 
 void stacks_print_tasks(struct sink *sink, const struct stacks_view *view,
 			const struct task_set *tasks)
 {
-	SCOPED(frame_printer_release) struct frame_printer printer = { sink, view, { 0 } };
+	SCOPED(frame_printer_release) struct frame_printer printer = { .sink = sink, .view = view };
 
 	/* Tasks with one stack have variables of their own. */
 	if (view->each || view->extras) {

@@ -65,7 +65,7 @@ static size_t read_through(const struct image_head *head, uint64_t address, void
 	return size;
 }
 
-static bool decode_headers(const struct image_head *head, struct headers *out)
+bool headers_decode(const struct image_head *head, struct headers *out)
 {
 	const uint8_t *raw = head->bytes;
 	struct cursor c = cursor_over(raw, head->size);
@@ -103,7 +103,7 @@ bool headers_read(read_memory_fn *read, void *context, uint64_t start, struct he
 	struct image_head head;
 
 	image_head_read(&head, read, context, start);
-	return decode_headers(&head, out);
+	return headers_decode(&head, out);
 }
 
 void headers_drop(struct headers *headers)
@@ -166,7 +166,7 @@ bool loaded_headers_decode(const struct image_head *head, struct loaded_headers 
 	uint8_t notes[NOTES_MAX];
 	uint64_t start = head->start;
 
-	if (!decode_headers(head, &headers))
+	if (!headers_decode(head, &headers))
 		return false;
 	*out = (struct loaded_headers){ .bias = headers_bias(&headers, start), .end = start };
 	vector_each(segment, &headers.segments) {

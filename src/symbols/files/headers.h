@@ -57,3 +57,6 @@ bool build_id_from_bytes(struct cursor bytes, struct build_id *out);
 
 /* Finds the build id among the contents of a note segment or section. */
 bool build_id_from_notes(struct cursor notes, uint64_t alignment, struct build_id *out);
+
+/* headers_read, for a head that has been read already. */
+bool headers_decode(const struct image_head *head, struct headers *out);
