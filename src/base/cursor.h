@@ -57,7 +57,10 @@ static inline uint64_t cursor_uint(struct cursor *c, size_t size)
 	uint64_t value = 0;
 	const void *bytes = cursor_take(c, size <= sizeof(value) ? size : UINT64_MAX);
 
-	if (bytes)
+	/* A copy of a constant size is one load, and a machine's word is the usual size. */
+	if (bytes && size == sizeof(value))
+		memcpy(&value, bytes, sizeof(value));
+	else if (bytes)
 		memcpy(&value, bytes, size);
 	return le64toh(value);
 }

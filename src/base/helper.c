@@ -34,3 +34,15 @@ bool helper_start(pthread_t *out, void *(*run)(void *), void *context)
 	pthread_attr_destroy(&attributes);
 	return started;
 }
+
+void helper_join(pthread_t helper)
+{
+	cpu_set_t cpus;
+
+	if (pthread_tryjoin_np(helper, NULL) == 0)
+		return;
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	pthread_setaffinity_np(helper, sizeof(cpus), &cpus);
+	pthread_join(helper, NULL);
+}

@@ -10,6 +10,8 @@
 /* The caller would reach a nearer one before it was open, and a further one would go stale. */
 #define LEAD_MIN 3
 #define LEAD_MAX 16
+/* The first look takes as long as many others, since it opens the debug info that they share. */
+#define LEAD_AT_FIRST 96
 #define DESCRIPTORS_PER_PROCESS 2
 #define DESCRIPTORS_SPARE 64
 
@@ -79,7 +81,7 @@ static void *open_ahead(void *context)
 	memory_expect(opener->slots.count * PROCESS_BYTES_TYPICAL);
 	pthread_mutex_lock(&opener->lock);
 	while ((opener->next = MAX(opener->next, opener->taken + LEAD_MIN)) < opener->slots.count) {
-		if (opener->next > opener->taken + LEAD_MAX)
+		if (opener->next > MAX(opener->taken + LEAD_MAX, LEAD_AT_FIRST))
 			pthread_cond_wait(&opener->has_room, &opener->lock);
 		else
 			open_slot(opener, opener->next++);

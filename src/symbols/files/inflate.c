@@ -97,7 +97,7 @@ void inflation_start(struct inflation *inflation)
 static void join_helper(struct inflation *inflation)
 {
 	if (inflation->has_helper)
-		pthread_join(inflation->helper, NULL);
+		helper_join(inflation->helper);
 	inflation->has_helper = false;
 }
 

@@ -150,6 +150,7 @@ static int read_image_through(struct process *process, pid_t tid)
 	process->memory = memory;
 	memory = -1;
 	process->living_tid = tid;
+	process->exe_inode = 0;
 	process_parse_maps(t->space, maps);
 
 	char auxv[AUXV_BYTES_MAX];
@@ -305,7 +306,11 @@ static void process_load_image(void *context, struct image *image)
 				 first->start, first->end);
 	SCOPED(memory_drop) char *exe = xasprintf("/proc/%d/exe", process->living_tid);
 	struct stat status;
-	bool is_exe = stat(exe, &status) == 0 && status.st_ino == first->inode;
+
+	if (!process->exe_inode && stat(exe, &status) == 0)
+		process->exe_inode = status.st_ino;
+
+	bool is_exe = first->inode && first->inode == process->exe_inode;
 	const char *const paths[] = { mapped, is_exe ? exe : NULL, NULL };
 
 	/* Reading a mapped device could act on it. */
