@@ -128,9 +128,7 @@ int main(int argc, char **argv)
 	session_report(&session, run(&session, argc - 1, argv + 1));
 	if ((fflush(stdout) != 0 || ferror(stdout)) && !session_reader_left())
 		session_report(&session, error_from_errno(errno ?: EIO, "writing the output"));
-#ifndef __SANITIZE_ADDRESS__
-	/* The exit frees the modules sooner. Only a search for leaks needs each piece freed. */
-	session.modules = NULL;
-#endif
+	if (EXIT_FREES)
+		session.modules = NULL;
 	return (int)session.status;
 }

@@ -14,6 +14,13 @@
 
 enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_VERDICT, EXIT_CUT_SHORT };
 
+/* The exit frees large things sooner. Only a search for leaks needs each piece freed. */
+#ifdef __SANITIZE_ADDRESS__
+#define EXIT_FREES false
+#else
+#define EXIT_FREES true
+#endif
+
 struct session {
 	struct sink out, err;
 	bool in_shell;

@@ -40,6 +40,7 @@ static void module_release(struct module *module)
 {
 	for (size_t level = 0; level < ARRAY_SIZE(module->located); level++)
 		map_free(&module->located[level]);
+	map_free(&module->anchors);
 	free(module->go_table);
 	ranges_free(&module->classes);
 	units_free(module->units);

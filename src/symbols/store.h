@@ -33,6 +33,7 @@ struct module {
 	struct units *units;
 	struct go_table *go_table;
 	struct ranges classes;                /* module_anchor_class's */
+	struct map anchors;                   /* what module_anchor has found, by name */
 	struct map located[SYMBOLS_FULL + 1]; /* const struct location *, by address */
 	bool is_go;                           /* known once there is a symbol index */
 	bool tried_debug, tried_eh_frame, tried_dwarf, is_classified;

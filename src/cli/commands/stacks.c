@@ -91,7 +91,7 @@ static struct error *run_together(struct session *session, const struct argument
 				  struct roster *roster)
 {
 	struct look_options options = session_look_options(session, args);
-	SCOPED(crowd_release) struct crowd crowd = { 0 };
+	SCOPED(crowd_release) struct crowd crowd = { .is_last = !session->in_shell };
 
 	options.ages = AGES_UNSHOWN;
 	crowd_look(session, roster, &options, &crowd);

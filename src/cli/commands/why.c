@@ -133,7 +133,7 @@ static struct error *run_together(struct session *session, const struct argument
 {
 	struct look_options options = choose_options(session, args);
 	struct target_context context = session_target_context(session);
-	SCOPED(crowd_release) struct crowd crowd = { 0 };
+	SCOPED(crowd_release) struct crowd crowd = { .is_last = !session->in_shell };
 	SCOPED(scene_release)
 	struct scene scene = { .lasting_ns = arguments_duration(args, "for", 0) };
 

@@ -130,6 +130,8 @@ void crowd_gather(const struct crowd *crowd, const struct look_options *options,
 
 void crowd_release(struct crowd *crowd)
 {
+	if (EXIT_FREES && crowd->is_last)
+		return;
 	vector_each(member, &crowd->members) {
 		struct target *t = member->inspector->target;
 

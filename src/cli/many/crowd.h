@@ -15,6 +15,7 @@ struct crowd_member {
 struct crowd {
 	VECTOR(struct crowd_member) members;
 	struct look_list looks; /* the members', each process once */
+	bool is_last;           /* the program ends once it is released */
 };
 
 /*

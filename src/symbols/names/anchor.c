@@ -2,7 +2,7 @@
 #include "symbols/names/symbol_table.h"
 #include "symbols/store.h"
 
-bool module_anchor(struct module *module, const char *name, struct symbol *out)
+static bool find_anchor(struct module *module, const char *name, struct symbol *out)
 {
 	if (!module->image)
 		return false;
@@ -12,6 +12,22 @@ bool module_anchor(struct module *module, const char *name, struct symbol *out)
 	struct symbol_table full = symbol_table_full(module->image);
 
 	return symbol_table_find(&full, name, out);
+}
+
+/* Every process that has the module asks for the same names, and a full table has no index. */
+bool module_anchor(struct module *module, const char *name, struct symbol *out)
+{
+	bool added;
+	struct anchor {
+		struct symbol symbol;
+		bool exists;
+	} *anchor = map_obtain(&module->anchors, name, strlen(name), sizeof(*anchor), &added);
+
+	if (added)
+		anchor->exists = find_anchor(module, name, &anchor->symbol);
+	if (anchor->exists)
+		*out = anchor->symbol;
+	return anchor->exists;
 }
 
 static void classify_functions(struct module *module, anchor_classifier *classify)

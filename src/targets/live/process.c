@@ -163,26 +163,36 @@ static int read_image_through(struct process *process, pid_t tid)
 	return 0;
 }
 
-static bool same_file(const struct process *process, const char *name, const struct stat *ours)
-{
-	struct stat theirs;
-
-	return !ours->st_ino ||
-	       fstatat(process->tasks, task_path(process->living_tid, name).text, &theirs, 0) !=
-		       0 ||
-	       (theirs.st_dev == ours->st_dev && theirs.st_ino == ours->st_ino);
-}
-
 /* These never change, so they are read once for all processes. Each is zeroed if unknown. */
 static struct {
-	struct stat root, mounts, pids;
+	struct stat root;
+	char *mounts, *pids;
 } own;
 
 static void read_own_namespaces(void)
 {
 	stat("/", &own.root);
-	stat("/proc/self/ns/mnt", &own.mounts);
-	stat("/proc/self/ns/pid", &own.pids);
+	own.mounts = file_read_link(AT_FDCWD, "/proc/self/ns/mnt");
+	own.pids = file_read_link(AT_FDCWD, "/proc/self/ns/pid");
+}
+
+static bool has_other_root(const struct process *process)
+{
+	struct stat theirs;
+
+	return own.root.st_ino &&
+	       fstatat(process->tasks, task_path(process->living_tid, "root").text, &theirs, 0) ==
+		       0 &&
+	       (theirs.st_dev != own.root.st_dev || theirs.st_ino != own.root.st_ino);
+}
+
+/* By the link's text, since following it makes the kernel build an inode. */
+static bool has_other_namespace(const struct process *process, const char *name, const char *ours)
+{
+	SCOPED(memory_drop)
+	char *theirs = file_read_link(process->tasks, task_path(process->living_tid, name).text);
+
+	return ours && theirs && strcmp(ours, theirs) != 0;
 }
 
 static void read_namespaces(struct process *process)
@@ -191,7 +201,7 @@ static void read_namespaces(struct process *process)
 
 	pthread_once(&once, read_own_namespaces);
 	free(TAKE(process->target.root));
-	if (!same_file(process, "ns/mnt", &own.mounts) || !same_file(process, "root", &own.root))
+	if (has_other_namespace(process, "ns/mnt", own.mounts) || has_other_root(process))
 		process->target.root = xasprintf("/proc/%d/root", process->living_tid);
 }
 
@@ -199,8 +209,9 @@ static void read_namespaces(struct process *process)
 static bool is_in_other_pid_namespace(struct process *process)
 {
 	if (process->pid_namespace == NAMESPACE_UNKNOWN)
-		process->pid_namespace =
-			same_file(process, "ns/pid", &own.pids) ? NAMESPACE_OURS : NAMESPACE_OTHER;
+		process->pid_namespace = has_other_namespace(process, "ns/pid", own.pids)
+						 ? NAMESPACE_OTHER
+						 : NAMESPACE_OURS;
 	return process->pid_namespace == NAMESPACE_OTHER;
 }
 

@@ -8,7 +8,7 @@ struct process {
 	struct target target;
 	int tasks;  /* /proc/PID/task */
 	int memory; /* mem, of the image that the mappings describe; -1 if it is closed to us */
-	pid_t living_tid; /* whose /proc files serve: the main thread's are empty once it exits */
+	pid_t living_tid;   /* whose /proc files serve: the main thread's are empty once it exits */
 	uint64_t exe_inode; /* 0 until it is needed */
 	uint64_t opened_at;
 	struct tid_list first_threads; /* at that time, if there was one or many */
