@@ -128,7 +128,9 @@ int main(int argc, char **argv)
 	session_report(&session, run(&session, argc - 1, argv + 1));
 	if ((fflush(stdout) != 0 || ferror(stdout)) && !session_reader_left())
 		session_report(&session, error_from_errno(errno ?: EIO, "writing the output"));
-	if (EXIT_FREES)
+	if (EXIT_FREES) {
+		session.look = NULL;
 		session.modules = NULL;
+	}
 	return (int)session.status;
 }

@@ -17,9 +17,6 @@
 
 #define AGES_SOME_MAX 64
 
-/* Its snapshot, its stack and its frames. */
-#define THREAD_BYTES_TYPICAL 8192
-
 struct inspector *inspector_new(struct target *t)
 {
 	struct inspector *inspector = xcalloc(1, sizeof(*inspector));
@@ -408,7 +405,6 @@ struct error *inspector_look(struct inspector *inspector, const struct look_opti
 	err = err ?: target_list_threads(t, &tids);
 	if (err)
 		return err;
-	memory_expect(tids.count * THREAD_BYTES_TYPICAL);
 	look->time = target_is_live(t) ? clock_wall_seconds() : t->info.time;
 	look->symbols = options->symbols;
 	look->threads.items = xcalloc(tids.count, sizeof(struct look_thread));

@@ -2,25 +2,14 @@
 #include "targets/live/process.h"
 
 #include "base/digits.h"
-#include "base/duration.h"
 #include "base/file.h"
-#include "base/helper.h"
 #include "targets/tenancy.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
-#include <stdatomic.h>
 
 /* How often to start again with a thread that woke while it was being read. */
 #define ATTEMPTS 3
-
-/* The kernel is an eighth quicker when it takes each step for a few threads in a row. */
-#define BATCH 4
-
-#define THREADS_PER_WORKER 48
-#define WORKERS_MAX 8
-#define STACK_BYTES_TYPICAL 4096
 
 /* One thread's scheduler counters, kept open so that reading them again is cheap. */
 struct counters {
@@ -253,10 +242,10 @@ static void attempt_pending(struct process *process, struct peek *peeks, size_t 
 		peeks[i].is_pending = peeks[i].is_pending && !confirm_asleep(&peeks[i]);
 }
 
-static void peek_batch(struct process *process, struct thread_snapshot *const *threads,
-		       size_t count, struct stack_extent extent)
+void process_peek_batch(struct process *process, struct thread_snapshot *const *threads,
+			size_t count, struct stack_extent extent)
 {
-	struct peek peeks[BATCH];
+	struct peek peeks[PEEK_BATCH];
 
 	for (size_t i = 0; i < count; i++)
 		peeks[i] = peek_open(process, threads[i]);
@@ -274,81 +263,5 @@ static void peek_batch(struct process *process, struct thread_snapshot *const *t
 void process_peek_thread(struct process *process, struct thread_snapshot *thread,
 			 struct stack_extent extent)
 {
-	peek_batch(process, &thread, 1, extent);
-}
-
-struct shared_work {
-	struct process *process;
-	const struct capture_request *request;
-	struct stack_extent extent;
-	struct thread_snapshot *const *threads;
-	size_t count;
-	atomic_size_t next;
-};
-
-/* For a shallow thread, glibc's block would be most of the copy. A walk that needs it can read it.
- */
-static size_t bytes_to_spare(struct process *process, const struct capture_request *request,
-			     size_t count)
-{
-	bool is_worthwhile = request->frames_only && count >= THREADS_PER_WORKER;
-
-	return is_worthwhile && address_space_find_image(process->target.space, "libc.so.6")
-		       ? process->target.info.arch->glibc_thread_block
-		       : 0;
-}
-
-static void peek_share(struct shared_work *work)
-{
-	for (size_t first; (first = atomic_fetch_add(&work->next, BATCH)) < work->count;) {
-		if (first > 0 && deadline_passed(work->request->deadline))
-			return;
-		peek_batch(work->process, work->threads + first, MIN(BATCH, work->count - first),
-			   work->extent);
-	}
-}
-
-static void *worker_main(void *context)
-{
-	struct shared_work *work = context;
-
-	memory_expect(work->count * STACK_BYTES_TYPICAL);
-	/* With a descriptor table of its own, its opens don't contend with the others'. */
-	unshare(CLONE_FILES);
-	peek_share(work);
-	return NULL;
-}
-
-static void warn_of_hidden_calls(struct process *process, struct thread_snapshot *const *threads,
-				 size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (!threads[i]->is_call_hidden)
-			continue;
-		warnings_add(
-			process->target.warnings, WARNING_HIDDEN_CALLS,
-			"%s, so a sleeping thread of process %d has a stack only if it is stopped",
-			process->memory < 0 ? "sonde lacks CAP_DAC_READ_SEARCH"
-					    : "/proc/PID/syscall can't be read here",
-			process->target.info.pid);
-		return;
-	}
-}
-
-void process_peek_threads(struct process *process, const struct capture_request *request,
-			  struct thread_snapshot *const *threads, size_t count)
-{
-	struct stack_extent extent = { request->stack_limit,
-				       bytes_to_spare(process, request, count) };
-	struct shared_work work = { process, request, extent, threads, count, 0 };
-	size_t wanted = MIN(count / THREADS_PER_WORKER, WORKERS_MAX), started = 0;
-	pthread_t workers[WORKERS_MAX];
-
-	wanted = wanted > 1 ? MIN(wanted, helper_cpu_count()) : 1;
-	while (started + 1 < wanted && helper_start(&workers[started], worker_main, &work))
-		started++;
-	peek_share(&work);
-	while (started > 0)
-		pthread_join(workers[--started], NULL);
-	warn_of_hidden_calls(process, threads, count);
+	process_peek_batch(process, &thread, 1, extent);
 }
