@@ -1,5 +1,4 @@
-/* Numbers to and from text, for the loops in which printf and strtoull would be most of the cost.
- */
+/* Numbers to and from text, for loops in which printf and strtoull would be most of the cost. */
 #pragma once
 
 #include <stdint.h>

@@ -4,8 +4,8 @@
 #include "base/error.h"
 
 #include <dirent.h>
-#include <stdio.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 #include <unistd.h>
 

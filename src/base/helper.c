@@ -37,12 +37,14 @@ bool helper_start(pthread_t *out, void *(*run)(void *), void *context)
 
 void helper_join(pthread_t helper)
 {
-	cpu_set_t cpus;
+	cpu_set_t own, current;
 
-	if (pthread_tryjoin_np(helper, NULL) == 0)
-		return;
-	CPU_ZERO(&cpus);
-	CPU_SET(sched_getcpu(), &cpus);
-	pthread_setaffinity_np(helper, sizeof(cpus), &cpus);
+	if (sched_getaffinity(0, sizeof(own), &own) == 0) {
+		CPU_ZERO(&current);
+		CPU_SET(sched_getcpu(), &current);
+		pthread_setaffinity_np(helper, sizeof(current), &current);
+		/* A helper that has ended has the id 0, which the kernel takes for the caller. */
+		sched_setaffinity(0, sizeof(own), &own);
+	}
 	pthread_join(helper, NULL);
 }

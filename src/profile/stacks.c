@@ -168,8 +168,9 @@ static bool is_nameless_in(struct profile *profile, const struct frame *frame,
 	uint64_t address = frame_lookup_offset(frame);
 	/* A symbol settles it, with no wait for the debug info. */
 	const struct location *chain =
-		frame->location ?: module_locate(library, address, SYMBOLS_BASIC) ?: module_locate(library, address, profile->options.symbols);
+		frame->location ?: module_locate(library, address, SYMBOLS_BASIC);
 
+	chain = chain ?: module_locate(library, address, profile->options.symbols);
 	return !chain || !location_outermost(chain)->function;
 }
 
