@@ -10,7 +10,7 @@
 struct arch_register {
 	const char *name;
 	int8_t kernel_slot; /* its word in the kernel's general register set */
-	int8_t perf_bit;    /* its bit in perf's sample_regs_user */
+	uint8_t perf_bit;   /* its bit in perf's sample_regs_user */
 	int8_t signal_slot; /* its word in a signal frame's saved context */
 };
 
