@@ -6,16 +6,18 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 
 #define THREADS_PER_WORKER 48
 #define WORKERS_MAX 8
+#define DESCRIPTORS_AMPLE 64
 
 struct shared_work {
 	struct process *process;
 	const struct capture_request *request;
 	struct stack_extent extent;
 	struct thread_snapshot *const *threads;
-	size_t count;
+	size_t count, batch;
 	atomic_size_t next;
 };
 
@@ -30,13 +32,23 @@ static size_t bytes_to_spare(struct process *process, const struct capture_reque
 		       : 0;
 }
 
+/* A batch keeps each thread's files open. A descriptor's number tells how many were in use. */
+static size_t batch_size(const struct process *process, size_t count)
+{
+	struct rlimit limit;
+	bool has_room = count > 1 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+			limit.rlim_cur > (rlim_t)process->tasks + DESCRIPTORS_AMPLE;
+
+	return has_room ? PEEK_BATCH : 1;
+}
+
 static void peek_share(struct shared_work *work)
 {
-	for (size_t first; (first = atomic_fetch_add(&work->next, PEEK_BATCH)) < work->count;) {
+	for (size_t first; (first = atomic_fetch_add(&work->next, work->batch)) < work->count;) {
 		if (first > 0 && deadline_passed(work->request->deadline))
 			return;
 		process_peek_batch(work->process, work->threads + first,
-				   MIN(PEEK_BATCH, work->count - first), work->extent);
+				   MIN(work->batch, work->count - first), work->extent);
 	}
 }
 
@@ -71,7 +83,9 @@ void process_peek_threads(struct process *process, const struct capture_request 
 {
 	struct stack_extent extent = { request->stack_limit,
 				       bytes_to_spare(process, request, count) };
-	struct shared_work work = { process, request, extent, threads, count, 0 };
+	struct shared_work work = { process, request, extent,
+				    threads, count,   batch_size(process, count),
+				    0 };
 	size_t wanted = MIN(count / THREADS_PER_WORKER, WORKERS_MAX), started = 0;
 	pthread_t workers[WORKERS_MAX];
 
